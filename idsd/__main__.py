@@ -1,0 +1,3 @@
+from idsd.cli import main
+
+main()

@@ -1,0 +1,96 @@
+"""What every source yields: blocks of frames, or blocks of logged connections."""
+
+import math
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class LinkType(IntEnum):
+    """The link layers that the decoder reads, by their pcap numbers."""
+
+    NULL = 0
+    ETHERNET = 1
+    RAW = 101
+    LOOP = 108
+    LINUX_SLL = 113
+    IPV4 = 228
+    IPV6 = 229
+    LINUX_SLL2 = 276
+
+
+FRAME = np.dtype(
+    [
+        ("time", "f8"),  # seconds since the epoch; NaN where the file gives none, or nonsense
+        ("offset", "u4"),  # where the frame starts in the block's data
+        ("captured", "u4"),  # bytes present
+        ("length", "u4"),  # bytes on the wire
+        ("link_type", "u2"),
+        ("interface", "u2"),  # live: the position in the list of interfaces; files: 0
+    ],
+    align=True,
+)
+
+# Zeek's conn_state values. Compiled code uses the positions.
+STATES = (
+    "OTH",
+    "REJ",
+    "RSTO",
+    "RSTOS0",
+    "RSTR",
+    "S0",
+    "S1",
+    "S2",
+    "S3",
+    "SF",
+    "SH",
+    "SHR",
+    "RSTRH",
+)
+
+# Zeek's history letters that the sensor uses. Letter i is bit i of a row's history.
+HISTORY_LETTERS = "SHADFRshadfr"
+
+LOG_ROW = np.dtype(
+    [
+        ("start", "f8"),
+        ("duration", "f8"),
+        ("src", "u1", 16),  # IPv4 is mapped to ::ffff:a.b.c.d
+        ("dst", "u1", 16),
+        ("src_bytes", "u8"),  # payload
+        ("dst_bytes", "u8"),
+        ("src_packets", "u8"),
+        ("dst_packets", "u8"),
+        ("src_port", "u2"),  # ICMP: the type
+        ("dst_port", "u2"),  # ICMP: the code, or the type of the reply
+        ("history", "u2"),
+        ("protocol", "u1"),  # the IP protocol number
+        ("state", "u1"),  # a position in STATES
+        ("recognised_port", "u2"),  # the usual port of the service that Zeek recognised, or 0
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class FrameBlock:
+    """Frames in capture order. An empty block from a live source only moves the clock."""
+
+    data: bytes | bytearray | memoryview = b""
+    frames: NDArray[np.void] = field(default_factory=lambda: np.empty(0, FRAME))
+    # Live: every frame stamped before this time has been delivered, so timers may run up to it.
+    complete_until: float = math.nan
+    # Live: the seconds by which the system clock was stepped just before this block.
+    clock_step: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class LogBlock:
+    """Rows of a connection log, in start order within and across blocks."""
+
+    rows: NDArray[np.void]
+
+
+Block = FrameBlock | LogBlock

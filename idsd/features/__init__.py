@@ -1,0 +1,1 @@
+"""Stage 3: connections become records of attributes. Compiled."""

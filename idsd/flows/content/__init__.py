@@ -1,0 +1,1 @@
+"""What the payload of a connection shows: logins, shell commands, errors."""

@@ -1,0 +1,1 @@
+"""Stage 6: alerts go to syslog, Prometheus, EVE JSON, the terminal and the store."""

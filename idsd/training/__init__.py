@@ -1,0 +1,1 @@
+"""The estimators, and the tables and protocols that train and evaluate them."""

@@ -1,0 +1,1 @@
+"""Stage 5: alarms are filtered and grouped into incidents."""

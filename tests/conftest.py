@@ -1,0 +1,53 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+IDSD = str(Path(sys.executable).with_name("idsd"))
+
+
+def missing(reason):
+    if os.environ.get("IDSD_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for thing in marker.args:
+            if not (os.geteuid() == 0 if thing == "root" else shutil.which(thing)):
+                missing(f"needs {thing}")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("IDSD_DATA")
+    if not folder or not Path(folder).is_dir():
+        missing("needs the public data: set IDSD_DATA to its folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def idsd_path():
+    return IDSD
+
+
+@pytest.fixture(scope="session")
+def idsd():
+    """Runs the installed command, and fails unless it exits with `status`."""
+
+    def run(*arguments, status=0, **options):
+        command = [IDSD, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

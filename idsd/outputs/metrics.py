@@ -1,0 +1,140 @@
+"""Every metric, declared once. docs/metrics.md is made from this.
+
+Labels take their values from fixed lists, from the operator's interfaces, or from the two capped
+lists below, so no traffic can make the number of series grow.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+TOP_HOSTS = 10
+TOP_HOSTS_WINDOW_SECONDS = 3600
+LISTED_INCIDENTS = 20
+DELAY_BUCKETS_SECONDS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    kind: Literal["counter", "gauge", "histogram"]
+    meaning: str
+    labels: tuple[str, ...] = ()
+
+
+_INCIDENT = ("incident_id", "class", "severity", "source", "target")
+
+ATTACKS = (
+    Metric(
+        "idsd_incidents_total",
+        "counter",
+        "Incidents opened, without the suppressed ones. Every class is present from the start.",
+        ("class",),
+    ),
+    Metric(
+        "idsd_incidents_by_severity_total",
+        "counter",
+        "Incidents that opened at a severity or rose to it. Every pair is present from the start.",
+        ("class", "severity"),
+    ),
+    Metric("idsd_open_incidents", "gauge", "Incidents that have not ended.", ("class", "severity")),
+    Metric(
+        "idsd_incident_start_time_seconds",
+        "gauge",
+        f"When an open incident began, for the {LISTED_INCIDENTS} most severe.",
+        _INCIDENT,
+    ),
+    Metric("idsd_incident_alarms", "gauge", "Alarms so far in those same incidents.", _INCIDENT),
+    Metric(
+        "idsd_last_incident_time_seconds",
+        "gauge",
+        "When the latest incident was opened, or 0 before the first.",
+    ),
+    Metric(
+        "idsd_top_attacker_alarms",
+        "gauge",
+        f"Alarms in the incidents of the last hour, for the {TOP_HOSTS} sources with the most.",
+        ("address", "name"),
+    ),
+    Metric(
+        "idsd_top_target_alarms",
+        "gauge",
+        f"Alarms in the incidents of the last hour, for the {TOP_HOSTS} targets with the most.",
+        ("address", "name"),
+    ),
+    Metric("idsd_alarms_total", "counter", "Records that the model flagged.", ("class",)),
+    Metric(
+        "idsd_alarms_suppressed_total",
+        "counter",
+        "Alarms held back, by the model's `filter`, an operator's `mark` or a `rule`.",
+        ("by",),
+    ),
+    Metric(
+        "idsd_suppression_hits_total",
+        "counter",
+        "Alarms that each suppression in the settings held back; `rule` is its reason.",
+        ("rule",),
+    ),
+)
+
+FEED = (
+    Metric("idsd_frames_total", "counter", "Frames read, including those skipped."),
+    Metric("idsd_frames_dropped_total", "counter", "Frames that the kernel dropped unread."),
+    Metric("idsd_frames_skipped_total", "counter", "Frames that joined no flow.", ("reason",)),
+    Metric("idsd_interface_up", "gauge", "1 while the interface can be read.", ("interface",)),
+    Metric("idsd_interface_frames_total", "counter", "Frames from an interface.", ("interface",)),
+    Metric(
+        "idsd_interface_frames_dropped_total",
+        "counter",
+        "Frames that the kernel dropped on an interface.",
+        ("interface",),
+    ),
+    Metric("idsd_connections_total", "counter", "Connections seen."),
+    Metric(
+        "idsd_connections_one_sided_total",
+        "counter",
+        "Working connections of which only one direction was visible.",
+    ),
+    Metric(
+        "idsd_connections_mid_stream_total", "counter", "Connections whose start was not visible."
+    ),
+    Metric(
+        "idsd_feed_warning",
+        "gauge",
+        "1 while the feed is `one_sided`, `mid_stream`, `short_snap_length` or `duplicated`.",
+        ("kind",),
+    ),
+)
+
+SENSOR = (
+    Metric("idsd_table_entries", "gauge", "Entries in use in a table.", ("table",)),
+    Metric("idsd_table_capacity_entries", "gauge", "The most that a table holds.", ("table",)),
+    Metric(
+        "idsd_table_evictions_total",
+        "counter",
+        "Entries that a full table gave up early.",
+        ("table",),
+    ),
+    Metric("idsd_queue_depth", "gauge", "Items waiting for `detection` or an output.", ("queue",)),
+    Metric("idsd_queue_capacity", "gauge", "The most items that a queue holds.", ("queue",)),
+    Metric(
+        "idsd_detection_delay_seconds",
+        "histogram",
+        "From the capture of a block's first frame until its alerts are with the outputs. Live only.",
+    ),
+    Metric(
+        "idsd_heartbeat_time_seconds",
+        "gauge",
+        "When the working loop last published these figures: about once a second.",
+    ),
+    Metric("idsd_output_up", "gauge", "0 while an output's writes fail.", ("output",)),
+    Metric("idsd_output_alerts_total", "counter", "Alerts that an output delivered.", ("output",)),
+    Metric("idsd_output_failures_total", "counter", "Attempts that failed.", ("output",)),
+    Metric("idsd_output_lost_total", "counter", "Alerts that an output gave up.", ("output",)),
+    Metric("idsd_reloads_total", "counter", "Reloads, `applied` or `refused`.", ("result",)),
+    Metric("idsd_last_reload_successful", "gauge", "0 while the latest reload stands refused."),
+    Metric("idsd_clock_steps_total", "counter", "Steps of the system clock that were absorbed."),
+    Metric("idsd_model_info", "gauge", "The model in use. Always 1.", ("model", "digest")),
+    Metric("idsd_build_info", "gauge", "The sensor. Always 1.", ("version", "python", "sensor")),
+)
+
+METRICS = ATTACKS + FEED + SENSOR

@@ -1,0 +1,120 @@
+"""What triage hands to the outputs: snapshots of incidents. The store keeps them as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.detect.verdicts import Reason
+
+# `updated` only refreshes the counts in the store.
+Phase = Literal["opened", "ongoing", "updated", "ended"]
+Direction = Literal["inbound", "outbound", "internal", "external"]
+SEVERITIES = {1: "critical", 2: "high", 3: "medium", 4: "low"}
+
+
+class Host(msgspec.Struct, frozen=True):
+    address: str
+    name: str | None = None
+    mac: str | None = None  # only within the home networks
+
+    def __str__(self) -> str:
+        return f"{self.address} ({self.name})" if self.name else self.address
+
+
+class Flow(msgspec.Struct, frozen=True, kw_only=True):
+    """One of an incident's connections, turned so that `src` is the attacker's end."""
+
+    id: int
+    start: float  # seconds since the epoch
+    last: float
+    src: str
+    dst: str
+    src_port: int  # ICMP: the type
+    dst_port: int  # ICMP: the code, or the type of the reply
+    protocol: int
+    service: str
+    state: str
+    src_packets: int
+    dst_packets: int
+    src_bytes: int  # payload
+    dst_bytes: int
+    interface: int
+    community_id: str
+
+
+class Counts(msgspec.Struct, frozen=True, kw_only=True):
+    alarms: int
+    connections: int
+    packets: int
+    sources: int
+    targets: int
+    ports: int
+    failed: int  # connections that were refused or came to nothing
+    failed_logins: int
+    accepted_logins: int
+
+
+class Technique(msgspec.Struct, frozen=True):
+    """An entry of MITRE ATT&CK (Enterprise)."""
+
+    id: str
+    name: str
+    tactic_id: str
+    tactic: str
+
+
+class Cause(msgspec.Struct, frozen=True):
+    """What suppressed an incident."""
+
+    kind: Literal["rule", "mark"]
+    name: str  # the rule's reason, or the ID of the marked incident
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class Incident(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    sensor: str
+    kdd_class: str
+    signature: str  # the kind of behaviour, such as "Port scan"
+    signature_id: int  # one for each signature, in Suricata's range for local rules
+    category: str  # one of Suricata's stock categories
+    sentence: str
+    severity: int  # a key of SEVERITIES
+    confidence: float  # the mean over its alarms, 0 to 1
+    technique: Technique | None  # an anomaly has none
+    attacker: Host  # the busiest, where there are many
+    target: Host  # likewise
+    direction: Direction
+    start: float  # its first packet, in seconds since the epoch
+    last: float  # its latest
+    counts: Counts
+    reasons: tuple[Reason, ...]
+    flow: Flow  # a typical connection from `attacker` to `target`
+    samples: tuple[Flow, ...]
+    suppressed_by: Cause | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    phase: Phase
+    incident: Incident
+    # Of a sample of the alarms. A mark learns from them.
+    attributes: NDArray[np.float32] = field(compare=False, repr=False)
+
+    @property
+    def is_announced(self) -> bool:
+        """Whether people are told. The store takes every alert, other outputs only these."""
+        return self.phase != "updated" and self.incident.suppressed_by is None
+
+
+def describe_reason(reason: Reason) -> str:
+    value, normal = (
+        each if isinstance(each, str) else f"{round(each, 2):.10g}"
+        for each in (reason.value, reason.normal)
+    )
+    return f"{reason.attribute}={value} (normal {normal})"

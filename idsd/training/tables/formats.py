@@ -1,0 +1,128 @@
+"""Splits a file into cells of text, whatever its format, without yet giving them a meaning."""
+
+import csv
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import TextIO
+
+import pandas as pd
+
+from idsd.errors import IdsdError
+from idsd.features.attributes import COLUMN
+from idsd.training.tables.cells import bare, column_name
+
+DELIMITERS = ",;\t| "
+MOST_LINES_ABOVE_TABLE = 1000
+LONGEST_LINE = 100_000
+FEWEST_CELLS = 10  # fewer make a title or a note; more make a row, though perhaps a faulty one
+
+_ARFF_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    # Indexed by line number. The columns are categorical, so each distinct text is parsed once.
+    cells: pd.DataFrame
+    names: list[str] | None
+
+
+def read_sheet(text: TextIO) -> Sheet:
+    declared: list[str] = []
+    lines = iter(lambda: text.readline(LONGEST_LINE), "")
+    for above, line in enumerate(islice(lines, MOST_LINES_ABOVE_TABLE)):
+        if "\0" in line:
+            raise IdsdError("is not UTF-8 text: save it as CSV (UTF-8), or run `idsd features`")
+        if attribute := _ARFF_ATTRIBUTE.match(line):
+            declared.append(column_name(attribute[1]))
+        elif line.lstrip().startswith("{"):
+            if declared:
+                raise IdsdError(f"row {above + 1}: sparse ARFF is not supported: save it dense")
+            return _read_json_lines(text)
+        elif delimiter := _delimiter_of(line):
+            return _name_columns(_read_delimited(text, above, delimiter), declared)
+    raise IdsdError("holds no rows with the 41 KDD attributes: `idsd features` makes them")
+
+
+def _delimiter_of(line: str) -> str | None:
+    """The delimiter, if this line is the header or a row."""
+    for delimiter in DELIMITERS:
+        cells = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
+        names = sum(cell in COLUMN for cell in cells)
+        numbers = sum(cell[:1].isdigit() and "_" not in cell for cell in cells)
+        is_row = numbers >= FEWEST_CELLS and not line.lstrip().startswith(("%", "#"))
+        if names >= FEWEST_CELLS or is_row:
+            return delimiter
+    return None
+
+
+def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:
+    text.seek(0)
+    for _ in range(above):
+        text.readline(LONGEST_LINE)
+    try:
+        cells = pd.read_csv(
+            text,
+            sep=delimiter,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+            raise IdsdError(
+                f"row {above + int(found[2])} has {found[3]} columns, "
+                f"but row {above + 1} has {found[1]}"
+            ) from error
+        if found := re.search(r"inside string starting at row (\d+)", str(error)):
+            raise IdsdError(f"row {above + 1 + int(found[1])}: a quote is never closed") from error
+        raise IdsdError(f"is no well-formed table: {str(error).strip()}") from error
+    cells.index += above + 1
+    return cells.astype("category")
+
+
+def _name_columns(cells: pd.DataFrame, declared: list[str]) -> Sheet:
+    first = [column_name(cell) for cell in cells.iloc[0]]
+    has_names = sum(name in COLUMN for name in first) >= FEWEST_CELLS
+    # pandas writes 0, 1, 2 ... above a table that has no names.
+    is_numbered = _counts_up(first[-FEWEST_CELLS:])
+    skipped = _rows_where(cells[0], lambda cell: cell.startswith(("#", "%")))
+    blank = _rows_where(cells[0], lambda cell: not cell)
+    for column in cells.columns[1:]:
+        if blank.any():
+            blank &= _rows_where(cells[column], lambda cell: not cell)
+    if has_names or is_numbered:
+        # Files that were joined repeat their header.
+        skipped |= (cells.iloc[:, 1:] == cells.iloc[0, 1:]).all(axis=1)
+    if declared and len(first) == len(declared) + 1:
+        declared = [*declared, "label"]
+    if declared and len(first) != len(declared):
+        raise IdsdError(
+            f"row {cells.index[0]} has {len(first)} columns, but {len(declared)} are declared"
+        )
+    return Sheet(cells[~(skipped | blank)], first if has_names else declared or None)
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return cells[0].isdecimal() and cells == [str(int(cells[0]) + at) for at in range(len(cells))]
+
+
+def _rows_where(column: pd.Series, test: Callable[[str], bool]) -> pd.Series:
+    return column.isin([cell for cell in column.cat.categories if test(bare(cell))])
+
+
+def _read_json_lines(text: TextIO) -> Sheet:
+    text.seek(0)
+    rows = {}
+    for number, line in enumerate(text, 1):
+        if line.strip():
+            try:
+                rows[number] = {name: str(value) for name, value in json.loads(line).items()}
+            except (ValueError, AttributeError, RecursionError):
+                raise IdsdError(f"row {number} is not one JSON object") from None
+    cells = pd.DataFrame(list(rows.values()), index=list(rows)).fillna("").astype("category")
+    return Sheet(cells, [column_name(name) for name in cells.columns])

@@ -1,0 +1,28 @@
+"""Rows of attributes, with or without labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    attributes: NDArray[np.float32]  # the 41 columns or all; symbols as positions
+    classes: NDArray[np.uint8] | None = None  # positions in CLASSES
+    labels: NDArray[np.str_] | None = None  # the attack type, where the file names one
+
+    def __len__(self) -> int:
+        return len(self.attributes)
+
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "Table":
+        if self.classes is None or self.labels is None:
+            return Table(self.attributes[rows])
+        return Table(self.attributes[rows], self.classes[rows], self.labels[rows])
+
+    def distinct(self) -> "Table":
+        """Keeps the first of rows that agree in every attribute and in the label."""
+        frame = pd.DataFrame(self.attributes).assign(label=self.labels)
+        return self[~frame.duplicated().to_numpy()]

@@ -1,0 +1,91 @@
+"""A model: members that are asked in order, and a filter for their false alarms."""
+
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from idsd.detect.explanation import explain
+from idsd.detect.filter import AlarmFilter
+from idsd.detect.folder import read_folder, write_folder
+from idsd.detect.member import UNJUDGED, Member
+from idsd.detect.packing import pack
+from idsd.detect.parts import Floats, Part, floats, require
+from idsd.detect.verdicts import Reason, Verdicts
+
+SHIPPED = ("default", "kdd99")
+BATCH_ROWS = 4096  # bounds the memory that a large table takes
+
+
+class Model(Part, frozen=True):
+    name: str
+    members: tuple[Member, ...]
+    filter: AlarmFilter | None = None
+    about: dict[str, str | int | float] = {}  # noqa: RUF012 - msgspec copies it
+
+    def __post_init__(self) -> None:
+        require(self.members, "a model has no members")
+
+    @cached_property
+    def digest(self) -> str:
+        """The start of the checksum: equal for equal models, wherever they are stored."""
+        return pack(self).digest[:12]
+
+    @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        """The names of those that its members read."""
+        return tuple(dict.fromkeys(name for each in self.members for name in each.attributes))
+
+    def judge(self, attributes: Floats) -> Verdicts:
+        """The first member that says "attack" gives a row its class."""
+        classes = np.zeros(len(attributes), np.uint8)
+        scores = np.full(len(attributes), -np.inf, np.float32)
+        for start in range(0, len(attributes), BATCH_ROWS):
+            batch = floats(attributes[start : start + BATCH_ROWS])
+            rows = np.arange(start, start + len(batch))
+            for member in self.members:
+                by_class = member.scores(batch)
+                best = by_class.max(axis=1)
+                scores[rows] = np.maximum(scores[rows], best)
+                attack = best > 0
+                if attack.any():
+                    classes[rows[attack]] = member.classes[by_class[attack].argmax(axis=1)]
+                    batch, rows = batch[~attack], rows[~attack]
+                if not len(rows):
+                    break
+        return Verdicts(classes, floats(0.5 + 0.5 * np.tanh(np.abs(scores))))
+
+    def score(self, attributes: Floats, verdict_class: int) -> Floats:
+        """Each row's highest score for an attack class, over the members. Above 0 is an alarm."""
+        scores = [member.scores(attributes)[:, at] for member, at in self._naming(verdict_class)]
+        return floats(np.max(scores, axis=0) if scores else np.full(len(attributes), UNJUDGED))
+
+    def explain(self, row: Floats, verdict_class: int, most: int = 3) -> list[Reason]:
+        """The attributes that weighed most in giving `row` that class, heaviest first."""
+        row = floats(row)
+        candidates = self._naming(verdict_class)
+        if not candidates:
+            return []
+        scores = np.array([member.scores(row[None])[0, at] for member, at in candidates])
+        member, at = candidates[np.argmax(scores > 0 if scores.max() > 0 else scores)]
+        return explain(member, row, at, most)
+
+    def save(self, folder: str | Path) -> None:
+        """Writes a new or empty folder, or replaces the model in one, in a single step."""
+        write_folder(Path(folder), self)
+
+    def _naming(self, verdict_class: int) -> list[tuple[Member, int]]:
+        """The members that can name a class, each with the column of its score."""
+        return [
+            (member, int(at))
+            for member in self.members
+            for at in np.flatnonzero(member.classes == verdict_class)
+        ]
+
+
+def load_model(source: str | Path) -> Model:
+    """Opens a shipped model by its name, or a folder."""
+    if source in SHIPPED:
+        source = Path(import_module("idsd.models").__path__[0], source)
+    return read_folder(Path(source), Model)

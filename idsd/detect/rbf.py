@@ -1,0 +1,57 @@
+"""RBF SVMs on shared centres, behind an optional projection onto factors."""
+
+from functools import cached_property
+
+import numpy as np
+
+from idsd.detect.parts import Floats, Part, require, require_array
+from idsd.detect.scorer import Distances, Scorer
+
+# Below this the kernel adds nothing, and its denormal values would slow the processor.
+LOWEST_EXPONENT = np.float32(-40)
+
+
+class Projection(Part, frozen=True):
+    """points @ matrix + offset"""
+
+    matrix: Floats
+    offset: Floats
+
+    def __post_init__(self) -> None:
+        require_array("matrix", self.matrix, None, None)
+        require_array("offset", self.offset, self.matrix.shape[1])
+
+    def __call__(self, points: Floats) -> Floats:
+        return (self.matrix.T @ points.T + self.offset[:, None]).T
+
+
+class RbfScorer(Scorer, frozen=True, tag="rbf"):
+    """A class's score is its SVM's decision value less that of the SVM for normal."""
+
+    gamma: float
+    centres: Floats
+    weights: Floats  # [classes, centres]
+    bias: Floats  # [classes]; lowering one raises that class's threshold
+    projection: Projection | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.gamma > 0, "gamma is not positive")
+        factors = len(self.projection.offset) if self.projection else None
+        require_array("centres", self.centres, None, factors)
+        require_array("weights", self.weights, len(self.classes), len(self.centres))
+        require_array("bias", self.bias, len(self.classes))
+
+    @property
+    def width(self) -> int:
+        return len(self.projection.matrix if self.projection else self.centres.T)
+
+    @cached_property
+    def _exponents(self) -> Distances:
+        return Distances(self.centres, -self.gamma)
+
+    def scores(self, points: Floats) -> Floats:
+        kernel = self._exponents(self.projection(points) if self.projection else points)
+        np.clip(kernel, LOWEST_EXPONENT, np.float32(0), out=kernel)
+        np.exp(kernel, out=kernel)
+        return (self.weights @ kernel + self.bias[:, None]).T

@@ -1,0 +1,69 @@
+"""The interface between a trained method and the daemon, and the arithmetic that scorers share."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from idsd.detect.parts import Floats, Part, require
+from idsd.detect.verdicts import CLASSES
+
+# BLAS rounds differently for each shape of matrix, so every product has this many rows.
+# It also keeps a block's kernel values within the processor's cache.
+BLOCK_ROWS = 256
+
+
+class Scorer(Part, frozen=True, tag_field="kind"):
+    """Scores encoded rows. A new kind takes a `tag`, and a place in `member.AnyScorer`."""
+
+    classes: tuple[str, ...]  # the attack classes that it can name
+
+    def __post_init__(self) -> None:
+        require(self.classes, "a scorer has no attack class")
+        for name in self.classes:
+            require(name in CLASSES[1:], f"{name!r} is no attack class")
+
+    @property
+    def width(self) -> int:
+        """The number of columns that it takes."""
+        raise NotImplementedError
+
+    def scores(self, points: Floats) -> Floats:
+        """Gives [rows, classes]. A row's highest score names its class, if that is above 0.
+
+        A score of 1 or -1 is a clear case. `points` may be overwritten by the next call.
+        """
+        raise NotImplementedError
+
+
+def in_blocks(function: Callable[[Floats], Floats], points: Floats, width: int) -> Floats:
+    """Applies `function` so that a row's result is the same, to the bit, in any batch."""
+    results = np.empty((len(points), width), np.float32, order="F")
+    block = np.zeros((BLOCK_ROWS, points.shape[1]), np.float32, order="F")
+    for start in range(0, len(points), BLOCK_ROWS):
+        rows = points[start : start + BLOCK_ROWS]
+        block[: len(rows)] = rows
+        results[start : start + BLOCK_ROWS] = function(block)[: len(rows)]
+    return results
+
+
+class Distances:
+    """Squared distances to fixed centres, times `factor`, by one matrix product."""
+
+    def __init__(self, centres: Floats, factor: float = 1.0) -> None:
+        lengths = np.square(centres, dtype=np.float64).sum(axis=1)
+        terms = np.column_stack([-2 * centres, np.ones(len(centres)), lengths])
+        self._terms = (factor * terms).astype(np.float32)
+
+    def __call__(self, points: Floats) -> Floats:
+        """Gives [centres, rows]. Rounding can take a distance slightly below 0."""
+        terms = np.empty((points.shape[1] + 2, len(points)), np.float32)
+        terms[:-2] = points.T
+        np.einsum("ij,ij->j", terms[:-2], terms[:-2], out=terms[-2])
+        terms[-1] = 1
+        squares: Floats = self._terms @ terms
+        return squares
+
+
+def root(squares: Floats) -> Floats:
+    roots: Floats = np.sqrt(np.maximum(squares, 0))
+    return roots

@@ -10,12 +10,12 @@ BUFFER_BYTES = 1 << 20
 _spare: deque[bytearray] = deque(maxlen=32)
 
 
-def borrow(size: int = BUFFER_BYTES) -> memoryview:
+def borrow(size: int) -> memoryview:
     """A writable buffer of at least `size` bytes, valid while any view of it lives.
 
     Fresh memory costs a page fault every 4 kB, which is more than reading into it does.
     """
-    if size > BUFFER_BYTES:
+    if not BUFFER_BYTES // 16 <= size <= BUFFER_BYTES:
         return memoryview(bytearray(size))
     try:
         memory = _spare.pop()

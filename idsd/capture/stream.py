@@ -73,7 +73,7 @@ class Stream:
         """Adds to `pending` what has arrived, waiting only for the first byte. False at the end."""
         if len(self._buffer) - self._end < SMALLEST_READ_BYTES:
             kept = self.pending
-            self._buffer = borrow(2 * len(kept))
+            self._buffer = borrow(max(BUFFER_BYTES, 2 * len(kept)))
             self._buffer[: len(kept)] = kept
             self._start, self._end = 0, len(kept)
         before = self._end

@@ -240,7 +240,7 @@ class _Parser:
         if self._spaced_labels:
             line = line.replace(LABEL_SEPARATOR, self._separator)
         cells = line.split(self._separator)
-        if len(cells) < self._width:
+        if len(cells) < self._width or any(map(str.strip, cells[self._width :])):
             raise _BadLine(
                 f"{len(cells)} columns, where #fields names {self._width}; mend or delete the line"
             )

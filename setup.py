@@ -7,7 +7,7 @@ from setuptools import Extension, find_packages, setup
 
 # Cython's memoryview support is built once here, not once in each module.
 RUNTIME = "idsd._cython_runtime"
-FLAGS = ["-O2", "-g0"]
+FLAGS = ["-O2", "-ftree-vectorize", "-g0"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": True,
@@ -25,7 +25,7 @@ extensions = [
     for source in sources
     if source.exists() and source.stem != "__init__"
 ]
-extensions.append(Extension(RUNTIME, ["build/cython_runtime.c"], extra_compile_args=FLAGS))
+extensions.append(Extension(RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=FLAGS))
 
 setup(
     packages=[*find_packages(include=["idsd", "idsd.*"]), "idsd.models"],

@@ -11,10 +11,10 @@ from typing import TextIO
 import pandas as pd
 
 from idsd.errors import IdsdError
-from idsd.features.attributes import COLUMN
+from idsd.features.attributes import COLUMN, PROTOCOLS
 from idsd.training.tables.cells import bare, column_name
 
-DELIMITERS = ",;\t| "
+DELIMITERS = ",;\t|"
 MOST_LINES_ABOVE_TABLE = 1000
 LONGEST_LINE = 100_000
 FEWEST_CELLS = 10  # fewer make a title or a note; more make a row, though perhaps a faulty one
@@ -41,21 +41,23 @@ def read_sheet(text: TextIO) -> Sheet:
             if declared:
                 raise IdsdError(f"row {above + 1}: sparse ARFF is not supported: save it dense")
             return _read_json_lines(text)
-        elif delimiter := _delimiter_of(line):
+        elif line.strip() and (delimiter := _delimiter_of(line)):
             return _name_columns(_read_delimited(text, above, delimiter), declared)
     raise IdsdError("holds no rows with the 41 KDD attributes: `idsd features` makes them")
 
 
 def _delimiter_of(line: str) -> str | None:
     """The delimiter, if this line is the header or a row."""
-    for delimiter in DELIMITERS:
-        cells = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter), [])]
-        names = sum(cell in COLUMN for cell in cells)
-        numbers = sum(cell[:1].isdigit() and "_" not in cell for cell in cells)
-        is_row = numbers >= FEWEST_CELLS and not line.lstrip().startswith(("%", "#"))
-        if names >= FEWEST_CELLS or is_row:
-            return delimiter
-    return None
+    delimiter = max(DELIMITERS, key=line.count)
+    if delimiter not in line:
+        delimiter = " "
+    cells = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter))]
+    if sum(cell in COLUMN for cell in cells) >= FEWEST_CELLS:
+        return delimiter
+    numbers = sum(cell[:1].isdigit() for cell in cells)
+    # A row that is cut short must be reported, not passed over as a title.
+    is_row = numbers >= FEWEST_CELLS or (cells[0].isdigit() and set(cells[1:2]) & set(PROTOCOLS))
+    return delimiter if is_row and not line.lstrip().startswith(("%", "#")) else None
 
 
 def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:

@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 HEADERS := $(shell find idsd -name '*.pxd')
 COMPILED := $(HEADERS) $(wildcard $(HEADERS:.pxd=.py))
 
-.PHONY: build demo test lint clean
+.PHONY: build demo test test-packages test-containers dashboard lint clean
 
 build: $(VENV)/built
 
@@ -22,6 +22,19 @@ demo: build
 
 test: build
 	$(BIN)/pytest
+
+# These two test the committed HEAD, and take minutes, since each installation compiles.
+test-packages: build
+	$(BIN)/pytest -m slow tests/deploy/test_packages.py
+
+# Needs root and Debian 12.
+test-containers: build
+	apt-get update -qq
+	apt-get install -qq --no-install-recommends --no-upgrade debootstrap git iproute2 nmap procps
+	IDSD_NO_SKIPS=1 $(BIN)/pytest -m slow tests/deploy/test_systemd.py tests/deploy/test_image.py
+
+dashboard: build
+	$(BIN)/python config/grafana/dashboard.py > config/grafana/dashboards/idsd.json
 
 lint: build
 	$(BIN)/ruff check .

@@ -1,0 +1,5 @@
+# The container's settings. Every setting, with its default, is in ../idsd.yaml.
+outputs:
+  # A container has no /dev/log. Alerts go to `docker logs`, and to a server that you name here,
+  # such as tcp://127.0.0.1:514.
+  syslog: "off"

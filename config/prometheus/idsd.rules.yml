@@ -1,0 +1,139 @@
+# `severity` is critical, high, medium or low. An incident brings its own.
+groups:
+  - name: idsd-attacks
+    rules:
+      # One alert an incident, from the first scrape that shows it until it ends.
+      - alert: IdsdIncident
+        expr: idsd_incident_start_time_seconds
+        annotations:
+          summary: "{{ $labels.class }} from {{ $labels.source }} against {{ $labels.target }}"
+          action: "On the sensor, run: idsd alerts show {{ $labels.incident_id }}"
+
+      # The sensor lists only its most severe open incidents, and one may end between two scrapes.
+      - alert: IdsdUnlistedIncidents
+        expr: |
+          (
+            sum by (job, instance, class) (idsd_open_incidents)
+              > count by (job, instance, class) (idsd_incident_start_time_seconds)
+          ) or (
+            increase(idsd_incidents_total[5m]) > 0
+              unless on (job, instance, class) max_over_time(idsd_incident_start_time_seconds[5m])
+          )
+        labels:
+          severity: medium
+        annotations:
+          summary: "There are {{ $labels.class }} incidents that have no alert of their own"
+          action: "On the sensor, run: idsd alerts list"
+
+  - name: idsd-health
+    rules:
+      - alert: IdsdDown
+        expr: up{job="idsd"} == 0 or absent(up{job="idsd"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus cannot reach the sensor
+          action: "On the sensor, run: systemctl status idsd"
+
+      # Each restart may be too short for IdsdDown.
+      - alert: IdsdRestarting
+        expr: changes(process_start_time_seconds{job="idsd"}[15m]) >= 3
+        labels:
+          severity: high
+        annotations:
+          summary: The sensor keeps restarting
+          action: "On the sensor, run: journalctl -u idsd"
+
+      # Not compared with time(), since the two hosts' clocks may differ.
+      - alert: IdsdStalled
+        expr: changes(idsd_heartbeat_time_seconds[3m]) == 0 and on (job, instance) up == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The sensor answers, but has stopped judging traffic
+          action: Restart it.
+
+      - alert: IdsdSilent
+        expr: increase(idsd_interface_frames_total[10m]) == 0 and idsd_interface_up == 1
+        for: 5m
+        labels:
+          severity: high
+        annotations:
+          summary: "No frames arrive on {{ $labels.interface }}"
+          action: Check the cable, the mirror port and the capture filter.
+
+      - alert: IdsdInterfaceDown
+        expr: idsd_interface_up == 0
+        for: 1m
+        labels:
+          severity: high
+        annotations:
+          summary: "{{ $labels.interface }} is down or gone"
+          action: Bring it up. The sensor resumes by itself.
+
+      - alert: IdsdPacketLoss
+        expr: |
+          rate(idsd_frames_dropped_total[5m])
+            / (rate(idsd_frames_total[5m]) + rate(idsd_frames_dropped_total[5m])) > 0.01
+        for: 5m
+        labels:
+          severity: high
+        annotations:
+          summary: "The sensor loses {{ $value | humanizePercentage }} of the frames"
+          action: Filter out bulk traffic, enlarge the capture ring, or give it a free core.
+
+      - alert: IdsdOneSidedFeed
+        expr: idsd_feed_warning{kind="one_sided"} == 1
+        for: 10m
+        labels:
+          severity: high
+        annotations:
+          summary: The sensor sees only one direction of the traffic
+          action: Mirror both directions, or watch both interfaces of the tap.
+
+      - alert: IdsdPoorFeed
+        expr: idsd_feed_warning{kind!="one_sided"} == 1
+        for: 30m
+        labels:
+          severity: low
+        annotations:
+          summary: "The feed is impaired: {{ $labels.kind }}"
+          action: "On the sensor, run: idsd check -i IFACE"
+
+      - alert: IdsdTableFull
+        expr: |
+          idsd_table_entries / idsd_table_capacity_entries > 0.9
+            and rate(idsd_table_evictions_total[5m]) > 0
+        for: 5m
+        labels:
+          severity: medium
+        annotations:
+          summary: "The {{ $labels.table }} table is full, and gives up entries early"
+          action: Unless a flood is under way, raise its limit in the settings.
+
+      - alert: IdsdOutputFailing
+        expr: idsd_output_up == 0
+        for: 2m
+        labels:
+          severity: high
+        annotations:
+          summary: "Alerts do not reach {{ $labels.output }}"
+          action: Check the syslog server or the disk. Alerts wait until their queue is full.
+
+      - alert: IdsdAlertsLost
+        expr: increase(idsd_output_lost_total[15m]) > 0
+        labels:
+          severity: high
+        annotations:
+          summary: "Alerts for {{ $labels.output }} were lost"
+          action: Look for them in the other outputs.
+
+      - alert: IdsdReloadRefused
+        expr: idsd_last_reload_successful == 0
+        labels:
+          severity: medium
+        annotations:
+          summary: The sensor refused its new settings, and would not survive a restart
+          action: "On the sensor, run: idsd check"

@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Installs or upgrades the idsd service, and starts it.
+#
+#   systemd/install.sh IFACE...   the first time
+#   systemd/install.sh            upgrades, and keeps the settings
+#
+# PYTHON names the interpreter. IDSD_WHEEL names a built wheel, for a host with no compiler.
+set -euo pipefail
+umask 022
+PATH=$PATH:/usr/sbin
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+# Not the python3 on PATH: the service cannot read an interpreter in a home folder.
+python=${PYTHON:-/usr/bin/python3}
+settings=/etc/idsd/idsd.yaml
+
+fail() {
+    echo "Error: $*" >&2
+    exit 1
+}
+
+check_host() {
+    ((EUID == 0)) || fail "installing needs root; run this with sudo"
+    [[ -d /run/systemd/system ]] || fail "systemd is not running; start idsd with Docker or by hand"
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "$python is not Python 3.11 or later; name one with PYTHON=/usr/bin/python3.11"
+
+    if [[ -e $settings ]]; then
+        (($# == 0)) || fail "$settings exists; edit the interfaces there, and name none here"
+        return
+    fi
+    local present=(/sys/class/net/*)
+    local choices="this host has: ${present[*]##*/}"
+    (($# > 0)) || fail "name the interfaces to watch, as in '$0 eth0'; $choices"
+    for interface; do
+        [[ $interface =~ ^[[:alnum:]_.-]+$ && -e /sys/class/net/$interface/ifindex ]] ||
+            fail "there is no interface '$interface'; $choices"
+    done
+}
+
+build_release() {
+    local package=${IDSD_WHEEL:-$scratch/source}
+    if [[ -z ${IDSD_WHEEL:-} ]]; then
+        # pip builds in the source tree, and would leave root's files in the checkout.
+        mkdir "$package"
+        cp -r "$checkout"/{idsd,models,pyproject.toml,setup.py,README.md} "$package"
+        echo "Compiling idsd, which takes a few minutes."
+    fi
+    chmod 755 "$release"
+    "$python" -m venv "$release"
+    "$release/bin/pip" install --quiet "$package"
+    cp "$checkout/systemd/idsd.service" "$release"
+}
+
+first_settings() {
+    echo "# Every setting, with its default, is in idsd.example.yaml."
+    echo "# After an edit: sudo idsd check && sudo systemctl reload idsd"
+    echo "interfaces:"
+    printf '  - "%s"\n' "$@"
+    echo "outputs:"
+    echo "  eve_file: /var/log/idsd/eve.json"
+}
+
+switch_to() {
+    ln -sfn "$1" /opt/idsd/current
+    install -m644 "$1/idsd.service" /etc/systemd/system
+    systemctl daemon-reload
+    systemctl enable --quiet idsd
+    systemctl restart idsd
+}
+
+remove_unused_releases() {
+    for folder in /opt/idsd/release-*; do
+        [[ $folder -ef /opt/idsd/current ]] || rm -rf "$folder"
+    done
+}
+
+check_host "$@"
+mkdir -p /opt/idsd
+scratch=$(mktemp -d)
+release=$(mktemp -d /opt/idsd/release-XXXXXX)
+trap 'rm -rf "$scratch"; remove_unused_releases' EXIT
+build_release
+
+previous=$(readlink /opt/idsd/current || true)
+if [[ ! -e $settings ]]; then
+    mkdir -p /etc/idsd
+    first_settings "$@" >"$settings"
+fi
+install -Dm644 "$checkout/config/idsd.yaml" /etc/idsd/idsd.example.yaml
+install -Dm644 "$checkout/systemd/idsd.sysusers" /etc/sysusers.d/idsd.conf
+install -Dm644 "$checkout/systemd/idsd.logrotate" /etc/logrotate.d/idsd
+systemd-sysusers /etc/sysusers.d/idsd.conf
+ln -sfn /opt/idsd/current/bin/idsd /usr/local/bin/idsd
+
+if ! switch_to "$release"; then
+    journalctl --unit idsd --lines 10 --no-pager >&2
+    [[ $previous ]] || fail "idsd did not start; 'sudo idsd check' tells why"
+    switch_to "$previous" || fail "neither release starts; 'sudo idsd check' tells why"
+    fail "the new release did not start, so the previous one is back in place"
+fi
+echo "idsd is running. Follow its alerts with: journalctl -fu idsd"

@@ -2,10 +2,11 @@
 
 from datetime import date
 from ipaddress import ip_address, ip_network
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
+T = TypeVar("T")
 AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
@@ -38,8 +39,8 @@ THRESHOLDS = {
 }
 
 
-def as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else value
+def as_tuple(value: T | tuple[T, ...]) -> tuple[T, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -68,9 +69,6 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class TriageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    sensor_name: Annotated[
-        str | None, Meta(description="Names this sensor in alerts. The host's name if unset.")
-    ] = None
     home_networks: Annotated[
         tuple[str, ...],
         Meta(description="Your own networks. An attack from inside them ranks higher."),

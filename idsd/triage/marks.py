@@ -1,0 +1,86 @@
+"""An operator's verdict on an incident, as something that recognises its like.
+
+A mark's filter sees no address, so the mark also has a scope: its class and its sources, or its
+target where the sources were many.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from idsd.detect.filter import AlarmFilter
+from idsd.detect.verdicts import ANOMALY, CLASSES, DOS, PROBE
+from idsd.features.attributes import BASIC, COLUMN, CONTENT
+from idsd.triage.alerts import Incident
+
+Verdict = Literal["false", "true"]
+Attributes = NDArray[np.float32]
+
+FEW_SOURCES = 4
+MANY_PORTS = 8
+MANY_HOSTS = 3
+_OF_A_FLOOD = ("protocol_type", "service", "flag", "land")
+_OF_A_SESSION = (*(each.name for each in BASIC + CONTENT), "failed_logins")
+
+
+class Scope(Struct, frozen=True):
+    kdd_class: str
+    end: Literal["source", "target"]
+    addresses: tuple[str, ...]
+
+    def __str__(self) -> str:
+        way = "from" if self.end == "source" else "against"
+        return f"{self.kdd_class} {way} {', '.join(self.addresses)}"
+
+    def overlaps(self, other: "Scope") -> bool:
+        is_same_kind = (self.kdd_class, self.end) == (other.kdd_class, other.end)
+        return is_same_kind and not set(self.addresses).isdisjoint(other.addresses)
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    incident_id: str
+    verdict: Verdict
+    scope: Scope
+    likeness: AlarmFilter  # says yes to outlines like the incident's, whichever the verdict
+
+    def is_like(self, attributes: Attributes) -> NDArray[np.bool_]:
+        kind = CLASSES.index(self.scope.kdd_class)
+        outlines = outline(attributes, kind)
+        # In a scan or a flood one outline follows another just like it, so ask once for each run.
+        starts = np.append(True, (outlines[1:] != outlines[:-1]).any(axis=1))
+        classes = np.full(starts.sum(), kind, np.uint8)
+        return self.likeness.is_false(outlines[starts], classes)[np.cumsum(starts) - 1]
+
+
+def scope_of(incident: Incident) -> Scope:
+    if incident.counts.sources > FEW_SOURCES:
+        return Scope(incident.kdd_class, "target", (incident.target.address,))
+    sources = {incident.attacker.address, *(flow.src for flow in incident.samples)}
+    return Scope(incident.kdd_class, "source", tuple(sorted(sources)))
+
+
+def outline(attributes: Attributes, kind: int) -> Attributes:
+    """Keeps what says how a host behaved, and zeroes what changes from day to day.
+
+    That is its pace, how far it has got, what other hosts did meanwhile and, in a scan, which
+    targets happened to answer.
+    """
+    if kind == ANOMALY:  # any attribute may be what made it unusual
+        return attributes
+    outlines = np.zeros_like(attributes)
+    if kind == PROBE:
+        many_ports = attributes[:, COLUMN["ports_tried"]] >= MANY_PORTS
+        many_hosts = attributes[:, COLUMN["hosts_tried"]] >= MANY_HOSTS
+        outlines[:, COLUMN["ports_tried"]] = many_ports * 100
+        outlines[:, COLUMN["hosts_tried"]] = many_hosts * 100
+        outlines[:, COLUMN["service"]] = attributes[:, COLUMN["service"]] * ~many_ports
+    names = {PROBE: ("protocol_type",), DOS: _OF_A_FLOOD}.get(kind, _OF_A_SESSION)
+    columns = [COLUMN[name] for name in names]
+    outlines[:, columns] = attributes[:, columns]
+    if kind == DOS:
+        outlines[:, COLUMN["wrong_fragment"]] = attributes[:, COLUMN["wrong_fragment"]] > 0
+    return outlines

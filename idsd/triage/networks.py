@@ -1,0 +1,44 @@
+"""Addresses as records hold them, 16 bytes with IPv4 mapped, and networks that match arrays."""
+
+import struct
+from collections.abc import Iterable
+from ipaddress import ip_address, ip_network
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[np.uint64]
+MAPPED_PREFIX = bytes(10) + b"\xff\xff"
+
+
+def pack_address(address: str) -> bytes:
+    packed = ip_address(address).packed
+    return packed if len(packed) == 16 else MAPPED_PREFIX + packed
+
+
+class Networks:
+    def __init__(self, networks: Iterable[str]) -> None:
+        self._words = [
+            struct.unpack(
+                "=4Q",
+                pack_address(str(each.network_address)) + each.netmask.packed.rjust(16, b"\xff"),
+            )
+            for each in map(ip_network, networks)
+        ]
+
+    def __bool__(self) -> bool:
+        return bool(self._words)
+
+    def __contains__(self, address: bytes) -> bool:
+        high, low = struct.unpack("=QQ", address)
+        return any(
+            high & high_mask == network_high and low & low_mask == network_low
+            for network_high, network_low, high_mask, low_mask in self._words
+        )
+
+    def match(self, high: Words, low: Words) -> NDArray[np.bool_]:
+        """Which of these addresses, each given as its two halves, lie in one of the networks."""
+        found = np.zeros(len(high), np.bool_)
+        for network_high, network_low, high_mask, low_mask in self._words:
+            found |= (high & high_mask == network_high) & (low & low_mask == network_low)
+        return found

@@ -1,0 +1,67 @@
+"""Counts each group's distinct hosts and ports, and finds the busiest, in bounded memory.
+
+All groups share one table that forgets its least recently used items. Counts are exact until it
+fills; after that an item that returns from long ago is counted again. A tally holds its busiest
+item itself, so a group with one target never touches the table and never miscounts it.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.triage.layout import Entry, EntryRef, TallyRef, Word, memory_of, mix
+from cython.cimports.idsd.triage.tallies import BUCKETS, WAYS
+
+MOST = cython.declare(Word, 0xFFFFFFFF)
+
+
+class Tallies:
+    def __init__(self) -> None:
+        self.capacity = BUCKETS * WAYS
+        self.used = self.evicted = 0
+        self._memory = np.zeros(self.capacity * cython.sizeof(Entry), np.uint8)
+        self._entries = cython.cast(EntryRef, memory_of(self._memory))
+
+    def add(self, tally: TallyRef, owner: Word, high: Word, low: Word, count: Word) -> cython.bint:
+        """Adds to an item's count, and says whether the item is new."""
+        if not tally.distinct:
+            tally.high, tally.low, tally.count, tally.distinct = high, low, count, 1
+            return True
+        if tally.high == high and tally.low == low:
+            tally.count += count
+            return False
+        entry: EntryRef = self._entry(mix(mix(owner, high), low))
+        is_new: cython.bint = entry.count == 0
+        tally.distinct += is_new
+        count += entry.count
+        entry.count = min(count, MOST)
+        if count > tally.count:
+            entry = self._entry(mix(mix(owner, tally.high), tally.low))
+            entry.count = min(tally.count, MOST)
+            tally.high, tally.low, tally.count = high, low, count
+        return is_new
+
+    def count(self, tally: TallyRef, owner: Word, high: Word, low: Word) -> Word:
+        if tally.high == high and tally.low == low:
+            return tally.count
+        key: Word = mix(mix(owner, high), low)
+        bucket: EntryRef = self._entries + key % BUCKETS * WAYS
+        for way in range(WAYS):
+            if bucket[way].tag == key >> 32:
+                return bucket[way].count
+        return 0
+
+    def _entry(self, key: Word) -> EntryRef:
+        """Finds or makes an entry, and moves it to the front of its bucket."""
+        bucket: EntryRef = self._entries + key % BUCKETS * WAYS
+        way: cython.int = 0
+        while way < WAYS - 1 and bucket[way].tag != key >> 32:
+            way += 1
+        found: Entry = bucket[way]
+        if found.tag != key >> 32:
+            self.used += found.count == 0
+            self.evicted += found.count != 0
+            found.tag, found.count = key >> 32, 0
+        while way:
+            bucket[way] = bucket[way - 1]
+            way -= 1
+        bucket[0] = found
+        return bucket

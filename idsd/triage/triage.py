@@ -1,0 +1,126 @@
+"""The triage stage: judged records go in, alerts come out. docs/incidents.md has the rules."""
+
+import socket
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from idsd.detect.model import Model
+from idsd.detect.verdicts import CLASSES, Verdicts
+from idsd.features.records import Records
+from idsd.triage.alarms import select, to_alarms
+from idsd.triage.alerts import Alert
+from idsd.triage.grouper import Grouper
+from idsd.triage.marks import Mark
+from idsd.triage.reporter import Reporter
+from idsd.triage.settings import TriageSettings
+from idsd.triage.suppression import Suppressor
+
+ATTACKS = CLASSES[1:]
+
+
+class Triage:
+    """`seed` keys the tables' hash: secret when live, and constant to make a replay repeatable."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: TriageSettings | None = None,
+        marks: Sequence[Mark] = (),
+        *,
+        sensor: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        settings = settings or TriageSettings()
+        self._alarms = np.zeros(len(CLASSES), np.int64)
+        self._suppressor = Suppressor()
+        reporter = Reporter(model, settings, sensor or socket.gethostname())
+        self._grouper = Grouper(reporter, self._suppressor.causes, seed)
+        self.reload(settings=settings, marks=marks)
+
+    def process(self, records: Records, verdicts: Verdicts) -> list[Alert]:
+        if not len(records):
+            return []
+        flagged, verdicts = select(records, verdicts)
+        if len(flagged):
+            reporter = self._grouper.reporter
+            self._alarms += np.bincount(verdicts.classes, minlength=len(CLASSES))
+            alarms = to_alarms(flagged, verdicts, reporter.home)
+            self._suppressor.apply(alarms, flagged.attributes, reporter.model.filter)
+            self._grouper.add(alarms, flagged)
+        return self.advance(float(records.flows["clock"][-1]))
+
+    def advance(self, clock: float) -> list[Alert]:
+        """Lets time pass. All records up to `clock` must have been processed."""
+        self._grouper.advance(clock)
+        return self._grouper.take_alerts()
+
+    def finish(self) -> list[Alert]:
+        """Opens what has reached its threshold, and ends every incident."""
+        self._grouper.finish()
+        return self._grouper.take_alerts()
+
+    def reload(
+        self,
+        *,
+        model: Model | None = None,
+        settings: TriageSettings | None = None,
+        marks: Sequence[Mark] | None = None,
+        sensor: str | None = None,
+    ) -> None:
+        """Replaces what is given. Open incidents and counters carry on."""
+        old = self._grouper.reporter
+        self._grouper.reporter = Reporter(
+            model or old.model, settings or old.settings, sensor or old.sensor
+        )
+        if settings is not None:
+            self._suppressor.set_rules(settings.suppress)
+        if marks is not None:
+            self._suppressor.set_marks(marks)
+
+    def counters(self) -> dict[str, int]:
+        return {
+            "alarms": sum(self.alarms_by_class().values()),
+            "suppressed": sum(self._suppressor.counts.values()),
+            "filtered": self._suppressor.counts["filter"],
+            "strays": self._grouper.counts["strays"],
+            "incidents": sum(self.incidents_by_class().values()),
+            "suppressed_incidents": self._grouper.counts["suppressed_incidents"],
+        }
+
+    def alarms_by_class(self) -> dict[str, int]:
+        return dict(zip(ATTACKS, self._alarms[1:].tolist(), strict=True))
+
+    def incidents_by_class(self) -> dict[str, int]:
+        return {name: self._grouper.counts[name] for name in ATTACKS}
+
+    def open_incidents(self) -> dict[str, int]:
+        cases = self._grouper.cases
+        counts = Counter(CLASSES[c.group.kind] for c in cases if c.is_open and not c.cause)
+        return {name: counts[name] for name in ATTACKS}
+
+    def suppressed_by(self) -> dict[str, int]:
+        """Alarms held back by the `filter`, a `mark` or a `rule`."""
+        return dict(self._suppressor.counts)
+
+    def rule_hits(self) -> dict[str, int]:
+        """Alarms that each rule matched, by its reason."""
+        return self._suppressor.rule_hits()
+
+    def tables(self) -> dict[str, tuple[int, int, int]]:
+        """Each table's entries in use, capacity and evictions."""
+        grouper, groups = self._grouper, self._grouper.groups
+        return {
+            "alarm_groups": (groups.used, groups.capacity, groups.evicted),
+            "incident_tallies": (
+                groups.tallies.used,
+                groups.tallies.capacity,
+                groups.tallies.evicted,
+            ),
+            "incidents": (
+                len(grouper.cases),
+                grouper.reporter.settings.max_open_incidents * len(ATTACKS),
+                groups.barred + grouper.counts["displaced"],
+            ),
+        }

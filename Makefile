@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 HEADERS := $(shell find idsd -name '*.pxd')
 COMPILED := $(HEADERS) $(wildcard $(HEADERS:.pxd=.py))
 
-.PHONY: build demo test test-packages test-containers dashboard lint clean
+.PHONY: bench build demo test test-packages test-containers dashboard lint clean
 
 build: $(VENV)/built
 
@@ -35,6 +35,10 @@ test-containers: build
 
 dashboard: build
 	$(BIN)/python config/grafana/dashboard.py > config/grafana/dashboards/idsd.json
+
+bench: build
+	$(BIN)/pip install --quiet 'nfstream>=6.6'
+	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: build
 	$(BIN)/ruff check .

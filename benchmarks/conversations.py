@@ -1,0 +1,124 @@
+"""Scripts of complete, harmless conversations: TLS, HTTP and DNS, as their parsers expect them."""
+
+import struct
+from random import Random
+from typing import NamedTuple
+
+TCP, UDP = 6, 17
+FIN, SYN, PSH, ACK = 0x01, 0x02, 0x08, 0x10
+CLIENT, SERVER = 0, 1
+SEGMENT_BYTES = 1420
+SEGMENTS_PER_ACK = 2
+# Replies are log-normal. This median gives about 20 packets a conversation, of 735 bytes.
+MEDIAN_REPLY_BYTES = 8200
+LARGEST_REPLY_BYTES = 400_000
+
+
+class Step(NamedTuple):
+    sender: int
+    flags: int
+    sequence: int  # from the sender's initial number
+    acknowledged: int
+    payload: bytes
+
+
+class Script(NamedTuple):
+    protocol: int
+    port: int
+    steps: list[Step]
+
+
+def tcp(port: int, messages: list[bytes]) -> Script:
+    """The messages alternate, the client's first, between a handshake and a clean close."""
+    steps = []
+    sent = [0, 0]
+
+    def send(sender: int, flags: int, payload: bytes = b"") -> None:
+        steps.append(Step(sender, flags, sent[sender], sent[1 - sender], payload))
+        sent[sender] += len(payload) + bool(flags & (SYN | FIN))
+
+    send(CLIENT, SYN)
+    send(SERVER, SYN | ACK)
+    send(CLIENT, ACK)
+    for turn, message in enumerate(messages):
+        sender = turn % 2
+        for count, at in enumerate(range(0, len(message), SEGMENT_BYTES), 1):
+            is_last = at + SEGMENT_BYTES >= len(message)
+            send(sender, ACK | PSH * is_last, message[at : at + SEGMENT_BYTES])
+            if count % SEGMENTS_PER_ACK == 0 and not is_last:
+                send(1 - sender, ACK)
+    send(CLIENT, FIN | ACK)
+    send(SERVER, FIN | ACK)
+    send(CLIENT, ACK)
+    return Script(TCP, port, steps)
+
+
+def tls(random: Random) -> Script:
+    def sized(width: int, body: bytes) -> bytes:
+        return len(body).to_bytes(width) + body
+
+    def hello(kind: int, choices: bytes, extensions: dict[int, bytes]) -> bytes:
+        listed = b"".join(code.to_bytes(2) + sized(2, body) for code, body in extensions.items())
+        body = b"\3\3" + random.randbytes(32) + sized(1, bytes(32)) + choices + sized(2, listed)
+        return b"\x16\3\3" + sized(2, bytes([kind]) + sized(3, body))
+
+    def encrypted(size: int) -> bytes:
+        parts = (min(16384, size - at) + 17 for at in range(0, size, 16384))
+        return b"".join(b"\x17\3\3" + sized(2, random.randbytes(part)) for part in parts)
+
+    server_name, versions, key_share, padding = 0, 43, 51, 21
+    key = b"\0\x1d" + sized(2, random.randbytes(32))
+    offer = {
+        server_name: sized(2, b"\0" + sized(2, _host(random))),
+        versions: b"\2\3\4",
+        key_share: sized(2, key),
+        padding: bytes(340),
+    }
+    change_cipher = b"\x14\3\3\0\1\1"
+    choice = hello(2, b"\x13\1\0", {versions: b"\3\4", key_share: key})
+    messages = [
+        hello(1, sized(2, b"\x13\1\x13\2") + b"\1\0", offer),
+        choice + change_cipher + encrypted(random.randint(2400, 4200)),
+        change_cipher + encrypted(36) + encrypted(random.randint(200, 900)),
+        encrypted(_reply_bytes(random)),
+    ]
+    return tcp(443, messages)
+
+
+def http(random: Random) -> Script:
+    host = _host(random)
+    messages = []
+    for _ in range(random.choice((1, 1, 2))):
+        size = _reply_bytes(random)
+        line = b"<p>Item %d is in stock and ships today.</p>\n" % random.randrange(10**5)
+        messages += [
+            b"GET /catalog/%d.html HTTP/1.1\r\nHost: %s\r\n" % (random.randrange(10**5), host)
+            + b"User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Firefox/128.0\r\n"
+            + b"Accept: text/html,*/*;q=0.8\r\nAccept-Language: en\r\n\r\n",
+            b"HTTP/1.1 200 OK\r\nServer: nginx\r\nContent-Type: text/html\r\n"
+            + b"Content-Length: %d\r\n\r\n" % size
+            + (line * (size // len(line) + 1))[:size],
+        ]
+    return tcp(80, messages)
+
+
+def dns(random: Random) -> Script:
+    labels = b"".join(bytes([len(label)]) + label for label in _host(random).split(b"."))
+    question = labels + b"\0" + struct.pack("!HH", 1, 1)
+    number, answers = random.randrange(65536), random.randint(1, 4)
+    query = struct.pack("!6H", number, 0x0100, 1, 0, 0, 0) + question
+    reply = struct.pack("!6H", number, 0x8180, 1, answers, 0, 0) + question
+    for last in range(1, answers + 1):
+        reply += struct.pack("!HHHIH4B", 0xC00C, 1, 1, 300, 4, 10, 128, 0, last)
+    return Script(UDP, 53, [Step(CLIENT, 0, 0, 0, query), Step(SERVER, 0, 0, 0, reply)])
+
+
+def _host(random: Random) -> bytes:
+    return b"www.site%d.example" % random.randrange(1000)
+
+
+def _reply_bytes(random: Random) -> int:
+    return min(LARGEST_REPLY_BYTES, 1 + int(MEDIAN_REPLY_BYTES * random.lognormvariate(0, 1)))
+
+
+MIX = (tls,) * 11 + (http,) * 4 + (dns,) * 5

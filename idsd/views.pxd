@@ -11,3 +11,7 @@ cdef inline int be16(Bytes data, Py_ssize_t at) except -1 nogil:
 
 cdef inline long long be32(Bytes data, Py_ssize_t at) except -1 nogil:
     return <long long>be16(data, at) << 16 | be16(data, at + 2)
+
+
+cdef inline unsigned long long be64(Bytes data, Py_ssize_t at) except? 1 nogil:
+    return <unsigned long long>be32(data, at) << 32 | be32(data, at + 4)

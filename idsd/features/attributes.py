@@ -85,11 +85,41 @@ HOST_WINDOW = (
     Attribute("dst_host_srv_rerror_rate", "share", "resets among this service's recent ones"),
 )
 
+# "Lately" fades over 5 minutes and "just now" over 5 seconds.
 CONTEXT = (
     Attribute("failed", "bit", "the attempt was refused or came to nothing"),
-    Attribute("ports_tried", "count", "new ports that the source tried on this target"),
-    Attribute("hosts_tried", "count", "new hosts that the source tried on this port"),
-    Attribute("failed_logins", "count", "logins that the source failed on this target"),
+    Attribute("refused", "bit", "the target refused it with a reset or an ICMP error"),
+    Attribute("empty", "bit", "it was answered but carried no data, or was a ping"),
+    Attribute("reply", "bit", "it answers something that the sensor never saw"),
+    Attribute("stalled", "bit", "the client holds it open and keeps the server waiting"),
+    Attribute("to_group", "bit", "it goes to a multicast or broadcast address"),
+    Attribute("packet_rate", "per second", "packets from the source in this connection"),
+    Attribute("payload_size", "bytes", "mean payload of the source's packets"),
+    Attribute("repeat_rate", "share", "datagrams that look just like the one before"),
+    Attribute("refused_logins", "count", "logins refused in this connection, SSH included"),
+    Attribute("accepted_login", "bit", "a login succeeded in this connection"),
+    Attribute("escalated", "bit", "an ordinary user reached a root shell without su or sudo"),
+    Attribute("ports_tried", "count", "ports of this target that the source tried lately"),
+    Attribute("ports_failed", "count", "ports of this target that failed the source lately"),
+    Attribute("hosts_tried", "count", "hosts that the source tried on this port lately"),
+    Attribute("hosts_failed", "count", "hosts that failed the source on this port lately"),
+    Attribute("hosts_nearby_rate", "share", "hosts tried that share a subnet with the one before"),
+    Attribute("hosts_alike_rate", "share", "hosts tried with the same size of first message"),
+    Attribute("source_connections", "count", "the source's connections to this port just now"),
+    Attribute("source_requests", "count", "the source's HTTP requests to this port just now"),
+    Attribute("source_stalled", "count", "connections to this port that the source stalled lately"),
+    Attribute("service_failures", "count", "failed or half-open attempts on this port just now"),
+    Attribute("service_empties", "count", "empty connections to this port just now"),
+    Attribute("service_stalled", "count", "connections to this port that stalled lately"),
+    Attribute(
+        "service_alike_rate", "share", "connections here with the same size of first message"
+    ),
+    Attribute("target_sources", "count", "new sources that failed on this target just now"),
+    Attribute("target_packets", "count", "packets that reached this target in vain just now"),
+    Attribute("failed_logins", "count", "logins that the source failed on this port lately"),
+    Attribute("good_logins", "count", "logins that the source passed on this port lately"),
+    Attribute("source_failed_logins", "count", "logins that the source failed on any host lately"),
+    Attribute("service_failed_logins", "count", "logins that anyone failed on this port lately"),
 )
 
 KDD_ATTRIBUTES = BASIC + CONTENT + TIME_WINDOW + HOST_WINDOW

@@ -1,0 +1,37 @@
+import sys
+from pathlib import Path
+
+import click
+
+from idsd.capture.files import FileSource
+from idsd.cli.options import config_option
+from idsd.config import load_settings
+from idsd.features import export
+from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
+from idsd.features.extractor import Extractor
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["csv", "kdd", "arff", "json"]),
+    default="csv",
+    show_default=True,
+    help="kdd is the Cup's own layout: the 41 attributes, without header or addresses.",
+)
+@click.option("--context", is_flag=True, help="Add the context attributes after the 41.")
+@config_option
+def command(files: tuple[str, ...], layout: str, context: bool, config: Path | None) -> None:
+    """Print the attributes of each connection in captures or Zeek logs."""
+    if context and layout == "kdd":
+        raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
+    attributes = ATTRIBUTES if context else KDD_ATTRIBUTES
+    extractor = Extractor(load_settings(config).limits, final_only=True)
+    source = FileSource(files)
+    sys.stdout.writelines(f"{line}\n" for line in export.header(layout, attributes))
+    for records in extractor.read(source):
+        sys.stdout.writelines(f"{line}\n" for line in export.lines(records, layout, attributes))
+    for warning in extractor.warnings().values():
+        click.echo(f"Warning: {warning}", err=True)

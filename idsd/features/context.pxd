@@ -1,0 +1,44 @@
+cimport cython
+
+from idsd.features.outcome cimport OutcomeRef
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.table cimport Table
+
+
+# Counts that fade. Every table has this one shape, and uses the fields that make sense for it.
+cdef struct Memory:
+    double faded_at
+    double counted_at  # a contact: when it last counted as new
+    unsigned long long last_subnet
+    unsigned int last_size
+    # Fading over minutes.
+    float tried, failed, nearby, alike, refused_logins, accepted_logins, stalled
+    # Fading over seconds.
+    float connections, failures, empties, same_size, packets, requests
+
+ctypedef Memory* MemoryRef
+
+
+cdef struct Surroundings:
+    MemoryRef contact  # source, target and port
+    MemoryRef pair  # source and target
+    MemoryRef sweep  # source and port
+    MemoryRef service  # target and port
+    MemoryRef target
+
+ctypedef Surroundings* SurroundingsRef
+
+
+@cython.final
+cdef class Context:
+    cdef readonly Table contacts, pairs, sweeps, services, targets
+
+    cdef int gather(self, FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) except -1 nogil
+
+
+cdef MemoryRef fade(void* item, double now) noexcept nogil
+cdef int port_key(FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef void count_connection(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil
+cdef void count_new_contact(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
+cdef void count_arrival(MemoryRef memory, FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef void count_progress(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil

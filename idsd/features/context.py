@@ -1,0 +1,132 @@
+"""What KDD's two seconds cannot see: fading counts by source, by target and by both."""
+
+import cython
+from cython.cimports.idsd.features.context import Memory, MemoryRef, SurroundingsRef
+from cython.cimports.idsd.features.outcome import OutcomeRef
+from cython.cimports.idsd.flows.content.findings import HTTP
+from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.hashing import hash_pair, mix
+from cython.cimports.idsd.flows.packet import UDP, is_icmp, is_ipv4
+from cython.cimports.idsd.flows.table import Table
+from cython.cimports.libc.math import expf
+
+# A count falls to 1/e in this time. One probe in 10 s settles at 30, and 100 a second at 500.
+SLOW_SECONDS = cython.declare(cython.double, 300)
+FAST_SECONDS = cython.declare(cython.double, 5)
+# Retries and health checks revisit a port, so it counts as new only this often.
+NEW_AGAIN_SECONDS = cython.declare(cython.double, 600)
+
+
+class Context:
+    def __init__(self, capacity: int) -> None:
+        self.contacts = Table(capacity, cython.sizeof(Memory))
+        self.pairs = Table(capacity, cython.sizeof(Memory))
+        self.sweeps = Table(capacity, cython.sizeof(Memory))
+        self.services = Table(capacity, cython.sizeof(Memory))
+        self.targets = Table(capacity, cython.sizeof(Memory))
+
+    def gather(
+        self, flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
+    ) -> cython.int:
+        """Counts what is new of the connection, and points `around` at its counts."""
+        port = port_key(flow, outcome)
+        # A host's replies are kept apart from what it begins, lest a victim look like a scanner.
+        source = outcome.source.host + outcome.reply
+        pair = hash_pair(source, outcome.target.host)
+        around.contact = fade(self.contacts.claim(mix(pair, port)), now)
+        around.pair = fade(self.pairs.claim(pair), now)
+        around.sweep = fade(
+            self.sweeps.claim(mix(outcome.source.host, 2 * port + outcome.reply)), now
+        )
+        around.service = fade(self.services.claim(mix(outcome.target.host, port)), now)
+        around.target = fade(self.targets.claim(outcome.target.host), now)
+        if not flow.looked.ever:
+            count_connection(flow, outcome, now, around)
+        count_progress(flow, outcome, around)
+        return 0
+
+
+def fade(item: cython.p_void, now: cython.double) -> MemoryRef:
+    memory = cython.cast(MemoryRef, item)
+    elapsed: cython.double = now - memory.faded_at
+    is_new: cython.bint = memory.faded_at == 0
+    memory.faded_at = now
+    if is_new or elapsed <= 0:
+        return memory
+    slow: cython.float = expf(-elapsed / SLOW_SECONDS) if elapsed < 20 * SLOW_SECONDS else 0
+    memory.tried *= slow
+    memory.failed *= slow
+    memory.nearby *= slow
+    memory.alike *= slow
+    memory.refused_logins *= slow
+    memory.accepted_logins *= slow
+    memory.stalled *= slow
+    fast: cython.float = expf(-elapsed / FAST_SECONDS) if elapsed < 20 * FAST_SECONDS else 0
+    memory.connections *= fast
+    memory.failures *= fast
+    memory.empties *= fast
+    memory.same_size *= fast
+    memory.packets *= fast
+    memory.requests *= fast
+    return memory
+
+
+def port_key(flow: FlowRef, outcome: OutcomeRef) -> cython.int:
+    port: cython.int = outcome.source.port if is_icmp(flow.protocol) else outcome.target.port
+    if flow.protocol == UDP and 33_434 <= port < 33_690:
+        port = 33_434  # traceroute takes the next of these for each probe: one errand, not a scan
+    port |= flow.protocol << 16
+    return port
+
+
+def count_connection(
+    flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
+) -> cython.void:
+    if not around.contact.counted_at or now - around.contact.counted_at > NEW_AGAIN_SECONDS:
+        around.contact.counted_at = now
+        count_new_contact(flow, outcome, around)
+    count_arrival(around.contact, flow, outcome)
+    count_arrival(around.service, flow, outcome)
+
+
+def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) -> cython.void:
+    if around.pair.tried < 0.5:
+        around.target.failures += outcome.failed  # once for each source
+    around.pair.tried += 1
+    around.pair.failed += outcome.failed
+
+    address = outcome.target.address
+    subnet: cython.ulonglong = address.high ^ address.low >> (8 if is_ipv4(address) else 16)
+    around.sweep.tried += 1
+    around.sweep.failed += outcome.failed
+    around.sweep.nearby += subnet == around.sweep.last_subnet
+    around.sweep.alike += flow.first_size == around.sweep.last_size
+    around.sweep.last_subnet = subnet
+    around.sweep.last_size = flow.first_size
+
+
+def count_arrival(memory: MemoryRef, flow: FlowRef, outcome: OutcomeRef) -> cython.void:
+    memory.connections += 1
+    memory.failures += outcome.failed
+    memory.empties += outcome.empty
+    memory.same_size += flow.first_size == memory.last_size
+    memory.last_size = flow.first_size
+
+
+def count_progress(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) -> cython.void:
+    looked = cython.address(flow.looked)
+    if outcome.failed or outcome.empty:
+        packets: cython.double = max(outcome.source.packets - looked.sent, 0)
+        if flow.logged:  # a row brings its whole life at once; only the last seconds' worth count
+            packets *= FAST_SECONDS / max(flow.last_seen - flow.first_seen, FAST_SECONDS)
+        around.target.packets += packets
+    if flow.findings.application == HTTP:
+        around.contact.requests += flow.requests - looked.requests
+    if outcome.stalled and not looked.stalled:
+        around.contact.stalled += 1
+        around.service.stalled += 1
+    refused: cython.int = flow.findings.refused_logins - looked.refused_logins
+    around.contact.refused_logins += refused
+    around.sweep.refused_logins += refused
+    around.service.refused_logins += refused
+    around.contact.accepted_logins += flow.findings.accepted_login > looked.accepted_login

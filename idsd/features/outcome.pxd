@@ -1,0 +1,18 @@
+from idsd.flows.flow cimport EndRef, FlowRef
+
+
+cdef struct Outcome:
+    EndRef source  # the end to blame, should this be an attack
+    EndRef target
+    bint conversed
+    bint failed
+    bint empty
+    bint reply
+    bint stalled
+
+ctypedef Outcome* OutcomeRef
+
+
+cdef void assess(FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef bint is_reply(FlowRef flow, EndRef source) noexcept nogil
+cdef bint is_stalled(FlowRef flow, OutcomeRef outcome) noexcept nogil

@@ -1,0 +1,52 @@
+"""What became of a connection, in terms that hold for every protocol and on one-sided feeds."""
+
+import cython
+from cython.cimports.idsd.features.outcome import OutcomeRef
+from cython.cimports.idsd.flows.flow import SENT_ANY_SYN, SENT_RST, SENT_SYN_ACK, EndRef, FlowRef
+from cython.cimports.idsd.flows.packet import ICMP, ICMPV6, TCP, is_icmp
+from cython.cimports.idsd.flows.state import has_conversed, is_closed, originator_is_server
+
+IDLE_SECONDS = cython.declare(cython.double, 2)
+
+
+def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
+    outcome.conversed = has_conversed(flow)
+    # Reflected packets come from server ports, which makes their victim look like the originator.
+    backwards: cython.bint = (
+        originator_is_server(flow) if outcome.conversed else not flow.orig.packets
+    )
+    outcome.source = cython.address(flow.resp) if backwards else cython.address(flow.orig)
+    outcome.target = cython.address(flow.orig) if backwards else cython.address(flow.resp)
+    outcome.failed = not outcome.conversed
+    outcome.reply = outcome.failed and is_reply(flow, outcome.source)
+    carried: cython.bint = flow.orig.bytes or flow.resp.bytes
+    carried = carried or flow.orig.acks_advanced or flow.resp.acks_advanced
+    outcome.empty = outcome.conversed and (is_icmp(flow.protocol) or not carried)
+    outcome.stalled = outcome.conversed and flow.protocol == TCP and is_stalled(flow, outcome)
+
+
+def is_reply(flow: FlowRef, source: EndRef) -> cython.bint:
+    """Whether these packets answer something that the sensor never saw."""
+    if flow.protocol == TCP:
+        return source.history != 0 and not source.history & ~(SENT_SYN_ACK | SENT_RST)
+    if flow.protocol == ICMP:
+        return source.port in (0, 3, 4, 5, 11, 12, 14)  # echo and timestamp replies, and errors
+    if flow.protocol == ICMPV6:
+        return source.port < 128 or source.port in (129, 134, 136, 137)
+    from_server_port: cython.bint = source == cython.address(flow.resp)
+    return from_server_port
+
+
+def is_stalled(flow: FlowRef, outcome: OutcomeRef) -> cython.bint:
+    """Whether the client holds the connection open while it keeps the server waiting."""
+    if flow.logged:
+        if flow.last_seen - flow.first_seen < IDLE_SECONDS:
+            return False
+    elif is_closed(flow):
+        return False
+    # Without the handshake in view, a quiet connection is just an old one sending keep-alives.
+    never_spoke: cython.bint = (
+        outcome.empty and (flow.orig.history | flow.resp.history) & SENT_ANY_SYN != 0
+    )
+    stalled: cython.bint = never_spoke or flow.findings.request_open or outcome.source.window_shut
+    return stalled

@@ -1,0 +1,73 @@
+cimport cython
+
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.table cimport Table
+from idsd.views cimport Buffer
+
+
+cdef enum:
+    NO_ERROR, SYN_ERROR, REJECT_ERROR
+
+
+cdef enum:
+    HISTORY = 255
+    SERVICE_SLOTS = 72
+
+
+cdef struct Tally:
+    int connections
+    int errors[3]  # by kind
+    int distinct  # services for a host, hosts for a service
+
+
+cdef struct HostService:
+    int in_burst
+    unsigned char in_history[3]  # by kind of error
+    unsigned char in_latest[3]
+
+
+cdef struct Host:
+    unsigned long long serial  # tells it from the slot's earlier users
+    Tally burst
+    Tally history
+    int cursor
+    unsigned short src_ports[HISTORY]
+    unsigned char services[HISTORY]
+    unsigned char errors[HISTORY]
+    HostService by_service[SERVICE_SLOTS]
+
+
+cdef struct Visit:
+    double time
+    unsigned long long serial
+    int slot
+    unsigned char service
+    unsigned char error
+
+ctypedef Tally* TallyRef
+ctypedef Host* HostRef
+ctypedef Visit* VisitRef
+
+
+@cython.final
+cdef class Windows:
+    cdef readonly Table hosts
+    cdef readonly long long burst_start, visits, overflowed
+    cdef Buffer ring
+    cdef Tally burst[SERVICE_SLOTS]
+    cdef Tally latest[SERVICE_SLOTS]
+
+    cdef int add(self, FlowRef flow, int service, int error) except -1 nogil
+    cdef VisitRef visit(self, long long number) except NULL nogil
+    cdef int slot_of(self, unsigned long long key) except -1 nogil
+    cdef int count_burst(self, VisitRef visit, int step) except -1 nogil
+    cdef int count_latest(self, VisitRef visit, int step) except -1 nogil
+    cdef void write_burst(self, HostRef host, int service, FlowRef flow) noexcept nogil
+    cdef void write_history(self, HostRef host, int service, FlowRef flow) noexcept nogil
+
+
+cdef void count(TallyRef tally, int error, int step, int members) noexcept nogil
+cdef void count_history(HostRef host, int step) noexcept nogil
+cdef int total(unsigned char* by_error) noexcept nogil
+cdef int percent(int part, int whole) noexcept nogil
+cdef int variety(int distinct, int whole) noexcept nogil

@@ -1,0 +1,184 @@
+"""KDD's 19 window attributes, from running counts, so that a connection costs constant time.
+
+Three windows end at each connection: the burst (all connections of the last 2 s), its host's
+history (the last 255 to that host), and the latest (the last 255 to any host).
+docs/attributes.md gives the rules.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.features.windows import (
+    HISTORY,
+    REJECT_ERROR,
+    SERVICE_SLOTS,
+    SYN_ERROR,
+    Host,
+    HostRef,
+    TallyRef,
+    Visit,
+    VisitRef,
+)
+from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.table import Table
+
+from idsd.flows.limits import TableUse
+
+BURST_SECONDS = cython.declare(cython.double, 2)
+BURST_CAPACITY = cython.declare(cython.int, 1 << 16)
+LARGEST_COUNT = cython.declare(cython.int, 511)
+
+
+class Windows:
+    def __init__(self, max_hosts: int) -> None:
+        self.hosts = Table(max_hosts, cython.sizeof(Host))
+        self.ring = np.zeros(BURST_CAPACITY * cython.sizeof(Visit), np.uint8)
+        self.burst_start = self.visits = self.overflowed = 0
+
+    def burst_use(self) -> TableUse:
+        return TableUse(self.visits - self.burst_start, BURST_CAPACITY, self.overflowed)
+
+    def add(self, flow: FlowRef, service: cython.int, error: cython.int) -> cython.int:
+        """Takes connections in start order, and leaves each one's attributes in it."""
+        while self.burst_start < self.visits:
+            oldest = self.visit(self.burst_start)
+            if flow.first_seen - oldest.time <= BURST_SECONDS:
+                if self.visits - self.burst_start < BURST_CAPACITY:
+                    break
+                self.overflowed += 1
+            self.count_burst(oldest, -1)
+            self.burst_start += 1
+        if self.visits >= HISTORY:
+            self.count_latest(self.visit(self.visits - HISTORY), -1)
+
+        visit = self.visit(self.visits)
+        self.visits += 1
+        visit.slot = self.slot_of(flow.resp.host)
+        host = cython.cast(HostRef, self.hosts.item(visit.slot))
+        visit.serial = host.serial
+        visit.time = flow.first_seen
+        visit.service = service
+        visit.error = error
+        self.count_burst(visit, 1)
+        self.count_latest(visit, 1)
+
+        if host.history.connections == HISTORY:
+            count_history(host, -1)
+        host.src_ports[host.cursor] = flow.orig.port
+        host.services[host.cursor] = service
+        host.errors[host.cursor] = error
+        count_history(host, 1)
+        host.cursor = (host.cursor + 1) % HISTORY
+
+        self.write_burst(host, service, flow)
+        self.write_history(host, service, flow)
+        return 0
+
+    def visit(self, number: cython.longlong) -> VisitRef:
+        at: cython.Py_ssize_t = (number & BURST_CAPACITY - 1) * cython.sizeof(Visit)
+        return cython.cast(VisitRef, cython.address(self.ring[at]))
+
+    def slot_of(self, key: cython.ulonglong) -> cython.int:
+        slot: cython.int = self.hosts.recall(key)
+        if slot >= 0:
+            return slot
+        if self.hosts.used == self.hosts.capacity:
+            slot = self.hosts.stalest()
+            evicted = cython.cast(HostRef, self.hosts.item(slot))
+            service: cython.int
+            for service in range(SERVICE_SLOTS):
+                self.burst[service].distinct -= evicted.by_service[service].in_burst > 0
+                self.latest[service].distinct -= total(evicted.by_service[service].in_latest) > 0
+            self.hosts.evict(slot)
+        slot = self.hosts.insert(key)
+        cython.cast(HostRef, self.hosts.item(slot)).serial = self.visits
+        return slot
+
+    def count_burst(self, visit: VisitRef, step: cython.int) -> cython.int:
+        host = cython.cast(HostRef, self.hosts.item(visit.slot))
+        members: cython.int = -1
+        if host.serial == visit.serial:
+            host.by_service[visit.service].in_burst += step
+            members = host.by_service[visit.service].in_burst
+            count(cython.address(host.burst), visit.error, step, members)
+        count(cython.address(self.burst[visit.service]), visit.error, step, members)
+        return 0
+
+    def count_latest(self, visit: VisitRef, step: cython.int) -> cython.int:
+        host = cython.cast(HostRef, self.hosts.item(visit.slot))
+        members: cython.int = -1
+        if host.serial == visit.serial:
+            host.by_service[visit.service].in_latest[visit.error] += step
+            members = total(host.by_service[visit.service].in_latest)
+        count(cython.address(self.latest[visit.service]), visit.error, step, members)
+        return 0
+
+    def write_burst(self, host: HostRef, service: cython.int, flow: FlowRef) -> cython.void:
+        out = cython.address(flow.looked.windows[0])
+        to_host = cython.address(host.burst)
+        to_service = cython.address(self.burst[service])
+        out[0] = min(to_host.connections, LARGEST_COUNT)
+        out[1] = min(to_service.connections, LARGEST_COUNT)
+        out[2] = percent(to_host.errors[SYN_ERROR], to_host.connections)
+        out[3] = percent(to_service.errors[SYN_ERROR], to_service.connections)
+        out[4] = percent(to_host.errors[REJECT_ERROR], to_host.connections)
+        out[5] = percent(to_service.errors[REJECT_ERROR], to_service.connections)
+        out[6] = percent(host.by_service[service].in_burst, to_host.connections)
+        out[7] = variety(to_host.distinct, to_host.connections)
+        out[8] = variety(to_service.distinct, to_service.connections)
+
+    def write_history(self, host: HostRef, service: cython.int, flow: FlowRef) -> cython.void:
+        size: cython.int = host.history.connections
+        port: cython.ushort = flow.orig.port
+        same_port: cython.ushort = 0
+        index: cython.int
+        for index in range(size):
+            same_port += host.src_ports[index] == port
+
+        # What the history leaves of the 255 is filled with other hosts' share of the latest.
+        own = cython.address(host.by_service[service])
+        others = cython.address(self.latest[service])
+        room: cython.int = HISTORY - size
+        borrowed: cython.int = (others.connections - total(own.in_latest)) * room // HISTORY
+        syn: cython.int = (others.errors[SYN_ERROR] - own.in_latest[SYN_ERROR]) * room // HISTORY
+        reject: cython.int = others.errors[REJECT_ERROR] - own.in_latest[REJECT_ERROR]
+        reject = reject * room // HISTORY
+        of_service: cython.int = total(own.in_history) + borrowed
+
+        out = cython.address(flow.looked.windows[9])
+        out[0] = size
+        out[1] = of_service
+        out[2] = percent(total(own.in_history), size)
+        out[3] = variety(host.history.distinct, size)
+        out[4] = percent(same_port, size)
+        out[5] = variety(min(others.distinct, borrowed + 1), of_service)
+        out[6] = percent(host.history.errors[SYN_ERROR], size)
+        out[7] = percent(own.in_history[SYN_ERROR] + syn, of_service)
+        out[8] = percent(host.history.errors[REJECT_ERROR], size)
+        out[9] = percent(own.in_history[REJECT_ERROR] + reject, of_service)
+
+
+def count(tally: TallyRef, error: cython.int, step: cython.int, members: cython.int) -> cython.void:
+    """`members` is what is now left of this host and service: the first in, or the last out."""
+    tally.connections += step
+    tally.errors[error] += step
+    if members == (1 if step > 0 else 0):
+        tally.distinct += step
+
+
+def count_history(host: HostRef, step: cython.int) -> cython.void:
+    own = cython.address(host.by_service[host.services[host.cursor]])
+    own.in_history[host.errors[host.cursor]] += step
+    count(cython.address(host.history), host.errors[host.cursor], step, total(own.in_history))
+
+
+def total(by_error: cython.p_uchar) -> cython.int:
+    connections: cython.int = by_error[0] + by_error[1] + by_error[2]
+    return connections
+
+
+def percent(part: cython.int, whole: cython.int) -> cython.int:
+    return (200 * part + whole) // (2 * whole)
+
+
+def variety(distinct: cython.int, whole: cython.int) -> cython.int:
+    return percent(distinct, whole) if distinct > 1 else 0

@@ -1,0 +1,34 @@
+"""The sensor's clock: it follows the frames' stamps, but never back and never on a lone leap."""
+
+import cython
+from cython.cimports.libc.math import isnan
+
+JITTER_SECONDS = cython.declare(cython.double, 1)  # reordering within a capture stays under this
+DAY_SECONDS = cython.declare(cython.double, 86_400)
+
+
+class Clock:
+    """`now` is a stamp plus `offset`, which grows when the stamps step back for good."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.offset = 0.0
+
+    def time_of(self, stamp: cython.double, following: cython.double) -> cython.double:
+        """When a frame counts as seen. `following` is the next frame's stamp, or NaN."""
+        if isnan(stamp):
+            return self.now
+        time: cython.double = stamp + self.offset
+        witness: cython.double = following + self.offset
+        if time > self.now + JITTER_SECONDS:
+            if isnan(witness):
+                return self.now if self.now and time > self.now + DAY_SECONDS else time
+            if self.now - JITTER_SECONDS <= witness < time - JITTER_SECONDS:
+                # The next frame goes on from before the leap. Before any frame, though, it may
+                # as well be the wild one; the clock then leaps back to the truth after it.
+                return self.now or witness
+        elif time < self.now - JITTER_SECONDS and witness < self.now - JITTER_SECONDS:
+            # Holding the clock would squeeze all that follows into one instant: a false flood.
+            self.offset += self.now - time
+            return self.now
+        return max(time, self.now)

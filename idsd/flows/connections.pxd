@@ -1,0 +1,24 @@
+cimport cython
+
+from idsd.flows.flow cimport EndRef, FlowRef
+from idsd.flows.lifecycle cimport Lifecycle
+from idsd.flows.packet cimport PacketRef
+from idsd.views cimport Bytes
+
+
+@cython.final
+cdef class Connections:
+    cdef readonly Lifecycle lifecycle
+    cdef readonly unsigned long long opened
+    cdef unsigned long long secret
+
+    cdef unsigned long long key_of(self, PacketRef packet) noexcept nogil
+    cdef FlowRef follow(self, Bytes data, PacketRef packet, double now, double stamp) except NULL nogil
+    cdef int begin(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+    cdef int follow_tcp(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+    cdef int follow_datagram(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+    cdef int refuse_quoted(self, Bytes data, PacketRef error) except -1 nogil
+
+
+cdef EndRef sender_of(FlowRef flow, PacketRef packet) noexcept nogil
+cdef void swap_ends(FlowRef flow) noexcept nogil

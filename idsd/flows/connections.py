@@ -1,0 +1,155 @@
+"""Finds each packet's connection, and adds the packet to it."""
+
+import cython
+from cython.cimports.idsd.flows.content.inspector import DONE
+from cython.cimports.idsd.flows.decode.layers import decode_quoted
+from cython.cimports.idsd.flows.flow import SENT_SYN, EndRef, FlowRef
+from cython.cimports.idsd.flows.hashing import hash_host, mix
+from cython.cimports.idsd.flows.lifecycle import Lifecycle
+from cython.cimports.idsd.flows.packet import (
+    TCP,
+    TCP_ACK,
+    TCP_SYN,
+    Packet,
+    PacketRef,
+    is_unreachable,
+    same_address,
+)
+from cython.cimports.idsd.flows.roles import comes_from_responder
+from cython.cimports.idsd.flows.state import originator_is_server
+from cython.cimports.idsd.flows.tcp import follow_segment, starts_anew
+from cython.cimports.idsd.views import Bytes, be64
+
+
+class Connections:
+    def __init__(self, lifecycle: Lifecycle, secret: int) -> None:
+        self.lifecycle = lifecycle
+        self.secret = secret
+        self.opened = 0
+
+    def key_of(self, packet: PacketRef) -> cython.ulonglong:
+        """The same for both directions."""
+        one = mix(hash_host(self.secret, packet.src), packet.src_port)
+        other = mix(hash_host(self.secret, packet.dst), packet.dst_port)
+        key: cython.ulonglong = mix(one + other, packet.protocol)
+        return key
+
+    def follow(
+        self, data: Bytes, packet: PacketRef, now: cython.double, stamp: cython.double
+    ) -> FlowRef:
+        key = self.key_of(packet)
+        slot: cython.int = self.lifecycle.table.find(key)
+        flow: FlowRef
+        if slot >= 0 and packet.tcp_flags & TCP_SYN:
+            flow = self.lifecycle.flow(slot)
+            if starts_anew(flow, sender_of(flow, packet), packet):
+                self.lifecycle.replace(slot, now)
+                slot = -1
+        if slot < 0:
+            flow = self.lifecycle.flow(self.lifecycle.open(key, now))
+            flow.start = stamp
+            flow.first_seen = now
+            self.begin(data, packet, flow)
+        else:
+            self.lifecycle.wake(slot, now)
+            flow = self.lifecycle.flow(slot)
+
+        flow.last_seen = now
+        flow.wrong_fragments = min(flow.wrong_fragments + packet.wrong_fragments, 0xFFFF)
+        if packet.protocol == TCP:
+            self.follow_tcp(data, packet, flow)
+        else:
+            self.follow_datagram(data, packet, flow)
+        sender = sender_of(flow, packet)
+        sender.packets += packet.frames
+        sender.payload += packet.wire_end - packet.at
+        return flow
+
+    def begin(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+        self.opened += 1
+        flow.id = self.opened
+        flow.protocol = packet.protocol
+        flow.interface = packet.interface
+        flow.orig.address = packet.src
+        flow.resp.address = packet.dst
+        flow.orig.host = hash_host(self.secret, packet.src)
+        flow.resp.host = hash_host(self.secret, packet.dst)
+        flow.orig.port = packet.src_port
+        flow.resp.port = packet.dst_port
+        if packet.mac_at >= 0:
+            flow.resp.mac = be64(data, packet.mac_at) >> 16
+            flow.orig.mac = be64(data, packet.mac_at + 6) >> 16
+        if comes_from_responder(packet):
+            swap_ends(flow)
+        return 0
+
+    def follow_tcp(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+        orig = cython.address(flow.orig)
+        resp = cython.address(flow.resp)
+        opens: cython.bint = packet.tcp_flags & (TCP_SYN | TCP_ACK) == TCP_SYN
+        if opens and sender_of(flow, packet) == resp and not orig.history & SENT_SYN:
+            swap_ends(flow)  # the answer had overtaken this SYN
+        sender = sender_of(flow, packet)
+        known: cython.longlong = sender.bytes
+        offset = follow_segment(flow, sender, resp if sender == orig else orig, packet)
+        if offset < 0:
+            return 0
+
+        server = orig if originator_is_server(flow) else resp
+        if sender.bytes > known:
+            flow.requests += sender != server and not flow.awaits_response
+            flow.awaits_response = sender != server
+            if sender != server and not flow.first_size:
+                flow.first_size = packet.wire_end - packet.at
+        if flow.content_slot != DONE:
+            self.lifecycle.inspector.feed(
+                flow.id,
+                cython.address(flow.content_slot),
+                cython.address(flow.findings),
+                server.port,
+                sender != server,
+                offset,
+                data,
+                min(packet.at, packet.end),
+                max(packet.end - packet.at, 0),
+                packet.wire_end - packet.at,
+            )
+        return 0
+
+    def follow_datagram(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+        sender = sender_of(flow, packet)
+        length: cython.longlong = packet.wire_end - packet.at
+        sender.bytes += length
+        if not flow.orig.packets and not flow.resp.packets:
+            flow.first_size = length
+        if sender == cython.address(flow.orig) or not flow.orig.packets:
+            # Real streams number their datagrams near the start. Flood tools seldom bother.
+            digest: cython.ulonglong = length + 1
+            at: cython.Py_ssize_t
+            for at in range(packet.at, min(packet.at + 16, packet.end)):
+                digest = digest * 257 + data[at]
+            flow.repeats += cython.cast(cython.uint, digest) == flow.last_datagram
+            flow.last_datagram = cython.cast(cython.uint, digest)
+        if is_unreachable(packet.protocol, packet.src_port):
+            self.refuse_quoted(data, packet)
+        return 0
+
+    def refuse_quoted(self, data: Bytes, error: PacketRef) -> cython.int:
+        quoted = cython.declare(Packet)
+        if decode_quoted(data, error, cython.address(quoted)):
+            slot = self.lifecycle.table.find(self.key_of(cython.address(quoted)))
+            if slot >= 0:
+                self.lifecycle.flow(slot).unreachable = True
+        return 0
+
+
+def sender_of(flow: FlowRef, packet: PacketRef) -> EndRef:
+    if packet.src_port == flow.orig.port and same_address(packet.src, flow.orig.address):
+        return cython.address(flow.orig)
+    return cython.address(flow.resp)
+
+
+def swap_ends(flow: FlowRef) -> cython.void:
+    former = flow.orig
+    flow.orig = flow.resp
+    flow.resp = former

@@ -1,0 +1,6 @@
+from idsd.flows.packet cimport PacketRef
+from idsd.views cimport Bytes
+
+cdef int read_transport(Bytes data, PacketRef packet) except -1 nogil
+cdef int read_tcp(Bytes data, PacketRef packet) except -1 nogil
+cdef int icmp_partner(int protocol, int icmp_type) noexcept nogil

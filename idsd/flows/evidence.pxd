@@ -1,0 +1,17 @@
+cimport cython
+
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.packet cimport PacketRef
+from idsd.views cimport Buffer, Bytes
+
+
+@cython.final
+cdef class EvidenceRing:
+    cdef unsigned long long[::1] flow_ids
+    cdef double[::1] times
+    cdef int[::1] lengths, kept
+    cdef Buffer heads
+    cdef Py_ssize_t slots, slot_bytes, written
+    cdef bint with_payload
+
+    cdef int keep(self, Bytes data, PacketRef packet, FlowRef flow, double stamp) except -1 nogil

@@ -1,0 +1,65 @@
+"""Keeps the first packets of recent connections, in case one of them turns out to be an attack."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+import cython
+import numpy as np
+from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.packet import PacketRef
+from cython.cimports.idsd.views import Bytes
+
+Evidence = Literal["off", "headers", "payload"]
+
+PACKETS_PER_FLOW = cython.declare(cython.int, 32)
+# Slots, and bytes in each.
+RING_SHAPES = {"off": (0, 0), "headers": (262_144, 100), "payload": (32_768, 1520)}
+
+
+class KeptPacket(NamedTuple):
+    time: float
+    length: int  # on the wire
+    data: bytes  # from the IP header on
+
+
+class EvidenceRing:
+    def __init__(self, evidence: Evidence) -> None:
+        slots, slot_bytes = RING_SHAPES[evidence]
+        self.slots = slots
+        self.slot_bytes = slot_bytes
+        self.with_payload = evidence == "payload"
+        self.flow_ids = np.zeros(slots, np.ulonglong)
+        self.times = np.zeros(slots)
+        self.lengths = np.zeros(slots, np.intc)
+        self.kept = np.zeros(slots, np.intc)
+        self.heads = np.zeros(slots * slot_bytes, np.uint8)
+        self.written = 0
+
+    def keep(
+        self, data: Bytes, packet: PacketRef, flow: FlowRef, stamp: cython.double
+    ) -> cython.int:
+        if not self.slots or flow.orig.packets + flow.resp.packets > PACKETS_PER_FLOW:
+            return 0
+        end: cython.Py_ssize_t = packet.end if self.with_payload else min(packet.at, packet.end)
+        size: cython.Py_ssize_t = max(min(end - packet.network_at, self.slot_bytes), 0)
+        slot: cython.Py_ssize_t = self.written % self.slots
+        self.written += 1
+        self.flow_ids[slot] = flow.id
+        self.times[slot] = stamp
+        self.lengths[slot] = packet.wire_end - packet.network_at
+        self.kept[slot] = size
+        index: cython.Py_ssize_t
+        for index in range(size):
+            self.heads[slot * self.slot_bytes + index] = data[packet.network_at + index]
+        return 0
+
+    def packets(self, flow_ids: Iterable[int]) -> list[KeptPacket]:
+        """Those connections' packets, oldest first."""
+        wanted = np.fromiter(flow_ids, np.ulonglong)
+        slots = np.flatnonzero(np.isin(np.asarray(self.flow_ids)[: self.written], wanted))
+        heads = np.asarray(self.heads).reshape(self.slots, self.slot_bytes)
+        found = []
+        for slot in slots[np.argsort((slots - self.written) % max(self.slots, 1))].tolist():
+            head = heads[slot, : self.kept[slot]].tobytes()
+            found.append(KeptPacket(self.times[slot], self.lengths[slot], head))
+        return found

@@ -1,0 +1,85 @@
+# One connection. The originator is Zeek's: see roles.py.
+
+from idsd.flows.content.findings cimport Findings
+from idsd.flows.packet cimport Address
+
+
+# What an end has sent, in the order of capture.blocks.HISTORY_LETTERS.
+cdef enum:
+    SENT_SYN = 1
+    SENT_SYN_ACK = 2
+    SENT_ACK = 4
+    SENT_DATA = 8
+    SENT_FIN = 16
+    SENT_RST = 32
+    SENT_ANY_SYN = 3
+
+
+# Zeek's conn_state, in the order of capture.blocks.STATES.
+cdef enum:
+    OTH, REJ, RSTO, RSTOS0, RSTR, S0, S1, S2, S3, SF, SH, SHR, RSTRH
+
+
+cdef enum:
+    WINDOW_ATTRIBUTES = 19
+
+
+cdef struct End:
+    Address address
+    unsigned long long host  # the address's keyed hash
+    unsigned long long mac
+    long long packets
+    long long bytes  # payload; for TCP by sequence numbers, so a retransmission adds nothing
+    long long payload  # payload as seen, retransmissions included
+    unsigned int first_seq  # of the first payload byte
+    unsigned int last_ack
+    unsigned short port
+    unsigned char history
+    unsigned char has_ack  # last_ack is set
+    unsigned char acks_advanced  # it acknowledged new data, so its peer is sending
+    unsigned char has_seq  # first_seq is set
+    unsigned char window_shut  # its latest packet offered no window
+
+ctypedef End* EndRef
+
+
+# What the features stage keeps between its looks at a connection.
+cdef struct Looked:
+    double at
+    long long packets
+    long long sent  # by the end that is to blame
+    unsigned int requests
+    unsigned short refused_logins
+    unsigned short alarming_findings
+    unsigned short windows[WINDOW_ATTRIBUTES]
+    unsigned char ever
+    unsigned char stalled
+    unsigned char accepted_login
+
+
+cdef struct Flow:
+    End orig
+    End resp
+    unsigned long long id
+    double start  # seconds since the epoch
+    double first_seen  # on the sensor's clock
+    double last_seen
+    unsigned int erratic  # TCP packets whose numbers belong to no conversation
+    unsigned int requests  # times that the originator spoke after the responder, or first
+    unsigned int repeats  # datagrams that look just like the one before
+    unsigned int last_datagram  # a digest of it
+    unsigned int first_size  # of the first payload
+    int content_slot
+    Findings findings
+    Looked looked
+    unsigned short wrong_fragments
+    unsigned short urgent
+    unsigned short interface
+    unsigned char protocol
+    unsigned char awaits_response
+    unsigned char unreachable  # an ICMP error refused it
+    unsigned char replaced  # a new connection has taken its addresses and ports
+    unsigned char logged  # it comes from a log, which gave `logged_state`
+    unsigned char logged_state
+
+ctypedef Flow* FlowRef

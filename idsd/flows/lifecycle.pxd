@@ -1,0 +1,41 @@
+cimport cython
+
+from idsd.flows.content.inspector cimport Inspector
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.schedule cimport Schedule
+from idsd.flows.table cimport Table
+
+
+cdef enum:
+    YOUNG, ACTIVE, CLOSED, DATAGRAM, STREAM, LOGIN, QUEUES
+
+
+cdef class Observer:
+    cdef bint full
+
+    cdef int look(self, FlowRef flow, double now, bint final) except -1 nogil
+
+
+@cython.final
+cdef class Lifecycle:
+    cdef readonly Table table
+    cdef readonly Inspector inspector
+    cdef readonly long long hurried
+    cdef Schedule schedule
+    cdef Observer observer
+    cdef double[::1] delays
+    cdef double next_due
+
+    cdef FlowRef flow(self, int slot) except NULL nogil
+    cdef int open(self, unsigned long long key, double now) except -1 nogil
+    cdef int wake(self, int slot, double now) except -1 nogil
+    cdef int replace(self, int slot, double now) except -1 nogil
+    cdef int run_timers(self, double until) except -1 nogil
+    cdef int end_all(self, double now) except -1 nogil
+    cdef int make_room(self, double now) except -1 nogil
+    cdef int visit(self, int slot, double now) except -1 nogil
+    cdef int end(self, int slot, double now) except -1 nogil
+    cdef int enqueue(self, int queue, int slot, double since) except -1 nogil
+
+
+cdef int idle_queue(FlowRef flow) noexcept nogil

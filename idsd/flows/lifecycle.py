@@ -1,0 +1,180 @@
+"""When connections are looked at, when they expire, and which gives way in a full table.
+
+A connection waits in exactly one queue. It is YOUNG until its first look, which therefore comes
+in start order. After that it rests in the queue of its timeout, and a packet makes it ACTIVE
+until the next look. So a packet costs no timer work, and an idle connection costs nothing.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.flows.content.findings import FTP, RLOGIN, SSH, TELNET
+from cython.cimports.idsd.flows.content.inspector import Inspector
+from cython.cimports.idsd.flows.flow import Flow, FlowRef
+from cython.cimports.idsd.flows.lifecycle import (
+    ACTIVE,
+    CLOSED,
+    DATAGRAM,
+    LOGIN,
+    QUEUES,
+    STREAM,
+    YOUNG,
+)
+from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.schedule import Schedule
+from cython.cimports.idsd.flows.state import has_conversed, is_closed
+from cython.cimports.idsd.flows.table import Table
+
+from idsd.flows.limits import LOOK_SECONDS, Limits
+
+MAX_HURRIED = cython.declare(cython.int, 8)  # early looks in search of one flow to evict
+FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no parser
+
+
+class Observer:
+    """Takes the looks. Once it is `full`, work pauses within a few more."""
+
+    def look(self, flow: FlowRef, now: cython.double, final: cython.bint) -> cython.int:
+        return 0
+
+
+class Lifecycle:
+    def __init__(self, limits: Limits, observer: Observer) -> None:
+        self.table = Table(limits.max_flows, cython.sizeof(Flow))
+        self.schedule = Schedule(limits.max_flows, QUEUES)
+        self.inspector = Inspector(max(limits.max_flows // FLOWS_PER_INSPECTED, 16))
+        self.observer = observer
+        self.delays = np.array(
+            [
+                LOOK_SECONDS,
+                LOOK_SECONDS,
+                limits.closed_timeout_seconds,
+                limits.datagram_timeout_seconds,
+                limits.tcp_timeout_seconds,
+                limits.login_timeout_seconds,
+            ],
+            np.double,
+        )
+        self.next_due = 0.0
+        self.hurried = 0
+
+    def flow(self, slot: cython.int) -> FlowRef:
+        return cython.cast(FlowRef, self.table.item(slot))
+
+    def open(self, key: cython.ulonglong, now: cython.double) -> cython.int:
+        if self.table.used == self.table.capacity:
+            self.make_room(now)
+        slot: cython.int = self.table.insert(key)
+        self.enqueue(YOUNG, slot, now)
+        return slot
+
+    def wake(self, slot: cython.int, now: cython.double) -> cython.int:
+        if self.schedule.link(slot).queue > ACTIVE:
+            self.schedule.remove(slot)
+            self.enqueue(ACTIVE, slot, now)
+        return 0
+
+    def replace(self, slot: cython.int, now: cython.double) -> cython.int:
+        """Frees the connection's key. A young one keeps its turn in the start order."""
+        if self.schedule.link(slot).queue != YOUNG:
+            return self.end(slot, now)
+        self.flow(slot).replaced = True
+        self.table.forget(slot)
+        return 0
+
+    def run_timers(self, until: cython.double) -> cython.int:
+        """Returns whether all are done; if not, the observer is full."""
+        queue: cython.int
+        while self.next_due <= until:
+            if self.observer.full:
+                return False
+            first: cython.int = YOUNG
+            due: cython.double = self.schedule.due(YOUNG)
+            for queue in range(ACTIVE, QUEUES):
+                if self.schedule.due(queue) < due:
+                    first = queue
+                    due = self.schedule.due(queue)
+            self.next_due = due
+            if due <= until and first <= ACTIVE:
+                self.visit(self.schedule.head(first), due)
+            elif due <= until:
+                self.end(self.schedule.head(first), due)
+        return True
+
+    def end_all(self, now: cython.double) -> cython.int:
+        """Returns whether all have ended; if not, the observer is full."""
+        queue: cython.int
+        for queue in range(QUEUES):
+            while self.schedule.lengths[queue]:
+                if self.observer.full:
+                    return False
+                self.end(self.schedule.head(queue), now)
+        return True
+
+    def make_room(self, now: cython.double) -> cython.int:
+        """Ends the connection that matters least. Each is judged first, so none is lost unseen."""
+        lengths = cython.address(self.schedule.lengths[0])
+        # A flood of new connections gives way itself, before it can push out real ones.
+        for _ in range(MAX_HURRIED):
+            if lengths[CLOSED] or lengths[YOUNG] * 2 <= self.table.capacity:
+                break
+            datagrams: cython.int = lengths[DATAGRAM]
+            self.hurried += 1
+            self.visit(self.schedule.head(YOUNG), now)
+            if self.table.used < self.table.capacity:
+                return 0
+            if lengths[DATAGRAM] > datagrams:
+                break
+        queue: cython.int = CLOSED
+        while queue < QUEUES and not lengths[queue]:
+            queue += 1
+        if queue == QUEUES:
+            queue = ACTIVE if lengths[ACTIVE] else YOUNG
+        self.table.evicted += 1
+        return self.end(self.schedule.head(queue), now)
+
+    def visit(self, slot: cython.int, now: cython.double) -> cython.int:
+        flow = self.flow(slot)
+        if flow.replaced:
+            return self.end(slot, now)
+        if flow.content_slot > 0 and is_closed(flow):
+            self.inspector.close(
+                flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
+            )
+        self.observer.look(flow, now, False)
+        self.schedule.remove(slot)
+        return self.enqueue(idle_queue(flow), slot, flow.last_seen)
+
+    def end(self, slot: cython.int, now: cython.double) -> cython.int:
+        flow = self.flow(slot)
+        if flow.content_slot > 0:
+            self.inspector.close(
+                flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
+            )
+        self.observer.look(flow, now, True)
+        self.schedule.remove(slot)
+        self.table.release(slot)
+        return 0
+
+    def enqueue(self, queue: cython.int, slot: cython.int, since: cython.double) -> cython.int:
+        due: cython.double = since + self.delays[queue]
+        self.next_due = min(self.next_due, due)
+        self.schedule.append(queue, slot, due)
+        return 0
+
+
+def idle_queue(flow: FlowRef) -> cython.int:
+    if flow.protocol != TCP:
+        return cython.cast(cython.int, DATAGRAM)
+    queue: cython.int = STREAM
+    if is_closed(flow):
+        queue = CLOSED
+    elif not has_conversed(flow):
+        queue = DATAGRAM if flow.orig.packets and flow.resp.packets else CLOSED
+    elif flow.resp.port in (21, 22, 23, 513) or flow.findings.application in (
+        FTP,
+        RLOGIN,
+        SSH,
+        TELNET,
+    ):
+        queue = LOGIN
+    return queue

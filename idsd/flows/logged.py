@@ -1,0 +1,95 @@
+"""Rebuilds a connection from a row of Zeek's conn.log, as far as the row allows."""
+
+import cython
+from cython.cimports.idsd.flows.content.findings import HTTP, SSH
+from cython.cimports.idsd.flows.flow import (
+    OTH,
+    REJ,
+    RSTOS0,
+    S0,
+    SENT_ACK,
+    SENT_DATA,
+    SENT_FIN,
+    SENT_RST,
+    SENT_SYN,
+    SENT_SYN_ACK,
+    SH,
+    EndRef,
+    FlowRef,
+)
+from cython.cimports.idsd.flows.hashing import hash_host
+from cython.cimports.idsd.flows.logged import LogRowRef
+from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.state import is_closed
+from cython.cimports.idsd.views import Bytes, be64
+
+HISTORY_BITS = cython.declare(cython.int, 6)  # for each end
+LARGEST = cython.declare(cython.ulonglong, 1 << 56)  # leaves room to add and scale counts
+# The sizes of an SSH connection that exchanged keys and never got a session.
+SSH_LEAST_BYTES = cython.declare(cython.int, 400)
+SSH_MOST_BYTES = cython.declare(cython.int, 2900)
+STALL_SECONDS = cython.declare(cython.double, 10)
+
+
+def read_row(
+    rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef, secret: cython.ulonglong
+) -> cython.int:
+    row = cython.cast(LogRowRef, cython.address(rows[at]))
+    flow.orig.address.high = be64(rows, at + 16)
+    flow.orig.address.low = be64(rows, at + 24)
+    flow.resp.address.high = be64(rows, at + 32)
+    flow.resp.address.low = be64(rows, at + 40)
+    flow.orig.host = hash_host(secret, flow.orig.address)
+    flow.resp.host = hash_host(secret, flow.resp.address)
+    flow.orig.port = row.src_port
+    flow.resp.port = row.dst_port
+    flow.protocol = row.protocol
+    flow.logged = True
+    flow.logged_state = row.state
+    history: cython.int = row.history or history_of(row.state)
+    fill_end(cython.address(flow.orig), history, row.src_packets, row.src_bytes)
+    fill_end(cython.address(flow.resp), history >> HISTORY_BITS, row.dst_packets, row.dst_bytes)
+    flow.first_size = flow.orig.bytes if flow.orig.packets else flow.resp.bytes
+    if flow.protocol == TCP:
+        infer_findings(flow, row)
+    return 0
+
+
+def history_of(state: cython.int) -> cython.int:
+    """The usual history behind a state, for a log without that column."""
+    orig: cython.int = SENT_SYN | SENT_ACK | SENT_FIN
+    resp: cython.int = SENT_SYN_ACK | SENT_ACK | SENT_FIN
+    if state in (S0, REJ, RSTOS0, SH):
+        orig = SENT_SYN
+        resp = SENT_RST if state == REJ else 0
+    elif state == OTH:
+        orig = SENT_ACK
+        resp = 0
+    return orig | resp << HISTORY_BITS
+
+
+def fill_end(
+    end: EndRef, history: cython.int, packets: cython.ulonglong, size: cython.ulonglong
+) -> cython.void:
+    end.history = history & (1 << HISTORY_BITS) - 1
+    if end.history & SENT_DATA:
+        end.history |= SENT_ACK  # Zeek's "A" is only a bare ACK
+    end.packets = min(packets, LARGEST) or end.history != 0
+    end.bytes = end.payload = min(size, LARGEST)
+    end.acks_advanced = end.history & SENT_ACK != 0 and end.packets > 3
+
+
+def infer_findings(flow: FlowRef, row: LogRowRef) -> cython.void:
+    """A log has no payload, so these rest on the service that Zeek recognised, and on sizes."""
+    if row.recognised_port == 80:
+        flow.findings.application = HTTP
+        flow.findings.logged_in = flow.resp.bytes > 0
+        flow.requests = 1
+    if row.recognised_port == 80 or row.dst_port == 80:
+        is_unanswered: cython.bint = flow.resp.packets > 0 and not flow.resp.bytes
+        flow.findings.request_open = is_unanswered and row.duration > STALL_SECONDS
+    if row.recognised_port == 22 or (row.dst_port == 22 and not row.recognised_port):
+        flow.findings.application = SSH
+        if min(flow.orig.bytes, flow.resp.bytes) >= SSH_LEAST_BYTES and is_closed(flow):
+            flow.findings.accepted_login = flow.resp.bytes > SSH_MOST_BYTES
+            flow.findings.refused_logins = not flow.findings.accepted_login

@@ -1,0 +1,41 @@
+cimport cython
+
+from idsd.flows.clock cimport Clock
+from idsd.flows.connections cimport Connections
+from idsd.flows.duplicates cimport Duplicates
+from idsd.flows.evidence cimport EvidenceRing
+from idsd.flows.fragments cimport Fragments
+from idsd.flows.lifecycle cimport Lifecycle, Observer
+from idsd.flows.packet cimport PacketRef
+from idsd.flows.share cimport Share
+from idsd.views cimport Bytes
+
+
+cdef struct Frame:  # capture.blocks.FRAME
+    double time
+    unsigned int offset, captured, length
+    unsigned short link_type, interface
+
+ctypedef const Frame* FrameRef
+
+
+@cython.final
+cdef class Tracker:
+    cdef readonly Clock clock
+    cdef readonly Connections connections
+    cdef readonly Lifecycle lifecycle
+    cdef readonly Fragments fragments
+    cdef readonly EvidenceRing evidence
+    cdef readonly long long frames
+    cdef readonly long long[::1] skipped
+    cdef readonly Share cut_short, duplicated
+    cdef Duplicates duplicates
+    cdef Observer observer
+    cdef Bytes reassembled
+
+    cdef int run_until(self, double time) except -1 nogil
+    cdef int take_frame(self, Bytes data, FrameRef frame) except -1 nogil
+    cdef int take_fragment(self, Bytes data, PacketRef packet) except -1 nogil
+    cdef int take_datagram(self, int slot) except -1 nogil
+    cdef int take_packet(self, Bytes data, PacketRef packet) except -1 nogil
+    cdef int take_row(self, Bytes rows, Py_ssize_t at) except -1 nogil

@@ -1,0 +1,185 @@
+"""The per-packet loop: frames and a time go in, looks at connections come out.
+
+It opens no socket and reads no clock. Each method returns early when the observer is full, and
+is called again once that has been emptied.
+"""
+
+import secrets
+
+import cython
+import numpy as np
+from cython.cimports.idsd.flows.clock import Clock
+from cython.cimports.idsd.flows.connections import Connections
+from cython.cimports.idsd.flows.decode.layers import decode
+from cython.cimports.idsd.flows.decode.link import enter_link
+from cython.cimports.idsd.flows.decode.network import read_extensions
+from cython.cimports.idsd.flows.duplicates import Duplicates
+from cython.cimports.idsd.flows.evidence import EvidenceRing
+from cython.cimports.idsd.flows.flow import Flow
+from cython.cimports.idsd.flows.fragments import Fragments
+from cython.cimports.idsd.flows.lifecycle import Lifecycle, Observer
+from cython.cimports.idsd.flows.logged import LogRow, LogRowRef, read_row
+from cython.cimports.idsd.flows.packet import (
+    DECODED,
+    DUPLICATE,
+    FRAGMENT,
+    MALFORMED,
+    TRANSPORT,
+    Packet,
+    PacketRef,
+    is_ipv4,
+)
+from cython.cimports.idsd.flows.share import Share, tally
+from cython.cimports.idsd.flows.tracker import Frame, FrameRef
+from cython.cimports.idsd.views import Bytes
+from cython.cimports.libc.math import NAN
+from cython.cimports.libc.string import memset
+
+from idsd.flows.evidence import Evidence
+from idsd.flows.limits import Limits
+
+SKIP_REASONS = ("not_ip", "truncated", "malformed", "unknown_link_type", "duplicate")
+REMEMBERED_FRAMES = cython.declare(cython.int, 100_000)
+
+
+class Tracker:
+    def __init__(self, limits: Limits, observer: Observer, evidence: Evidence) -> None:
+        secret = secrets.randbits(64)
+        self.observer = observer
+        self.clock = Clock()
+        self.lifecycle = Lifecycle(limits, observer)
+        self.connections = Connections(self.lifecycle, secret)
+        self.fragments = Fragments(limits.max_fragmented_datagrams, secret)
+        self.reassembled = self.fragments.heads
+        self.duplicates = Duplicates(secret)
+        self.evidence = EvidenceRing(evidence)
+        self.skipped = np.zeros(len(SKIP_REASONS), np.longlong)
+        self.frames = 0
+        self.cut_short = Share(0, 0)
+        self.duplicated = Share(0, 0)
+
+    def feed_frames(self, data: Bytes, frames: Bytes, index: cython.Py_ssize_t) -> int:
+        """Takes the frames from `index` on, and returns the index of the first one left."""
+        size: cython.Py_ssize_t = cython.sizeof(Frame)
+        count: cython.Py_ssize_t = len(frames) // size
+        with cython.nogil:
+            while index < count and not self.observer.full:
+                frame = cython.cast(FrameRef, cython.address(frames[index * size]))
+                following: cython.double = frame[1].time if index + 1 < count else NAN
+                if not self.run_until(self.clock.time_of(frame.time, following)):
+                    break
+                self.take_frame(data, frame)
+                index += 1
+        return index
+
+    def feed_rows(self, rows: Bytes, index: cython.Py_ssize_t) -> int:
+        """The same for the rows of a log."""
+        size: cython.Py_ssize_t = cython.sizeof(LogRow)
+        count: cython.Py_ssize_t = len(rows) // size
+        with cython.nogil:
+            while index < count and not self.observer.full:
+                row = cython.cast(LogRowRef, cython.address(rows[index * size]))
+                # Rows come sorted, so each vouches for its own time.
+                if not self.run_until(self.clock.time_of(row.start, row.start)):
+                    break
+                self.take_row(rows, index * size)
+                index += 1
+        return index
+
+    def advance(self, time: cython.double) -> bool:
+        """Moves the sensor's clock with no frame, and returns whether it got there."""
+        with cython.nogil:
+            arrived = self.run_until(time)
+        return bool(arrived)
+
+    def end_all(self) -> bool:
+        """Returns whether every connection has ended."""
+        while self.fragments.table.used and not self.observer.full:
+            self.take_datagram(self.fragments.waiting.head(0))
+        return not self.observer.full and bool(self.lifecycle.end_all(self.clock.now))
+
+    def run_until(self, time: cython.double) -> cython.int:
+        while self.fragments.table.used and self.fragments.waiting.due(0) <= time:
+            due: cython.double = self.fragments.waiting.due(0)
+            if not self.lifecycle.run_timers(due) or self.observer.full:
+                return False
+            self.clock.now = max(self.clock.now, due)
+            self.take_datagram(self.fragments.waiting.head(0))
+        if self.lifecycle.next_due <= time and not self.lifecycle.run_timers(time):
+            return False
+        self.clock.now = max(self.clock.now, time)
+        return True
+
+    def take_frame(self, data: Bytes, frame: FrameRef) -> cython.int:
+        decoded = cython.declare(Packet)
+        packet: PacketRef = cython.address(decoded)
+        packet.at = frame.offset
+        packet.end = packet.at + frame.captured
+        packet.wire_end = packet.at + max(frame.captured, frame.length)
+        packet.mac_at = -1
+        packet.frames = 1
+        packet.wrong_fragments = packet.tunnels = 0
+        packet.interface = frame.interface
+        self.frames += 1
+
+        step: cython.int = decode(data, packet, enter_link(data, packet, frame.link_type))
+        if step in (DECODED, FRAGMENT):
+            start: cython.Py_ssize_t = packet.transport_at if step == DECODED else packet.at
+            if self.duplicates.is_copy(data, packet, start, self.clock.now):
+                step = DUPLICATE
+            tally(cython.address(self.duplicated), step == DUPLICATE, REMEMBERED_FRAMES)
+        if step == DECODED:
+            return self.take_packet(data, packet)
+        if step == FRAGMENT:
+            if self.fragments.table.used == self.fragments.table.capacity:
+                self.fragments.table.evicted += 1
+                self.take_datagram(self.fragments.waiting.head(0))
+            return self.take_fragment(data, packet)
+        self.skipped[step] += 1
+        return 0
+
+    def take_fragment(self, data: Bytes, packet: PacketRef) -> cython.int:
+        if self.fragments.table.used == self.fragments.table.capacity:
+            self.skipped[MALFORMED] += packet.frames  # fragments within fragments took the room
+            return 0
+        slot = self.fragments.add(data, packet, self.clock.now)
+        return self.take_datagram(slot) if slot >= 0 else 0
+
+    def take_datagram(self, slot: cython.int) -> cython.int:
+        """A datagram counts even if it never became whole: that is what fragment floods send."""
+        unpacked = cython.declare(Packet)
+        packet: PacketRef = cython.address(unpacked)
+        step: cython.int = DECODED
+        if self.fragments.unpack(slot, packet):
+            step = TRANSPORT if is_ipv4(packet.src) else read_extensions(self.reassembled, packet)
+            step = decode(self.reassembled, packet, step)
+        else:
+            packet.src_port = packet.dst_port = packet.tcp_flags = packet.window = 0
+            packet.seq = packet.ack = 0
+        if step == DECODED:
+            return self.take_packet(self.reassembled, packet)
+        if step == FRAGMENT:
+            return self.take_fragment(self.reassembled, packet)
+        self.skipped[step] += packet.frames
+        return 0
+
+    def take_packet(self, data: Bytes, packet: PacketRef) -> cython.int:
+        stamp: cython.double = self.clock.now - self.clock.offset
+        flow = self.connections.follow(data, packet, self.clock.now, stamp)
+        self.evidence.keep(data, packet, flow, stamp)
+        if packet.wire_end > packet.at and packet.frames == 1:
+            tally(cython.address(self.cut_short), packet.end < packet.wire_end, REMEMBERED_FRAMES)
+        return 0
+
+    def take_row(self, rows: Bytes, at: cython.Py_ssize_t) -> cython.int:
+        flow = cython.declare(Flow)
+        memset(cython.address(flow), 0, cython.sizeof(Flow))
+        read_row(rows, at, cython.address(flow), self.connections.secret)
+        row = cython.cast(LogRowRef, cython.address(rows[at]))
+        self.connections.opened += 1
+        flow.id = self.connections.opened
+        flow.start = row.start
+        flow.first_seen = self.clock.now
+        flow.last_seen = self.clock.now + row.duration
+        self.observer.look(cython.address(flow), self.clock.now, True)
+        return 0

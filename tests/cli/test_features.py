@@ -1,0 +1,66 @@
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
+from idsd.training.tables import read_tables
+from tests.packets import CLIENT, SERVER, START, ftp_login, merged, web_visit, write_pcap
+
+
+@pytest.fixture
+def capture(tmp_path):
+    visits = [web_visit(sport=41000 + n, time=START + 1 + n / 10) for n in range(300)]
+    return write_pcap(tmp_path / "day.pcap", merged(ftp_login(), *visits))
+
+
+def test_csv_has_the_ends_and_the_41_attributes(idsd, capture):
+    login, *_, last = csv.DictReader(idsd("features", capture).stdout.splitlines())
+    assert list(login)[5:] == [attribute.name for attribute in KDD_ATTRIBUTES]
+    assert list(login.values())[:5] == [str(START), CLIENT, "40000", SERVER, "21"]
+    assert (login["service"], login["num_failed_logins"], login["logged_in"]) == ("ftp", "1", "0")
+    assert (last["logged_in"], last["dst_host_count"]) == ("1", "255")
+
+
+def test_every_layout_reads_back_as_the_same_table(idsd, capture, tmp_path):
+    tables = []
+    for layout in ("csv", "kdd", "arff", "json"):
+        path = tmp_path / f"rows.{layout}"
+        path.write_text(idsd("features", "--format", layout, capture).stdout)
+        tables.append(read_tables([path], labelled=False).attributes.tolist())
+    assert len(tables[0]) == 301
+    assert tables[1:] == tables[:1] * 3
+
+
+def test_context_adds_its_columns(idsd, capture):
+    header = idsd("features", "--context", capture).stdout.partition("\n")[0]
+    assert header.split(",")[5:] == [attribute.name for attribute in ATTRIBUTES]
+
+
+def test_a_cut_off_capture_prints_its_connections_and_fails(idsd, capture):
+    capture.write_bytes(capture.read_bytes()[:-5])
+    assert len(idsd("features", "--format", "kdd", capture, status=1).stdout.splitlines()) == 301
+
+
+def test_darpa_logins(idsd, public_data):
+    listed = (public_data / "mixed/darpa98.list").read_text().splitlines()[1:]
+    labels = {
+        (int(f[5]), int(f[6])): (f[4], f[10]) for f in map(str.split, listed) if f[5].isdigit()
+    }
+    lines = idsd("features", "--format", "json", public_data / "mixed/darpa98.tcpdump.gz").stdout
+    rows = {(row["src_port"], row["dest_port"]): row for row in map(json.loads, lines.splitlines())}
+    guesses = [rows[ports] for ports, (_, attack) in labels.items() if attack == "guess"]
+    assert [row["num_failed_logins"] > 0 for row in guesses] == [True] * 4
+    # The telnet from port 1959 is labelled normal, but fails every login.
+    good = {ports for ports, label in labels.items() if label in (("telnet", "-"), ("ftp", "-"))}
+    assert {rows[ports]["logged_in"] for ports in good - {(1959, 23)}} == {1}
+
+
+def test_frame_counts_and_connections_conform(idsd_path, public_data):
+    tool = public_data.parent / "tools/conform.py"
+    done = subprocess.run(
+        [sys.executable, tool, public_data, "--idsd", idsd_path], capture_output=True
+    )
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,37 @@
+"""Runs packets through the compiled core, and gives its records as plain dictionaries."""
+
+import json
+
+from idsd.features import export
+from idsd.features.attributes import ATTRIBUTES
+from idsd.features.extractor import Extractor
+from tests.packets import block
+
+
+def as_rows(batches):
+    rows = []
+    for records in batches:
+        lines = export.lines(records, "json", ATTRIBUTES)
+        for flow, line in zip(records.flows, lines, strict=True):
+            numbers = {name: flow[name].tolist() for name in flow.dtype.names}
+            rows.append(numbers | json.loads(line))
+    return rows
+
+
+def connections(packets, extractor=None, **options):
+    """One row for each connection, in start order."""
+    extractor = extractor or Extractor(final_only=True)
+    return sorted(as_rows(extractor.read([block(packets, **options)])), key=lambda row: row["id"])
+
+
+def looks(packets):
+    """Every record that the detector would see."""
+    return as_rows(Extractor().read([block(packets)]))
+
+
+def pick(row, *names):
+    return tuple(row[name] for name in names)
+
+
+def without(rows, *names):
+    return [{name: value for name, value in row.items() if name not in names} for row in rows]

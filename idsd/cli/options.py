@@ -51,7 +51,9 @@ metrics_option = click.option(
     callback=_checked_by(parse_listen_address),
     help="Serve Prometheus metrics at this address.",
 )
-eve_option = click.option("--eve", metavar="FILE|off", help="Append alerts to FILE as EVE JSON.")
+eve_option = click.option(
+    "--eve", "eve_file", metavar="FILE|off", help="Append alerts to FILE as EVE JSON."
+)
 interface_option = click.option(
     "-i",
     "--interface",

@@ -4,8 +4,11 @@ Labels take their values from fixed lists, from the operator's interfaces, or fr
 lists below, so no traffic can make the number of series grow.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+import bisect
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 TOP_HOSTS = 10
 TOP_HOSTS_WINDOW_SECONDS = 3600
@@ -20,6 +23,23 @@ class Metric:
     meaning: str
     labels: tuple[str, ...] = ()
 
+
+@dataclass(slots=True)
+class Histogram:
+    counts: list[int] = field(default_factory=lambda: [0] * (len(DELAY_BUCKETS_SECONDS) + 1))
+    total: float = 0.0
+
+    def observe(self, seconds: float) -> None:
+        self.counts[bisect.bisect_left(DELAY_BUCKETS_SECONDS, seconds)] += 1
+        self.total += seconds
+
+    def cumulative(self) -> list[tuple[str, int]]:
+        bounds = [*map(str, DELAY_BUCKETS_SECONDS), "+Inf"]
+        return list(zip(bounds, itertools.accumulate(self.counts), strict=True))
+
+
+# By metric name: a number, or numbers by label value (a tuple where there are several labels).
+Snapshot = dict[str, float | Mapping[Any, float] | Histogram]
 
 _INCIDENT = ("incident_id", "class", "severity", "source", "target")
 
@@ -119,7 +139,7 @@ SENSOR = (
     Metric(
         "idsd_detection_delay_seconds",
         "histogram",
-        "From the capture of a block's first frame until its alerts are with the outputs. Live only.",
+        "From the capture of a block's first frame until the core has read it. Live only.",
     ),
     Metric(
         "idsd_heartbeat_time_seconds",

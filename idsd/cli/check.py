@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from idsd.cli import options
+from idsd.config import find_settings
+from idsd.errors import IdsdError
+from idsd.outputs.text import printable
+from idsd.service.checks import run_checks
+
+COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+@click.command(name="check")
+@options.interface_option
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, 600),
+    default=5,
+    show_default=True,
+    help="How long to listen on the interfaces given with -i.",
+)
+@options.config_option
+@options.model_option
+@options.state_option
+@options.syslog_option
+@options.metrics_option
+@options.eve_option
+@options.format_option
+def command(config: Path | None, seconds: int, output_format: str, **overrides: Any) -> None:
+    """Check the set-up, and prove that detection works.
+
+    Looks at the settings, model, permissions and outputs that `run` would use, and judges generated
+    attacks that never touch the wire. With -i it also listens, and says which hosts it hears and
+    whether it sees both directions. The exit status is 1 if there is a problem.
+    """
+    problems = []
+    for finding in run_checks(find_settings(config), seconds, **overrides):
+        if output_format == "json":
+            click.echo(json.dumps(finding._asdict()))
+        else:
+            level = click.style(f"{finding.level:<8}", fg=COLOURS[finding.level])
+            click.echo(f"{level} {finding.check:<11} {printable(finding.detail)}")
+        if finding.level == "problem":
+            problems.append(finding.detail)
+    if problems:
+        more = f" (and {len(problems) - 1} more problems)" if len(problems) > 1 else ""
+        raise IdsdError(printable(problems[0]) + more)

@@ -1,0 +1,203 @@
+import contextlib
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from idsd.capture.files import CutOffError, FileSource
+from idsd.cli import options
+from idsd.config import load_settings, override
+from idsd.detect.model import load_model
+from idsd.errors import IdsdError
+from idsd.outputs.addresses import OFF
+from idsd.outputs.eve import stats_line
+from idsd.outputs.terminal import formatter, summary_text
+from idsd.service.logs import log_to_stderr
+from idsd.service.pacing import paced
+from idsd.service.reader import Reader
+from idsd.service.sensor import Sensor, describe_losses
+from idsd.triage.alerts import Alert
+
+TICK_SECONDS = 0.25
+INTERRUPTED = 130
+ONLY_BY_OPTION = ("state", "syslog", "metrics", "eve_file")
+
+
+def _number(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise click.BadParameter("nan is not a number")
+    return value
+
+
+@click.command(name="replay")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.format_option
+@options.model_option
+@options.config_option
+@options.state_option
+@options.syslog_option
+@options.metrics_option
+@options.eve_option
+@click.option(
+    "--speed",
+    type=click.FloatRange(0.001, 1e9),
+    callback=_number,
+    metavar="N",
+    help="Go at N times the recorded speed, not as fast as possible.",
+)
+@click.option(
+    "--linger",
+    type=click.FloatRange(0),
+    callback=_number,
+    default=0,
+    metavar="SECONDS",
+    help="Keep serving metrics for so long after the end.",
+)
+def command(
+    files: tuple[str, ...],
+    output_format: str,
+    config: Path | None,
+    speed: float | None,
+    linger: float,
+    **overrides: Any,
+) -> None:
+    """Judge captures or Zeek logs.
+
+    A FILE is pcap, pcapng or a conn.log, plain or gzip; - is standard input. Alerts go to standard
+    output, and progress and the summary to standard error. Nothing else is written unless an
+    option says so: the outputs and the state folder named in --config are for `run` alone.
+    """
+    log_to_stderr()
+    overrides |= {name: overrides[name] or OFF for name in ONLY_BY_OPTION}
+    settings = override(load_settings(config), **overrides)
+    source = FileSource(files)
+    screen = _Screen(formatter(output_format))
+    sensor = Sensor(load_model(settings.model), settings, live=False, show=screen.show)
+    sensor.start()
+    try:
+        with screen.progress(source):
+            fault = _judge(sensor, source, speed, screen)
+        _summarise(sensor, screen, output_format)
+        _linger(sensor, linger)
+    except BaseException as error:
+        sensor.close(time.monotonic() + 1)
+        if isinstance(error, KeyboardInterrupt):
+            sys.exit(INTERRUPTED)
+        raise
+    if losses := sensor.close():
+        raise IdsdError(f"{describe_losses(losses)}; repair the output and replay again")
+    if fault:
+        raise fault
+
+
+def _judge(
+    sensor: Sensor, source: FileSource, speed: float | None, screen: "_Screen"
+) -> CutOffError | None:
+    # A pipe or a paced file may take long to fill a batch, so their alerts cannot wait for one.
+    trickles = speed is not None or source.total_bytes is None
+    reader = Reader(paced(source, speed) if speed else source, TICK_SECONDS if trickles else None)
+    fault, next_tick = None, 0.0
+    try:
+        for block in reader:
+            if block is not None:
+                sensor.feed(block)
+            if screen.is_closed and not sensor.has_outputs:
+                sys.exit()
+            if time.monotonic() >= next_tick:
+                next_tick = time.monotonic() + TICK_SECONDS
+                if trickles:
+                    sensor.flush()
+                sensor.tend(reader.depth())
+                screen.refresh()
+    except CutOffError as error:
+        fault = error
+    sensor.finish()
+    return fault
+
+
+def _summarise(sensor: Sensor, screen: "_Screen", output_format: str) -> None:
+    stats, extractor = sensor.pipeline.stats(), sensor.pipeline.extractor
+    if output_format == "json":
+        end = extractor.wall_time(extractor.clock) if stats["connections"] else 0.0
+        screen.write(stats_line(stats, end))
+    if not screen.is_closed:
+        click.echo(summary_text(stats), err=True, nl=False)
+
+
+def _linger(sensor: Sensor, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    with contextlib.suppress(KeyboardInterrupt):
+        while (left := end - time.monotonic()) > 0:
+            sensor.tend()
+            time.sleep(min(left, TICK_SECONDS))
+
+
+class _Screen:
+    """Standard output, and a progress bar if standard error is a terminal."""
+
+    def __init__(self, render: Callable[[Alert], str]) -> None:
+        self._render = render
+        self._bar: Any = None
+        self.refresh: Callable[[], None] = lambda: None
+        self.is_closed = False
+
+    def show(self, alerts: list[Alert]) -> None:
+        if alerts:
+            self.write("".join(map(self._render, alerts)))
+
+    def write(self, text: str) -> None:
+        if self.is_closed:
+            return
+        if self._bar and sys.stdout.isatty():
+            self._bar.stop()  # the next refresh draws it again, below the text
+        data = memoryview(text.encode(sys.stdout.encoding, "backslashreplace"))
+        try:
+            while data:
+                data = data[os.write(sys.stdout.fileno(), data) :]
+        except BrokenPipeError:
+            self.is_closed = True
+        except OSError as error:
+            raise IdsdError(f"cannot write to standard output: {error.strerror}") from error
+
+    @contextlib.contextmanager
+    def progress(self, source: FileSource) -> Iterator[None]:
+        def refresh() -> None:
+            if time.monotonic() < shown_from:
+                return
+            self._bar = self._bar or _progress_bar(source.total_bytes)
+            self._bar.update(self._bar.task_ids[0], completed=source.bytes_read)
+            self._bar.start()
+            self._bar.refresh()
+
+        shown_from = time.monotonic() + TICK_SECONDS  # a short replay needs none
+        if sys.stderr.isatty():
+            self.refresh = refresh
+        try:
+            yield
+        finally:
+            if self._bar:
+                self._bar.stop()
+
+
+def _progress_bar(total_bytes: int | None) -> Any:
+    from rich import console, progress  # slow to import
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.DownloadColumn(),
+        progress.TransferSpeedColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bar.add_task("", total=total_bytes)
+    return bar

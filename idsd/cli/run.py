@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from idsd.cli import options
+from idsd.config import find_settings
+from idsd.service.daemon import Daemon
+from idsd.service.files import Files
+from idsd.service.logs import log_to_stderr
+
+
+@click.command(name="run")
+@options.interface_option
+@options.config_option
+@options.model_option
+@options.state_option
+@options.syslog_option
+@options.metrics_option
+@options.eve_option
+@options.format_option
+def command(config: Path | None, output_format: str, **overrides: Any) -> None:
+    """Watch interfaces until stopped.
+
+    Settings come from /etc/idsd/idsd.yaml if it exists, and options override them. By default
+    alerts go to standard output, the local syslog and the store in /var/lib/idsd (--state off
+    keeps none), and metrics are served on 127.0.0.1:9464. SIGHUP reloads; SIGTERM stops.
+    """
+    log_to_stderr()
+    Daemon(Files(find_settings(config), **overrides), output_format).run()

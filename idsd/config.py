@@ -1,0 +1,157 @@
+"""All settings. Each stage declares its own, and docs/settings.md is made from the whole."""
+
+import os
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from idsd.capture.settings import CaptureSettings
+from idsd.detect.model import SHIPPED
+from idsd.errors import IdsdError
+from idsd.flows.limits import Limits
+from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
+from idsd.outputs.store import DEFAULT_STATE, StoreSettings
+from idsd.triage.settings import TriageSettings
+
+SYSTEM_SETTINGS = Path("/etc/idsd/idsd.yaml")
+MAX_FILE_BYTES = 1 << 20
+# A running daemon takes up changes to these keys, and to those under them.
+RELOADABLE = (
+    *("sensor", "model", "outputs.syslog", "outputs.syslog_facility"),
+    *("triage.home_networks", "triage.host_names", "triage.suppress"),
+)
+
+Facility = Literal[
+    "user", "daemon", "auth", "authpriv",
+    "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
+]  # fmt: skip
+
+
+class OutputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where `run` sends alerts and metrics."""
+
+    syslog: Annotated[
+        str, Meta(description="udp://HOST:PORT, tcp://HOST:PORT, unix://PATH or off.")
+    ] = "unix:///dev/log"
+    syslog_facility: Annotated[Facility, Meta(description="The facility of alerts.")] = "daemon"
+    metrics: Annotated[
+        str, Meta(description="HOST:PORT at which to serve Prometheus metrics, or off.")
+    ] = "127.0.0.1:9464"
+    eve_file: Annotated[
+        str, Meta(description="A file to append EVE JSON to, or off.", min_length=1)
+    ] = OFF
+    queue_alerts: Annotated[
+        int, Meta(description="Alerts that can wait for each output.", ge=1, le=100_000)
+    ] = 5000
+
+    def __post_init__(self) -> None:
+        for key, parse in (("syslog", parse_syslog_address), ("metrics", parse_listen_address)):
+            try:
+                if getattr(self, key) != OFF:
+                    parse(getattr(self, key))
+            except ValueError as error:
+                raise ValueError(f"{key}: {error}") from error
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    sensor: Annotated[
+        str | None, Meta(description="Names this sensor in alerts. If unset, the host's name.")
+    ] = None
+    interfaces: Annotated[tuple[str, ...], Meta(description="What `run` watches.")] = ()
+    model: Annotated[
+        str, Meta(description="default, kdd99, or a model's folder.", min_length=1)
+    ] = "default"
+    state: Annotated[
+        str | None,
+        Meta(description="The folder of incidents and marks, or off. If unset, /var/lib/idsd."),
+    ] = None
+    user: Annotated[
+        str | None,
+        Meta(description="Whom `run` becomes when root starts it. If unset, idsd or else nobody."),
+    ] = None
+    outputs: OutputSettings = field(default_factory=OutputSettings)
+    capture: CaptureSettings = field(default_factory=CaptureSettings)
+    limits: Limits = field(default_factory=Limits)
+    triage: TriageSettings = field(default_factory=TriageSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)
+
+    @property
+    def sensor_name(self) -> str:
+        return self.sensor or socket.gethostname()
+
+
+def find_settings(path: Path | None) -> Path | None:
+    """The file that the user named, or else the system's if there is one."""
+    if path is not None:
+        return path
+    try:
+        SYSTEM_SETTINGS.lstat()
+    except FileNotFoundError:
+        return None
+    except OSError:
+        pass  # it may be there, so reading it shall say what is wrong
+    return SYSTEM_SETTINGS
+
+
+def load_settings(path: Path | None) -> Settings:
+    """Reads a file, or gives the defaults. Relative paths in a file start at its folder."""
+    if path is None:
+        return Settings()
+    from idsd.config_file import parse_yaml  # only here, since YAML is slow to import
+
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise IdsdError(
+            f"cannot read the settings in {path}: {error.strerror}; "
+            "check the path and its permissions"
+        ) from error
+    if len(content) > MAX_FILE_BYTES:
+        raise IdsdError(f"{path} is over 1 MiB, so it is no settings file; name the right one")
+    settings = parse_yaml(content, Settings, str(path))
+
+    def anchored(value: str, *names: str) -> str:
+        full = path.absolute().parent / os.path.expanduser(value)  # noqa: PTH111 - never raises
+        return value if value in names else str(full)
+
+    return replace(
+        settings,
+        model=anchored(settings.model, *SHIPPED),
+        state=anchored(settings.state, OFF) if settings.state else None,
+        outputs=replace(settings.outputs, eve_file=anchored(settings.outputs.eve_file, OFF)),
+    )
+
+
+def override(settings: Settings, **options: Any) -> Settings:
+    """Lays command-line options over settings. An option that was not given is None or empty."""
+    given = {key: value for key, value in options.items() if value}
+    outputs = {key: given.pop(key) for key in OutputSettings.__struct_fields__ if key in given}
+    return replace(settings, outputs=replace(settings.outputs, **outputs), **given)
+
+
+def default_state() -> Path:
+    if from_systemd := os.environ.get("STATE_DIRECTORY"):
+        return Path(from_systemd.partition(":")[0])
+    if os.geteuid() == 0 or DEFAULT_STATE.exists():
+        return DEFAULT_STATE
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "idsd")
+
+
+def state_folder(settings: Settings) -> Path | None:
+    if settings.state == OFF:
+        return None
+    return Path(settings.state) if settings.state else default_state()
+
+
+def changed_keys(old: Struct, new: Struct, prefix: str = "") -> Iterator[str]:
+    for name in old.__struct_fields__:
+        before, after = getattr(old, name), getattr(new, name)
+        if isinstance(before, Struct):
+            yield from changed_keys(before, after, f"{prefix}{name}.")
+        elif before != after:
+            yield prefix + name

@@ -1,0 +1,125 @@
+"""Alerts as Suricata EVE events. Its schema allows keys of our own only in `alert.metadata`."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from idsd.outputs.logfile import LogFile, open_log
+from idsd.triage.alerts import SEVERITIES, Alert, Flow, describe_reason
+
+PROTOCOLS = {1: "ICMP", 6: "TCP", 17: "UDP", 47: "GRE", 50: "ESP", 58: "IPv6-ICMP", 132: "SCTP"}
+WITH_PORTS = (6, 17, 132)
+WITH_TYPES = (1, 58)
+FLOW_ID_BITS = 51  # what a JavaScript number holds exactly
+
+
+def local_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC).astimezone()
+
+
+def timestamp(seconds: float) -> str:
+    return local_time(seconds).strftime("%Y-%m-%dT%H:%M:%S.%f%z")
+
+
+def protocol_name(number: int) -> str:
+    return PROTOCOLS.get(number, f"{number:03}")
+
+
+def alert_line(alert: Alert, interfaces: Sequence[str] = ()) -> str:
+    incident, flow = alert.incident, alert.incident.flow
+    event: dict[str, Any] = {
+        "timestamp": timestamp(incident.last),
+        "flow_id": flow.id % (1 << FLOW_ID_BITS),
+        "event_type": "alert",
+        "src_ip": incident.attacker.address,
+        "dest_ip": incident.target.address,
+        **_ports(flow),
+        "proto": protocol_name(flow.protocol),
+        "ip_v": 6 if ":" in incident.target.address else 4,
+        "community_id": flow.community_id,
+        "host": incident.sensor,
+        "alert": {
+            "action": "allowed",
+            "gid": 1,
+            "signature_id": incident.signature_id,
+            "rev": 1,
+            "signature": f"IDSD {incident.signature}",
+            "category": incident.category,
+            "severity": incident.severity,
+            "metadata": _metadata(alert),
+        },
+        # No byte counters: Suricata's include the headers, and ours are payload.
+        "flow": {
+            "pkts_toserver": flow.src_packets,
+            "pkts_toclient": flow.dst_packets,
+            "start": timestamp(flow.start),
+        },
+    }
+    if flow.interface < len(interfaces):
+        event["in_iface"] = interfaces[flow.interface]
+    return _line(event)
+
+
+def stats_line(stats: Mapping[str, object], seconds: float) -> str:
+    return _line({"timestamp": timestamp(seconds), "event_type": "stats", "stats": stats})
+
+
+def _line(event: Mapping[str, object]) -> str:
+    return json.dumps(event, separators=(",", ":")) + "\n"  # ASCII, so safe on a terminal too
+
+
+def _ports(flow: Flow) -> dict[str, int]:
+    if flow.protocol in WITH_PORTS:
+        return {"src_port": flow.src_port, "dest_port": flow.dst_port}
+    return {"icmp_type": flow.src_port} if flow.protocol in WITH_TYPES else {}
+
+
+def _metadata(alert: Alert) -> dict[str, list[str]]:
+    incident, counts = alert.incident, alert.incident.counts
+    values: dict[str, object] = {
+        "kdd_class": incident.kdd_class,
+        "incident_id": incident.id,
+        "phase": alert.phase,
+        "summary": incident.sentence,
+        "severity_name": SEVERITIES[incident.severity],
+        "confidence": f"{incident.confidence:.2f}",
+        "direction": incident.direction,
+        "first_seen": timestamp(incident.start),
+        **{name: getattr(counts, name) for name in counts.__struct_fields__},
+        "src_name": incident.attacker.name,
+        "src_mac": incident.attacker.mac,
+        "dest_name": incident.target.name,
+        "dest_mac": incident.target.mac,
+    }
+    if technique := incident.technique:
+        values |= {
+            "mitre_technique_id": technique.id,
+            "mitre_technique_name": technique.name,
+            "mitre_tactic_id": technique.tactic_id,
+            "mitre_tactic_name": technique.tactic,
+        }
+    metadata = {name: [str(value)] for name, value in values.items() if value is not None}
+    if incident.reasons:
+        metadata["reasons"] = [describe_reason(reason) for reason in incident.reasons]
+    return metadata
+
+
+class EveSink:
+    def __init__(
+        self, path: Path, interfaces: Sequence[str] = (), opener: Callable[[Path], int] = open_log
+    ) -> None:
+        self._path = path
+        self._interfaces = interfaces
+        self._file = LogFile(path, opener)
+
+    def __str__(self) -> str:
+        return str(self._path)
+
+    def write(self, alerts: Sequence[Alert]) -> int:
+        self._file.append(alert_line(alerts[0], self._interfaces).encode())
+        return 1
+
+    def close(self) -> None:
+        self._file.close()

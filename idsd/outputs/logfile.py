@@ -1,0 +1,49 @@
+"""An append-only file of whole lines that survives log rotation and a full disk."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+MODE = 0o640  # a log shipper reads it through the group
+
+
+def open_log(path: Path, extra_flags: int = 0) -> int:
+    # O_APPEND makes writes follow a copy-and-truncate; O_NONBLOCK refuses a pipe with no reader.
+    flags = os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | extra_flags
+    try:
+        descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, MODE)
+        os.fchmod(descriptor, MODE)  # whatever the umask
+    except FileExistsError:
+        descriptor = os.open(path, flags)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
+class LogFile:
+    """Opens the path for each write, so a renamed file is let go at once and needs no signal."""
+
+    def __init__(self, path: Path, opener: Callable[[Path], int] = open_log) -> None:
+        self._path = path
+        self._opener = opener
+        self._descriptor = opener(path)
+
+    def append(self, lines: bytes) -> None:
+        """Writes all of the lines or none."""
+        descriptor = self._opener(self._path)
+        os.close(self._descriptor)  # held until now so that a pipe's reader sees no end
+        self._descriptor = descriptor
+        written = 0
+        try:
+            while written < len(lines):
+                written += os.write(descriptor, lines[written:])
+        except OSError:
+            status = os.fstat(descriptor)
+            if written and stat.S_ISREG(status.st_mode):
+                with contextlib.suppress(OSError):
+                    os.ftruncate(descriptor, status.st_size - written)
+            raise
+
+    def close(self) -> None:
+        os.close(self._descriptor)

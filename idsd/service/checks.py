@@ -1,0 +1,201 @@
+"""What `idsd check` looks at. Nothing here creates a file or sends an alert."""
+
+import os
+import socket
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from threading import Timer
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from idsd.capture.live import LiveSource
+from idsd.config import OutputSettings, Settings, load_settings, override, state_folder
+from idsd.detect.model import Model, load_model
+from idsd.errors import IdsdError
+from idsd.features.extractor import Extractor
+from idsd.features.records import Records, to_address
+from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
+from idsd.outputs.prometheus import MetricsServer
+from idsd.outputs.transport import Transport
+from idsd.service.privileges import find_account
+from idsd.service.selftest import TRIALS, Trial
+
+LISTED_HOSTS = 8
+COUNTED_HOSTS = 100_000
+
+Level = Literal["ok", "warning", "problem"]
+Outcome = tuple[Level, str]
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Level
+    detail: str
+
+
+def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[Finding]:
+    try:
+        settings = override(load_settings(config), **options)
+    except IdsdError as error:
+        yield Finding("settings", "problem", str(error))
+        return
+    yield Finding("settings", "ok", str(config or "the defaults"))
+    for check in (_user, _capture, _state, _syslog, _metrics, _eve):
+        yield _attempt(check.__name__.lstrip("_"), partial(check, settings))
+    try:
+        model = load_model(settings.model)
+    except IdsdError as error:
+        yield Finding("model", "problem", str(error))
+    else:
+        yield Finding("model", "ok", f"{model.name} ({model.digest})")
+        for trial in TRIALS:
+            yield _attempt("self-test", partial(_try, trial, model))
+    if options.get("interfaces"):
+        with suppress(IdsdError):  # the capture check has reported it
+            yield from _listen(settings, seconds)
+
+
+def _attempt(name: str, check: Callable[[], Outcome]) -> Finding:
+    try:
+        return Finding(name, *check())
+    except IdsdError as error:
+        return Finding(name, "problem", str(error))
+
+
+def _user(settings: Settings) -> Outcome:
+    if account := find_account(settings.user):
+        return "ok", f"`run` gives up root and becomes {account.name}"
+    if os.geteuid() == 0:
+        return "warning", "`run` stays root; remove `user` from the settings"
+    return "ok", "not root"
+
+
+def _capture(settings: Settings) -> Outcome:
+    if not settings.interfaces:
+        return "warning", "no interface is named, so none was tried; give -i, or set `interfaces`"
+    with closing(LiveSource(settings.interfaces, settings.capture)) as source:
+        if down := [status.name for status in source.status() if not status.up]:
+            return "warning", f"{', '.join(down)} is down; bring it up with `ip link set NAME up`"
+    return "ok", f"can read {', '.join(settings.interfaces)}"
+
+
+def _state(settings: Settings) -> Outcome:
+    if (folder := state_folder(settings)) is None:
+        return "ok", OFF
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
+        return "problem", f"cannot write in {nearest}; check as the daemon's user, or give --state"
+    if nearest != folder:
+        return "ok", f"{folder} will be created"
+    return _stored(folder)
+
+
+def _stored(folder: Path) -> Outcome:
+    return "ok", str(folder)
+
+
+def _syslog(settings: Settings) -> Outcome:
+    if (url := settings.outputs.syslog) == OFF:
+        return "ok", OFF
+    address = parse_syslog_address(url)
+    try:
+        with closing(Transport(address)) as transport:
+            transport.connect()
+            if address.scheme == "udp":
+                transport.send([b""])  # logs nothing, but draws a refusal from a closed port
+                return "ok", f"{url} does not refuse, which is all that UDP can show"
+    except OSError as error:
+        # Containers have no local syslog, and the daemon runs without it.
+        level: Level = "warning" if url == OutputSettings().syslog else "problem"
+        cure = "start the server, or give --syslog another address or off"
+        return level, f"cannot reach {url}: {error.strerror or error}; {cure}"
+    return "ok", url
+
+
+def _metrics(settings: Settings) -> Outcome:
+    if (address := settings.outputs.metrics) == OFF:
+        return "ok", OFF
+    try:
+        MetricsServer(address).close()
+    except IdsdError:
+        if not _is_idsd(address):
+            raise
+        return "warning", f"an idsd already serves {address}: fine for a reload, not for a second"
+    return "ok", f"{address} is free"
+
+
+def _is_idsd(address: str) -> bool:
+    with suppress(OSError), socket.create_connection(parse_listen_address(address), 2) as server:
+        server.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+        return b"Server: idsd" in server.recv(4096)
+    return False
+
+
+def _eve(settings: Settings) -> Outcome:
+    if settings.outputs.eve_file == OFF:
+        return "ok", OFF
+    path = Path(settings.outputs.eve_file)
+    if os.path.lexists(path):
+        writable = os.access(path, os.W_OK) and not path.is_dir()
+    else:
+        writable = os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()
+    if not writable:
+        return "problem", f"cannot write {path}; name a file in a folder that is writable"
+    return "ok", str(path)
+
+
+def _try(trial: Trial, model: Model) -> Outcome:
+    found = {alert.incident.kdd_class for alert in trial.alerts(model)}
+    outcome = f"{trial.name} raised {' and '.join(sorted(found)) or 'nothing'}"
+    if trial.expected is None:
+        # A model that has learned one site may rightly find other traffic strange.
+        return ("warning", f"{outcome}; expect false alerts") if found else ("ok", outcome)
+    if trial.expected not in found:
+        return "problem", f"{outcome}, not {trial.expected}; try --model default"
+    return "ok", outcome
+
+
+def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
+    extractor = Extractor(settings.limits, final_only=True)
+    hosts: Counter[bytes] = Counter()
+    two_way = 0
+    for records in _overhear(extractor, settings, seconds):
+        flows = records.flows
+        two_way += np.count_nonzero((flows["src_packets"] > 0) & (flows["dst_packets"] > 0))
+        for end in ("src", "dst"):
+            for address, sent in zip(flows[end], flows[f"{end}_packets"].tolist(), strict=True):
+                if sent and (len(hosts) < COUNTED_HOSTS or address.tobytes() in hosts):
+                    hosts[address.tobytes()] += sent
+    counters = extractor.counters()
+    heard = f"{counters['frames']:,} frames and {counters['connections']:,} connections"
+    if not hosts:
+        yield Finding("traffic", "warning", f"{heard} in {seconds:g} s; check the cable or mirror")
+        return
+    yield Finding("traffic", "ok", f"{heard} in {seconds:g} s")
+    busiest = ", ".join(str(to_address(address)) for address, _ in hosts.most_common(LISTED_HOSTS))
+    yield Finding("hosts", "ok", f"{len(hosts):,} sent packets; the busiest are {busiest}")
+    yield Finding("directions", *_directions(two_way, counters["one_sided"]))
+    for sentence in extractor.warnings().values():
+        yield Finding("feed", "warning", sentence)
+
+
+def _overhear(extractor: Extractor, settings: Settings, seconds: float) -> Iterator[Records]:
+    with closing(LiveSource(settings.interfaces, settings.capture)) as source:
+        timer = Timer(seconds, source.stop)
+        timer.daemon = True
+        timer.start()
+        for block in source:
+            yield from extractor.feed(block)
+    yield from extractor.finish()
+
+
+def _directions(two_way: int, one_sided: int) -> Outcome:
+    if two_way > one_sided:
+        return "ok", f"both are visible, in {two_way:,} connections"
+    if one_sided:
+        return "warning", f"only one is visible in {one_sided:,} connections; mirror both ways"
+    return "warning", "no reply to anything was seen; listen for longer, or mirror both ways"

@@ -1,0 +1,204 @@
+"""The working loop of `idsd run`, with its start, its reloads and its end.
+
+The capture thread fills a queue. This thread judges, writes the store and hands alerts to the
+outputs' threads. Signal handlers only set flags, which the loop reads between blocks.
+"""
+
+import gc
+import logging
+import math
+import secrets
+import signal
+import time
+from dataclasses import replace
+from importlib import import_module
+
+from idsd import __version__
+from idsd.capture.blocks import FrameBlock
+from idsd.capture.live import LiveSource
+from idsd.config import RELOADABLE, Settings, changed_keys
+from idsd.errors import IdsdError
+from idsd.outputs.addresses import OFF
+from idsd.outputs.metrics import Histogram, Snapshot
+from idsd.outputs.terminal import StdoutSink, formatter
+from idsd.service import selftest
+from idsd.service.files import Files
+from idsd.service.privileges import Account, become, find_account
+from idsd.service.reader import Reader
+from idsd.service.sensor import Sensor, describe_losses
+from idsd.service.systemd import Notifier, stdout_is_journal
+
+log = logging.getLogger(__name__)
+
+FLUSH_SECONDS = 0.15
+TEND_SECONDS = 0.9
+FINAL_DELIVERY_SECONDS = 3.0
+REPEAT_WARNING_SECONDS = 3600.0
+# Python imports these on first use, by which time its own folder may be out of reach.
+LATE_IMPORTS = (
+    *("encodings.idna", "encodings.ascii", "encodings.latin_1", "encodings.utf_16_le"),
+    *("encodings.utf_16_be", "array", "html", "traceback", "idsd.config_file", "idsd.models"),
+)
+
+
+class Daemon:
+    def __init__(self, files: Files, output_format: str) -> None:
+        self._stop_asked = self._reload_asked = False
+        signal.signal(signal.SIGHUP, self._on_signal)
+        signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGTERM, self._on_signal)
+        self._files = files
+        self._notifier = Notifier()
+        model, settings = files.load()
+        self._first_settings = settings
+        if account := find_account(settings.user):
+            files.start_keeper(account, settings)
+        self._source = LiveSource(settings.interfaces, settings.capture)
+        self._reader = Reader(self._source)
+        self._sensor = Sensor(
+            model, settings, live=True, seed=secrets.randbits(63), log_opener=files.open_log
+        )
+        names = [status.name for status in self._source.status()]
+        # The journal would otherwise hold each alert twice.
+        if not (stdout_is_journal() and settings.outputs.syslog.startswith("unix:")):
+            self._sensor.add_output("stdout", StdoutSink(formatter(output_format, names)))
+        if account:
+            self._give_up_root(account)
+        self._delays = Histogram()
+        self._reloads = {"applied": 0, "refused": 0}
+        self._last_reload_applied = True
+        self._clock_steps = self._dropped_before = 0
+        self._down: set[str] = set()
+        self._warned: dict[str, float] = {}
+
+    def run(self) -> None:
+        """Returns after SIGTERM or SIGINT, and raises when a thread has died."""
+        self._sensor.start()
+        gc.freeze()  # what start-up made need not be scanned again
+        try:
+            self._tend()
+            log.info("idsd %s is %s", __version__, self._status())
+            self._notifier.ready(self._status())
+            self._work()
+            self._sensor.finish()
+        finally:
+            losses = self._sensor.close(time.monotonic() + FINAL_DELIVERY_SECONDS)
+        if losses:
+            log.warning("%s", describe_losses(losses))
+        stats, dropped = self._sensor.pipeline.stats(), self._dropped()
+        totals = (f"{name}={stats[name]}" for name in ("connections", "alarms", "incidents"))
+        log.info("stopped: frames=%d dropped=%d %s", stats["frames"], dropped, " ".join(totals))
+        self._source.close()
+
+    def _work(self) -> None:
+        flushed = tended = -math.inf
+        stopping = False
+        for block in self._reader:
+            assert isinstance(block, FrameBlock)
+            self._sensor.feed(block)
+            self._measure(block)
+            if self._stop_asked and not stopping:
+                stopping = True
+                self._notifier.stopping()
+                self._source.stop()
+            if self._reload_asked and not stopping:
+                self._reload()
+                tended = -math.inf
+            now = time.monotonic()
+            if now >= flushed + FLUSH_SECONDS:
+                flushed = now
+                self._sensor.flush()
+                self._notifier.feed_watchdog()
+            if now >= tended + TEND_SECONDS:
+                tended = now
+                self._tend()
+        if not stopping:
+            raise IdsdError("the capture thread ended unasked; please report this fault")
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        if number == signal.SIGHUP:
+            self._reload_asked = True
+        else:
+            self._stop_asked = True
+
+    def _give_up_root(self, account: Account) -> None:
+        for name in LATE_IMPORTS:
+            import_module(name)
+        selftest.rehearse(self._sensor.pipeline.model)
+        become(account)
+        if not self._files.dismiss_needless_keeper():
+            log.info(
+                "%s cannot reach the settings, model or EVE log, so a root process reopens them",
+                account.name,
+            )
+
+    def _reload(self) -> None:
+        self._reload_asked = False
+        self._notifier.reloading()
+        try:
+            model, settings = self._files.load()
+        except IdsdError as error:
+            log.error("reload refused, so the old settings and model stay: %s", error)
+            self._last_reload_applied = False
+        else:
+            self._sensor.reload(model, settings)
+            self._last_reload_applied = True
+            log.info("reloaded the settings, and model %s (%s)", model.name, model.digest)
+            if waiting := _needing_restart(self._first_settings, settings):
+                log.warning("these changes need a restart: %s", ", ".join(waiting))
+        self._reloads["applied" if self._last_reload_applied else "refused"] += 1
+        self._notifier.ready(self._status())
+
+    def _measure(self, block: FrameBlock) -> None:
+        if block.clock_step:
+            self._clock_steps += 1
+            log.warning("the system clock was stepped by %+.1f s", block.clock_step)
+        elif len(block.frames):
+            self._delays.observe(max(time.time() - float(block.frames["time"][0]), 0))
+
+    def _tend(self) -> None:
+        self._sensor.tend(self._reader.depth(), self._snapshot)
+        down = {status.name for status in self._source.status() if not status.up}
+        for name in sorted(down - self._down):
+            log.warning("%s is down or gone; capture resumes when it returns", name)
+        for name in sorted(self._down - down):
+            log.info("%s is up again", name)
+        self._down = down
+        self._warn_rarely(self._sensor.pipeline.extractor.warnings())
+        if (dropped := self._dropped()) > self._dropped_before:
+            self._dropped_before = dropped
+            advice = "raise capture.ring_megabytes, or narrow capture.filter"
+            self._warn_rarely({"loss": f"the kernel has dropped {dropped:,} frames; {advice}"})
+
+    def _warn_rarely(self, warnings: dict[str, str]) -> None:
+        for kind, sentence in warnings.items():
+            if time.monotonic() >= self._warned.get(kind, -math.inf) + REPEAT_WARNING_SECONDS:
+                self._warned[kind] = time.monotonic()
+                log.warning("%s", sentence)
+
+    def _dropped(self) -> int:
+        return sum(status.dropped for status in self._source.status())
+
+    def _snapshot(self) -> Snapshot:
+        statuses = self._source.status()
+        return {
+            "idsd_frames_dropped_total": sum(status.dropped for status in statuses),
+            "idsd_interface_up": {status.name: status.up for status in statuses},
+            "idsd_interface_frames_total": {status.name: status.frames for status in statuses},
+            "idsd_interface_frames_dropped_total": {it.name: it.dropped for it in statuses},
+            "idsd_detection_delay_seconds": replace(self._delays, counts=[*self._delays.counts]),
+            "idsd_reloads_total": dict(self._reloads),
+            "idsd_last_reload_successful": self._last_reload_applied,
+            "idsd_clock_steps_total": self._clock_steps,
+        }
+
+    def _status(self) -> str:
+        names = ", ".join(status.name for status in self._source.status())
+        status = f"watching {names} with model {self._sensor.pipeline.model.name}"
+        if (metrics := self._first_settings.outputs.metrics) != OFF:
+            status += f"; metrics at http://{metrics}/metrics"
+        return status + ("" if self._last_reload_applied else "; the last reload was refused")
+
+
+def _needing_restart(running: Settings, wanted: Settings) -> list[str]:
+    return [key for key in changed_keys(running, wanted) if key not in RELOADABLE]

@@ -1,0 +1,46 @@
+"""Slows a capture down to a multiple of the speed at which it was recorded."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from idsd.capture.blocks import Block, FrameBlock, LogBlock
+
+STEP_SECONDS = 0.1
+# A gap between two files, or one wrong timestamp, would otherwise halt the replay for years.
+LONGEST_WAIT_SECONDS = 10.0
+
+
+def paced(
+    blocks: Iterable[Block],
+    speed: float,
+    now: Callable[[], float] = time.monotonic,
+    sleep: Callable[[float], None] = time.sleep,
+) -> Iterator[Block]:
+    """Yields the same rows in the same order, in pieces, each when it is due."""
+    due, previous = now(), math.nan
+    for block in blocks:
+        for stamp, piece in _pieces(block, STEP_SECONDS * speed):
+            if stamp > previous:
+                due += min((stamp - previous) / speed, LONGEST_WAIT_SECONDS)
+                sleep(max(due - now(), 0))
+            if not math.isnan(stamp):
+                previous = stamp
+            yield piece
+
+
+def _pieces(block: Block, step: float) -> Iterator[tuple[float, Block]]:
+    """Cuts a block where its time enters another step. Gives each piece's last time."""
+    times = block.rows["start"] if isinstance(block, LogBlock) else block.frames["time"]
+    if not len(times):
+        return
+    # Frames a little out of order must not count one stretch of time twice.
+    times = np.fmax.accumulate(times)
+    cuts = (np.flatnonzero(np.diff(np.floor(times / step)) > 0) + 1).tolist()
+    for start, end in zip([0, *cuts], [*cuts, len(times)], strict=True):
+        if isinstance(block, LogBlock):
+            yield float(times[end - 1]), LogBlock(block.rows[start:end])
+        else:
+            yield float(times[end - 1]), FrameBlock(block.data, block.frames[start:end])

@@ -1,0 +1,82 @@
+"""Blocks in, alerts out. No threads, no I/O and no clock, so every command judges alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+from idsd.capture.blocks import Block
+from idsd.config import Settings
+from idsd.detect.model import Model
+from idsd.features.extractor import Extractor
+from idsd.features.records import Records
+from idsd.triage.alerts import Alert
+from idsd.triage.marks import Mark
+from idsd.triage.triage import Triage
+
+
+class Pipeline:
+    """Its methods give every alert. People are told only of those that `is_announced`."""
+
+    def __init__(
+        self,
+        model: Model,
+        settings: Settings | None = None,
+        *,
+        marks: Sequence[Mark] = (),
+        evidence: Literal["off", "headers", "payload"] = "off",
+        seed: int = 0,
+    ) -> None:
+        settings = settings or Settings()
+        self.model, self.sensor = model, settings.sensor_name
+        self.extractor = Extractor(settings.limits, evidence=evidence)
+        self.triage = Triage(model, settings.triage, marks, sensor=self.sensor, seed=seed)
+
+    def run(self, blocks: Iterable[Block]) -> Iterator[Alert]:
+        """Judges a whole input."""
+        for block in blocks:
+            for alerts in self.feed(block):
+                yield from alerts
+        for alerts in self.finish():
+            yield from alerts
+
+    def feed(self, block: Block) -> Iterator[list[Alert]]:
+        """Yields the alerts of each batch of records that fills up. Most blocks fill none."""
+        return map(self._judge, self.extractor.feed(block))
+
+    def flush(self) -> list[Alert]:
+        """Judges the records that wait, and runs the incidents' timers."""
+        return self._judge(self.extractor.take()) + self.triage.advance(self.extractor.clock)
+
+    def finish(self) -> Iterator[list[Alert]]:
+        """Judges the open flows, and ends every incident."""
+        yield from map(self._judge, self.extractor.finish())
+        yield self.triage.finish()
+
+    def reload(self, model: Model, settings: Settings) -> None:
+        self.triage.reload(model=model, settings=settings.triage, sensor=settings.sensor_name)
+        self.model, self.sensor = model, settings.sensor_name
+
+    def tables(self) -> dict[str, tuple[int, int, int]]:
+        """For each table: entries in use, capacity, and entries evicted."""
+        return {**self.extractor.tables(), **self.triage.tables()}
+
+    def stats(self) -> dict[str, Any]:
+        return {
+            **self.extractor.counters(),
+            **self.triage.counters(),
+            "skipped": _nonzero(self.extractor.skipped()),
+            "alarms_by_class": _nonzero(self.triage.alarms_by_class()),
+            "incidents_by_class": _nonzero(self.triage.incidents_by_class()),
+            "suppressed_by": self.triage.suppressed_by(),
+            "rule_hits": self.triage.rule_hits(),
+            "evicted": _nonzero({name: use[2] for name, use in self.tables().items()}),
+            "warnings": self.extractor.warnings(),
+        }
+
+    def _judge(self, records: Records) -> list[Alert]:
+        if not len(records):
+            return []
+        return self.triage.process(records, self.model.judge(records.attributes))
+
+
+def _nonzero(counts: dict[str, int]) -> dict[str, int]:
+    return {name: count for name, count in counts.items() if count}

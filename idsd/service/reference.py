@@ -1,0 +1,86 @@
+"""Writes the tables of docs/settings.md and docs/metrics.md: `python -m idsd.service.reference`."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import inspect as types
+
+from idsd.config import RELOADABLE, Settings
+from idsd.outputs import metrics
+
+MARKER = "<!-- Made by `python -m idsd.service.reference` from here on. -->\n"
+
+
+def settings_tables() -> str:
+    return "".join(_sections(types.type_info(Settings), "", "Top level"))
+
+
+def metrics_tables() -> str:
+    groups = {"Attacks": metrics.ATTACKS, "The feed": metrics.FEED, "The sensor": metrics.SENSOR}
+    return "".join(
+        _table(
+            title,
+            ("Metric", "Type", "Labels", "Meaning"),
+            ((f"`{it.name}`", it.kind, ", ".join(it.labels), it.meaning) for it in group),
+        )
+        for title, group in groups.items()
+    )
+
+
+PAGES = {"settings.md": settings_tables, "metrics.md": metrics_tables}
+
+
+def current_page(path: Path) -> str:
+    return path.read_text().partition(MARKER)[0] + MARKER + PAGES[path.name]()
+
+
+def _sections(struct: types.Type, prefix: str, title: str) -> Iterator[str]:
+    assert isinstance(struct, types.StructType)
+    rows, nested = [], []
+    for field in struct.fields:
+        key, kind, meaning = prefix + field.encode_name, field.type, ""
+        if isinstance(kind, types.Metadata):
+            kind, meaning = kind.type, (kind.extra_json_schema or {}).get("description", "")
+        if isinstance(kind, types.StructType):
+            nested.append((kind, f"{key}.", f"`{key}`"))
+            continue
+        if isinstance(kind, types.VarTupleType) and isinstance(kind.item_type, types.StructType):
+            nested.append((kind.item_type, f"{key}.", f"Each entry of `{key}`"))
+        reloads = any(f"{key}.".startswith(f"{name}.") for name in RELOADABLE)
+        change = "reload" if reloads else "restart"
+        rows.append((f"`{field.encode_name}`", _default(field), change, meaning + _range(kind)))
+    yield _table(title, ("Key", "Default", "A change needs", "Meaning"), rows)
+    for section in nested:
+        yield from _sections(*section)
+
+
+def _default(field: types.Field) -> str:
+    if field.required:
+        return "required"
+    value = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+    if value in (None, "", (), {}):
+        return ""
+    values = value if isinstance(value, tuple) else (value,)
+    return ", ".join(f"`{each if isinstance(each, str) else json.dumps(each)}`" for each in values)
+
+
+def _range(kind: types.Type) -> str:
+    if isinstance(kind, types.LiteralType):
+        return f" One of {', '.join(f'`{value}`' for value in kind.values)}."
+    if isinstance(kind, types.IntType | types.FloatType) and None not in (kind.ge, kind.le):
+        return f" From {kind.ge:,} to {kind.le:,}."
+    return ""
+
+
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    cells = (" | ".join(re.sub(r"\|", r"\\|", cell) for cell in line) for line in lines)
+    return f"\n## {title}\n\n" + "".join(f"| {line} |\n" for line in cells)
+
+
+if __name__ == "__main__":
+    for page in (Path("docs", name) for name in PAGES):
+        page.write_text(current_page(page))

@@ -1,0 +1,77 @@
+import json
+import socket
+import subprocess
+import time
+
+import msgspec
+import pytest
+
+from idsd.detect.model import load_model
+from tests.namespaces import link  # noqa: F401
+from tests.outputs.samples import free_port
+
+# ruff: noqa: F811
+QUIET = ("--syslog", "off", "--metrics", "off", "--state", "off", "--format", "json")
+
+
+def findings(output, level):
+    rows = map(json.loads, output.splitlines())
+    return [f"{row['check']}: {row['detail']}" for row in rows if row["level"] == level]
+
+
+def test_a_sound_set_up_passes_and_nothing_is_created(idsd, tmp_path):
+    done = idsd("check", *QUIET, "--state", tmp_path / "state", "--eve", tmp_path / "eve.json")
+    tried = [line for line in findings(done.stdout, "ok") if line.startswith("self-test")]
+    assert tried == [
+        "self-test: a port scan raised probe",
+        "self-test: a SYN flood raised dos",
+        "self-test: web browsing raised nothing",
+    ]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_blind_model_fails_the_self_test(idsd, tmp_path):
+    model = load_model("kdd99")
+    member = model.members[0]
+    scorer = msgspec.structs.replace(member.scorer, bias=member.scorer.bias - 1000)
+    members = (msgspec.structs.replace(member, scorer=scorer),)
+    msgspec.structs.replace(model, members=members).save(tmp_path)
+    assert (
+        "a port scan raised nothing" in idsd("check", *QUIET, "--model", tmp_path, status=1).stderr
+    )
+
+
+@pytest.mark.parametrize("scheme", ["udp", "tcp"])
+def test_every_problem_is_reported_at_once(idsd, tmp_path, scheme):
+    (tmp_path / "file").touch()
+    done = idsd(
+        *("check", *QUIET, "--syslog", f"{scheme}://127.0.0.1:{free_port()}", "--model", tmp_path),
+        *("--state", tmp_path / "file/state", "--eve", tmp_path),
+        status=1,
+    )
+    problems = [line.partition(":")[0] for line in findings(done.stdout, "problem")]
+    assert problems == ["state", "syslog", "eve", "model"]
+
+
+@pytest.mark.needs("root", "ip")
+@pytest.mark.parametrize(
+    ("only", "level", "verdict"),
+    [("", "ok", "both are visible"), ("src host 10.99.0.2", "warning", "only one is visible")],
+)
+def test_listening_tells_hosts_and_directions(link, idsd_path, tmp_path, only, level, verdict):
+    (tmp_path / "idsd.yaml").write_text(f"capture: {{filter: '{only}'}}")
+    options = ("-i", link.sensor.interface, "--seconds", 2, "--config", tmp_path / "idsd.yaml")
+    check = link.sensor.start(idsd_path, "check", *QUIET, *options, stdout=subprocess.PIPE)
+    with link.sensor.entered(), socket.create_server((link.sensor.address, 7)) as server:
+        for _ in range(600):
+            with link.peer.entered(), socket.create_connection(server.getsockname()) as client:
+                client.sendall(b"hello")
+                with server.accept()[0] as accepted:
+                    accepted.sendall(accepted.recv(5))
+                client.recv(5)
+            if check.poll() is not None:
+                break
+            time.sleep(0.05)
+    output = check.communicate(timeout=10)[0]
+    assert any(verdict in line for line in findings(output, level))
+    assert any(link.peer.address in line for line in findings(output, "ok"))

@@ -1,0 +1,248 @@
+"""The installed daemon on a veth pair, against a real nmap and a real rsyslogd."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from idsd.detect.model import load_model
+from idsd.outputs.metrics import METRICS
+from tests.namespaces import link  # noqa: F401
+from tests.outputs.samples import pairs, wait_for
+from tests.service.daemons import PROBES, Running
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.needs("root", "ip", "nmap")
+
+RSYSLOG = """
+module(load="imuxsock" SysSock.Use="off")
+module(load="imudp")
+module(load="imtcp")
+input(type="imudp" address="127.0.0.1" port="514")
+input(type="imtcp" address="127.0.0.1" port="514")
+input(type="imuxsock" Socket="{folder}/log")
+template(name="line" type="string" string="%programname% %pri-text% %msg%\\n")
+action(type="omfile" file="{folder}/messages" template="line")
+"""
+
+
+def text_of(path):
+    return path.read_text() if path.exists() else ""
+
+
+@pytest.mark.needs("rsyslogd")
+@pytest.mark.parametrize("url", ["unix://{}/log", "udp://127.0.0.1:514", "tcp://127.0.0.1:514"])
+def test_a_scan_reaches_rsyslog_metrics_and_the_store(link, tmp_path, idsd, url):
+    (tmp_path / "rsyslog.conf").write_text(RSYSLOG.format(folder=tmp_path))
+    link.sensor.start("rsyslogd", "-n", "-f", tmp_path / "rsyslog.conf", "-i", tmp_path / "pid")
+    wait_for((tmp_path / "log").exists)
+    daemon = Running(link, tmp_path, syslog=url.format(tmp_path))
+    assert daemon.metrics()[PROBES] == 0
+
+    began = time.monotonic()
+    daemon.scan()
+    line = wait_for(lambda: re.search("idsd .*class=probe.*", text_of(tmp_path / "messages")))[0]
+    assert time.monotonic() - began < 5
+    assert line.startswith("idsd daemon.")
+    assert (pairs(line)["src"], pairs(line)["dst"]) == (link.peer.address, link.sensor.address)
+    daemon.wait_for_metric(PROBES, 1)
+    exported = {re.sub(r"(_bucket)?\{.*", "", name) for name in daemon.metrics()}
+    assert {metric.name for metric in METRICS} - exported == {"idsd_suppression_hits_total"}
+
+    daemon.stop()
+    wait_for(lambda: "phase=ended" in text_of(tmp_path / "messages"))
+    assert pairs(line)["incident"] in idsd("alerts", "list", "--state", tmp_path / "state").stdout
+
+
+def test_sigterm_judges_the_flows_that_are_still_open(link, tmp_path):
+    daemon = Running(link, tmp_path)
+    daemon.scan()
+    daemon.stop()
+    assert [alert["src_ip"] for alert in daemon.alerts("ended")] == [link.peer.address]
+
+
+def test_what_was_alerted_survives_a_kill(link, tmp_path, idsd):
+    daemon = Running(link, tmp_path)
+    daemon.scan()
+    (name,) = wait_for(daemon.alerts)[0]["alert"]["metadata"]["incident_id"]
+    daemon.process.kill()
+    assert name in idsd("alerts", "list", "--state", tmp_path / "state").stdout
+
+
+def test_reloads_and_rotation_work_without_root_in_a_folder_closed_to_others(link, tmp_path):
+    tmp_path.chmod(0o700)
+    eve = tmp_path / "eve.json"
+    daemon = Running(link, tmp_path, "--eve", eve, syslog=None, settings="outputs: {syslog: off}")
+    assert re.search(r"Uid:(\s+[1-9]\d*){4}\n", daemon.proc("status"))
+    assert re.search(r"CapPrm:\s+0+\n", daemon.proc("status"))
+
+    reloading, _ = daemon.reload("outputs: {syslog: off}\nmodell: kdd99")
+    assert re.fullmatch(r"RELOADING=1\nMONOTONIC_USEC=\d+", reloading)
+    assert "line 2: modell: unknown setting" in daemon.log()
+    daemon.wait_for_metric("idsd_last_reload_successful", 0)
+
+    load_model("kdd99").save(tmp_path / "good")
+    shutil.copytree(tmp_path / "good", tmp_path / "cut")
+    os.truncate(tmp_path / "cut/model.json", 100)
+    daemon.reload("outputs: {syslog: off}\nmodel: cut")
+    assert "is damaged" in daemon.log()
+
+    with link.sensor.entered(), socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.1", 5514))
+        listener.settimeout(15)
+        outputs = "outputs: {syslog: 'udp://localhost:5514'}\n"
+        eve.rename(tmp_path / "eve.1")
+        daemon.scan()  # its flows are in the table during the reload
+        daemon.reload(f"{outputs}sensor: renamed\nlimits: {{max_flows: 99}}")
+        assert pairs(listener.recv(2048).decode())["sensor"] == "renamed"
+    assert "need a restart: limits.max_flows\n" in daemon.log()
+    assert "probe" in wait_for(lambda: text_of(eve))
+
+    rule = f"{{reason: ours, source: {link.peer.address}}}"
+    daemon.reload(f"{outputs}model: good\ntriage: {{suppress: [{rule}]}}")
+    daemon.scan()
+    wait_for(lambda: daemon.metrics().get('idsd_suppression_hits_total{rule="ours"}'))
+    assert any('model="kdd99"' in name for name in daemon.metrics())
+    daemon.stop()
+
+
+def test_no_root_process_stays_when_the_files_are_in_reach(link):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        load_model("kdd99").save(folder / "model")
+        daemon = Running(link, folder, settings="model: model")
+        assert daemon.proc(f"task/{daemon.process.pid}/children") == ""
+        daemon.reload("model: model\nsensor: b")
+        daemon.wait_for_metric('idsd_reloads_total{result="applied"}', 1)
+        daemon.stop()
+
+
+def test_a_mark_takes_effect_without_a_restart(link, tmp_path, idsd):
+    daemon = Running(link, tmp_path)
+    daemon.scan()
+    (name,) = wait_for(daemon.alerts)[0]["alert"]["metadata"]["incident_id"]
+    idsd("alerts", "mark", name, "false", "--state", tmp_path / "state")
+    time.sleep(2)
+    daemon.scan()
+    wait_for(lambda: daemon.metrics()['idsd_alarms_suppressed_total{by="mark"}'])
+    daemon.stop()
+
+
+def test_an_interface_may_go_down_vanish_and_return_and_idling_is_cheap(link, tmp_path):
+    daemon = Running(link, tmp_path)
+    up = f'idsd_interface_up{{interface="{link.sensor.interface}"}}'
+
+    def share_of_a_core():
+        before = daemon.cpu_seconds()
+        time.sleep(3)
+        return (daemon.cpu_seconds() - before) / 3
+
+    assert share_of_a_core() < 0.01
+    link.sensor.ip("link", "set", link.sensor.interface, "down")
+    daemon.wait_for_metric(up, 0)
+    link.sensor.ip("link", "set", link.sensor.interface, "up")
+    daemon.wait_for_metric(up, 1)
+    link.unplug()
+    daemon.wait_for_metric(up, 0)
+    assert share_of_a_core() < 0.01
+    daemon.notified("WATCHDOG=1")
+    link.plug()
+    daemon.wait_for_metric(up, 1)
+    daemon.scan()
+    daemon.wait_for_metric(PROBES, 1)
+    assert daemon.log().count("is down or gone") == daemon.log().count("is up again") == 2
+    daemon.stop()
+
+
+def test_a_pause_splits_no_connection_and_hides_no_scan(link, tmp_path):
+    daemon = Running(link, tmp_path, settings="capture: {filter: tcp}")
+    with link.sensor.entered():
+        server = socket.create_server((link.sensor.address, 7))
+    with link.peer.entered(), server, socket.create_connection(server.getsockname()) as client:
+        time.sleep(0.5)
+        daemon.process.send_signal(signal.SIGSTOP)
+        client.sendall(b"hello")
+        link.peer.run("nmap", "-n", "-Pn", "-sS", "-p", "1001-1500", link.sensor.address)
+        time.sleep(7)  # longer than the timeout of an unanswered SYN
+        daemon.process.send_signal(signal.SIGCONT)
+        daemon.wait_for_metric(PROBES, 1)
+    daemon.stop()
+    assert "dropped=0 connections=501 " in daemon.log()
+
+
+@pytest.mark.needs("mount")
+def test_a_full_disk_is_counted_and_detection_goes_on(link, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
+    try:
+        daemon = Running(link, tmp_path, "--eve", disk / "eve.json", "--state", disk / "state")
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(2**21))
+        daemon.scan()
+        assert wait_for(daemon.alerts)
+        for output in ("eve", "store"):
+            daemon.wait_for_metric(f'idsd_output_up{{output="{output}"}}', 0)
+            assert daemon.metrics()[f'idsd_output_failures_total{{output="{output}"}}'] > 0
+        (disk / "filler").unlink()
+        for output in ("eve", "store"):
+            daemon.wait_for_metric(f'idsd_output_up{{output="{output}"}}', 1)
+        daemon.stop()
+        lines = (disk / "eve.json").read_text().splitlines()
+        assert json.loads(lines[0]) == daemon.alerts()[0]
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.parametrize(
+    "victim", ["capture.live.LiveSource._read", "outputs.terminal.StdoutSink.write"]
+)
+def test_a_dying_thread_ends_the_process_with_a_failure(link, tmp_path, victim):
+    module = "idsd." + victim.rsplit(".", 2)[0]
+    launcher = f"""
+import signal, idsd.cli, {module}
+def sabotage(*_): idsd.{victim} = lambda *_: 1 / 0
+signal.signal(signal.SIGUSR1, sabotage)
+idsd.cli.main()
+"""
+    daemon = Running(link, tmp_path, launcher=(sys.executable, "-c", launcher))
+    daemon.process.send_signal(signal.SIGUSR1)
+    daemon.scan()
+    assert daemon.process.wait(15) == 1
+    assert "ZeroDivisionError" in daemon.log()
+
+
+@pytest.mark.parametrize("step", [3600, -3600])
+def test_a_clock_step_neither_splits_an_incident_nor_stops_the_timers(link, tmp_path, step):
+    """The machine's clock is not ours to set, so the step is made as blocks leave the source."""
+    launcher = f"""
+import dataclasses, idsd.cli
+from idsd.capture.live import LiveSource
+def stepped(source, unstepped=LiveSource.__iter__):
+    seen = offset = 0
+    for block in unstepped(source):
+        step = {step} if seen > 1000 and not offset else 0
+        seen, offset = seen + len(block.frames), offset + step
+        frames, until = block.frames.copy(), block.complete_until + offset
+        frames["time"] += offset
+        yield dataclasses.replace(block, frames=frames, complete_until=until, clock_step=step)
+LiveSource.__iter__ = stepped
+idsd.cli.main()
+"""
+    daemon = Running(link, tmp_path, launcher=(sys.executable, "-c", launcher))
+    daemon.scan()
+    daemon.wait_for_metric("idsd_clock_steps_total", 1)
+    daemon.scan()
+    wait_for(lambda: daemon.metrics()['idsd_alarms_total{class="probe"}'] > 1500)
+    daemon.stop()
+    assert len(daemon.alerts()) == 1

@@ -39,8 +39,8 @@ def read_tables(paths: Sequence[str | Path], *, labelled: bool) -> Table:
         return Table(attributes)
     return Table(
         attributes,
-        np.concatenate([table.classes for table in tables if table.classes is not None]),
-        np.concatenate([table.labels for table in tables if table.labels is not None]),
+        np.concatenate([table.truth for table in tables]),
+        np.concatenate([table.types for table in tables]),
     )
 
 

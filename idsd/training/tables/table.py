@@ -14,6 +14,20 @@ class Table:
     classes: NDArray[np.uint8] | None = None  # positions in CLASSES
     labels: NDArray[np.str_] | None = None  # the attack type, where the file names one
 
+    @property
+    def truth(self) -> NDArray[np.uint8]:
+        """`classes`, for code that needs them."""
+        if self.classes is None:
+            raise ValueError("the table was read without its labels")
+        return self.classes
+
+    @property
+    def types(self) -> NDArray[np.str_]:
+        """`labels`, for code that needs them."""
+        if self.labels is None:
+            raise ValueError("the table was read without its labels")
+        return self.labels
+
     def __len__(self) -> int:
         return len(self.attributes)
 

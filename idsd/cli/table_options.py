@@ -1,0 +1,49 @@
+"""What the commands that judge tables share."""
+
+import os
+from pathlib import Path
+
+import click
+
+from idsd.errors import IdsdError
+
+TABLE_MODEL = "kdd99"  # the shipped model that needs only the 41 attributes
+
+
+def _check_destination(
+    _: click.Context, _option: click.Parameter, path: Path | None
+) -> Path | None:
+    """Refuses before the work is done, not after."""
+    if path is None:
+        return None
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise IdsdError(f"cannot write {path}: name a file in a folder that you may write to")
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise IdsdError(f"--report would overwrite {path}, which is no HTML file: name another")
+    return path
+
+
+tables_argument = click.argument("tables", nargs=-1, required=True, metavar="TABLE...")
+table_model_option = click.option(
+    "--model",
+    "model_source",
+    default=TABLE_MODEL,
+    show_default=True,
+    metavar="default|kdd99|DIR",
+    help="The model that judges the rows.",
+)
+report_option = click.option(
+    "--report",
+    type=click.Path(path_type=Path),
+    metavar="FILE.html",
+    callback=_check_destination,
+    help="Also write a self-contained page, with plots.",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Fixes every random choice.",
+)

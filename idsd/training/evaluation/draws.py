@@ -1,0 +1,37 @@
+"""Seeded draws and splits of a table."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from idsd.errors import IdsdError
+from idsd.training.tables import Table
+
+
+def draw(table: Table, counts: Mapping[int, int], seed: int) -> Table:
+    """So many rows of each class, or all that it has, in a random order."""
+    order = np.random.default_rng(seed).permutation(len(table))
+    classes = table.truth[order]
+    chosen = [np.flatnonzero(classes == kind)[:count] for kind, count in counts.items()]
+    return table[order[np.sort(np.concatenate(chosen))]]
+
+
+def in_proportion(table: Table, rows: int, fewest: int) -> dict[int, int]:
+    """Counts that add up to `rows`. The largest class makes room for `fewest` of each."""
+    sizes = np.bincount(table.truth)
+    rows = min(rows, len(table))
+    counts = np.maximum(sizes * rows // len(table), np.minimum(sizes, fewest))
+    largest = counts.argmax()
+    counts[largest] = max(counts[largest] + rows - counts.sum(), fewest)
+    return dict(enumerate(counts.tolist()))
+
+
+def split(table: Table, test_share: float, seed: int) -> tuple[Table, Table]:
+    """A training and a test part, each with its share of every class that has rows enough."""
+    order = np.random.default_rng(seed).permutation(len(table))
+    by_class = order[np.argsort(table.truth[order], kind="stable")]
+    is_test = np.zeros(len(table), np.bool_)
+    is_test[by_class] = np.diff(np.floor(np.arange(len(table) + 1) * test_share + 1e-9)) > 0
+    if is_test.all() or not is_test.any():
+        raise IdsdError(f"{len(table)} distinct rows are too few to hold some out: add rows")
+    return table[~is_test], table[is_test]

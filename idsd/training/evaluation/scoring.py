@@ -1,0 +1,129 @@
+"""Runs a model over a table, and says how it did."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.detect.model import Model
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import ANOMALY, CLASSES, NORMAL, Verdicts
+from idsd.training.evaluation.measures import Measures
+from idsd.training.report.plots import confusion_plot, roc_plot
+from idsd.training.report.sections import Figures, Row, Section
+from idsd.training.report.terminal import track
+from idsd.training.tables import Table
+
+STEP_ROWS = 16_384
+CLASS_NOTE = (
+    "Each class against the rest: the detection rate is the share of its rows that were given "
+    "that class, and the false alarm rate the share of all other rows that were."
+)
+
+
+def batches(attributes: Floats) -> list[Floats]:
+    return np.split(attributes, range(STEP_ROWS, len(attributes), STEP_ROWS))
+
+
+def judge(model: Model, attributes: Floats) -> Verdicts:
+    parts = [model.judge(batch) for batch in track(batches(attributes), "Judging")]
+    return Verdicts(
+        np.concatenate([part.classes for part in parts]),
+        np.concatenate([part.confidence for part in parts]),
+    )
+
+
+def class_scores(model: Model, attributes: Floats) -> dict[int, Floats]:
+    """For each class that the model can name, each row's highest score over the members."""
+    scores: dict[int, Floats] = {}
+    for member in model.members:
+        by_class = np.vstack([member.scores(batch) for batch in batches(attributes)])
+        for kind, column in zip(member.classes.tolist(), by_class.T, strict=True):
+            scores[kind] = np.maximum(scores.get(kind, column), column)
+    return scores
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    model: Model
+    table: Table
+    verdicts: Verdicts
+
+    @property
+    def measures(self) -> Measures:
+        return Measures.of(self.table.truth, self.verdicts.classes)
+
+    def by_class(self) -> dict[str, Row]:
+        measures = self.measures
+        return {
+            name: {"rows": int(measures.confusion[kind].sum()), **measures.of_class(kind)}
+            for kind, name in self._truths()
+        }
+
+    def confusion(self) -> dict[str, Row]:
+        counts, classes = self.measures.confusion.tolist(), self._classes()
+        return {
+            truth: {verdict: counts[row][column] for column, verdict in classes}
+            for row, truth in self._truths()
+        }
+
+    def by_label(self) -> dict[str, Row]:
+        labels, groups = np.unique(self.table.types, return_inverse=True)
+        rows = np.bincount(groups)
+        flagged = np.bincount(groups, self.verdicts.classes != NORMAL) / rows
+        return {
+            str(labels[at]): {"rows": int(rows[at]), "flagged": float(flagged[at])}
+            for at in np.argsort(-rows, kind="stable")
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "model": self.model.name,
+            "rows": len(self.table),
+            **self.measures.overall(),
+            "constant_answer": self.measures.constant_answer().overall(),
+            "classes": self.by_class(),
+            "confusion": self.confusion(),
+            "labels": self.by_label(),
+        }
+
+    def to_section(self, source: str, *, with_plots: bool) -> Section:
+        measures, name = self.measures, self.model.name
+        overall: list[Row] = [
+            {"model": name, **measures.overall()},
+            {"model": "a constant answer", **measures.constant_answer().overall()},
+        ]
+        note = "Cost is the KDD Cup's, per row."
+        if not measures.names_classes:
+            note = "Accuracy by class and the Cup's cost need labels that name each attack's class."
+        tables = [
+            Figures("overall", "Overall", overall, note),
+            Figures("classes", "By class", _rows("class", self.by_class()), CLASS_NOTE),
+            Figures("confusion", "Confusion matrix", _rows("truth \\ verdict", self.confusion())),
+        ]
+        summary = f"{len(self.table):,} rows of {source}, judged by {name} ({self.model.digest})."
+        if not with_plots:
+            return Section("Evaluation", summary, tables)
+        tables.append(Figures("labels", "By label", _rows("label", self.by_label())))
+        plots = [confusion_plot(measures.confusion, name), roc_plot(self._curves(), name)]
+        return Section("Evaluation", summary, tables, plots)
+
+    def _classes(self) -> list[tuple[int, str]]:
+        confusion = self.measures.confusion
+        has_anomaly = confusion[ANOMALY].any() or confusion[:, ANOMALY].any()
+        return list(enumerate(CLASSES if has_anomaly else CLASSES[:ANOMALY]))
+
+    def _truths(self) -> list[tuple[int, str]]:
+        if self.measures.is_two_class:
+            return [(kind, CLASSES[kind]) for kind in (NORMAL, ANOMALY)]
+        return self._classes()
+
+    def _curves(self) -> dict[str, tuple[NDArray[np.bool_], Floats]]:
+        truth, scores = self.table.truth, class_scores(self.model, self.table.attributes)
+        curves = {"any attack": (truth != NORMAL, np.max(list(scores.values()), axis=0))}
+        return curves | {CLASSES[kind]: (truth == kind, scores[kind]) for kind in sorted(scores)}
+
+
+def _rows(heading: str, named: dict[str, Row]) -> list[Row]:
+    return [{heading: name, **row} for name, row in named.items()]

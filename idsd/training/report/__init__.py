@@ -1,0 +1,1 @@
+"""Results as text, as JSON lines and as one HTML page."""

@@ -1,0 +1,152 @@
+import gzip
+import json
+import re
+
+import numpy as np
+import pytest
+
+from idsd.detect.verdicts import ANOMALY, PROBE
+from idsd.errors import IdsdError
+from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTEXT, SERVICES
+from idsd.training.tables import read_tables
+from tests.labelled import NAMES, as_text, cells_of, labelled_table
+
+TABLE = labelled_table(each=2)
+ROWS = cells_of(TABLE)
+HEADER = [*NAMES, "label"]
+CSV = as_text([HEADER, *ROWS])
+ENDS = ["1700000000.5", "fe80::1", "40000", "192.0.2.1", "80"]
+END_NAMES = ["ts", "src_ip", "src_port", "dest_ip", "dest_port"]
+ARFF = "% made up\n@relation 'x'\n" + "".join(f"@ATTRIBUTE '{name}' real\n" for name in NAMES)
+
+
+def german(cell):
+    return f"{int(cell):,}".replace(",", ".") if cell.isdigit() else cell.replace(".", ",")
+
+
+def edited(row, name, cell):
+    rows = [list(each) for each in ROWS]
+    rows[row][HEADER.index(name)] = cell
+    return as_text([HEADER, *rows])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, labelled=True):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_tables([path], labelled=labelled)
+
+    return read
+
+
+FORMS = {
+    "the Cup's": as_text([*row[:-1], row[-1] + "."] for row in ROWS),
+    "NSL-KDD": as_text([*row, "21"] for row in ROWS),
+    "ARFF": ARFF + "@attribute class {a,b}\n@data\n% note\n" + as_text(ROWS, ", "),
+    "ARFF with an undeclared label": ARFF + "@data\n" + as_text(ROWS),
+    "header": CSV,
+    "gzip": gzip.compress(CSV.encode()),
+    "byte-order mark and CRLF": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "CR": CSV.replace("\n", "\r"),
+    "tabs": as_text(ROWS, "\t"),
+    "spaces": as_text(ROWS, " "),
+    "decimal commas and thousands": as_text((map(german, row) for row in ROWS), ";"),
+    "title": "Connections, week 12" + "," * 40 + "\n\n" + CSV,
+    "blank rows": CSV.replace("\n", "\n\n" + "," * 41 + "\n"),
+    "capitals": CSV.upper().replace("SRC_BYTES", "Src Bytes"),
+    "quotes": as_text([f'"{cell}"' for cell in row] for row in [HEADER, *ROWS]),
+    "another order": as_text(row[::-1] for row in [HEADER, *ROWS]),
+    "joined files": as_text([HEADER, *ROWS[:4], HEADER, *ROWS[4:]]),
+    "pandas": as_text(
+        [["", *map(str, range(42))], *([str(at), *row] for at, row in enumerate(ROWS))]
+    ),
+    "scikit-learn": re.sub(r"([a-zA-Z_]+)", r"b'\1'", as_text(ROWS)),
+    "features": as_text([END_NAMES + HEADER, *(ENDS + row for row in ROWS)]),
+    "features without a header": as_text(ENDS + row for row in ROWS),
+    "JSON lines": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(read, form):
+    table = read(FORMS[form])
+    np.testing.assert_array_equal(table.attributes, TABLE.attributes)
+    assert table.labels.tolist() == TABLE.labels.tolist()
+    assert table.classes.tolist() == [0, 1, 2, 3, 4] * 2
+
+
+FAULTS = [
+    (edited(2, "count", "many"), r"row 4, column 23 \(count\): 'many' is not a number"),
+    ("Title\n\n" + edited(0, "hot", ""), r"row 4, column 10 \(hot\): '' leaves the value out"),
+    (edited(1, "service", "?"), r"row 3, column 3 \(service\)"),
+    (edited(1, "flag", "XX"), r"row 3, column 4 \(flag\): 'XX' is not one of"),
+    (edited(1, "duration", "-1"), "row 3, column 1 .* negative"),
+    (edited(1, "duration", "1e99"), "row 3, column 1 .* too large"),
+    (edited(1, "serror_rate", "50"), "row 3, column 25 .* not between 0 and 1"),
+    (edited(3, "label", "nromal"), "row 5, column 42 .* no known label"),
+    (edited(3, "label", "normal,1,2"), "row 5 has 44 columns, but row 1 has 42"),
+    (edited(3, "label", '"normal'), "row 5: a quote is never closed"),
+    ("0,tcp,http\n" + as_text(ROWS), "row 2 has 42 columns, but row 1 has 3"),
+    (CSV[:-40], "row 11, column"),
+    (CSV.replace("urgent", "other"), "the header lacks urgent"),
+    (as_text([*row, row[0]] for row in [HEADER, *ROWS]), "more than one column named duration"),
+    (as_text(row[:-1] for row in ROWS), "has no labels"),
+    (as_text([HEADER]), "no rows"),
+    ("", "no rows"),
+    (CSV.encode("utf-16"), "not UTF-8"),
+    (gzip.compress(CSV.encode())[:-30], "cut off"),
+    (ARFF + "@data\n{0 1}\n", "sparse"),
+    (FORMS["JSON lines"][:-5], "row 10 is not one JSON object"),
+]
+
+
+@pytest.mark.parametrize(("content", "message"), FAULTS, ids=[each[1] for each in FAULTS])
+def test_a_fault_is_named(read, content, message):
+    with pytest.raises(IdsdError, match=message):
+        read(content)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(IdsdError, match=r"cannot read .*absent: No such file"):
+        read_tables([tmp_path / "absent"], labelled=False)
+
+
+def test_an_unknown_service_is_other(read):
+    table = read(edited(0, "service", "quic"))
+    assert SERVICES[int(table.attributes[0, COLUMN["service"]])] == "other"
+
+
+@pytest.mark.parametrize(("label", "kind"), [("Probe:masscan", PROBE), ("attack", ANOMALY)])
+def test_labels_beyond_the_cups(read, label, kind):
+    table = read(edited(0, "label", label))
+    assert (table.labels[0], table.classes[0]) == (label.lower(), kind)
+
+
+def test_labels_are_not_checked_unless_wanted(read):
+    assert read(edited(0, "label", "?"), labelled=False).classes is None
+
+
+def test_context_attributes_are_kept_if_every_file_has_them(tmp_path):
+    wide, narrow = tmp_path / "wide", tmp_path / "narrow"
+    context = [attribute.name for attribute in CONTEXT]
+    wide.write_text(as_text([HEADER + context, *(row + ["1"] * len(context) for row in ROWS)]))
+    narrow.write_text(CSV)
+    attributes = read_tables([wide], labelled=True).attributes
+    assert attributes.shape[1] == len(ATTRIBUTES)
+    assert attributes[:, len(NAMES) :].all()
+    assert read_tables([wide, narrow], labelled=True).attributes.shape == (20, len(NAMES))
+
+
+def test_corrected_has_the_cups_class_counts(public_data):
+    table = read_tables([public_data / "kdd/corrected.gz"], labelled=True)
+    assert np.bincount(table.classes).tolist() == [60_593, 4166, 229_853, 16_189, 228]
+
+
+def test_nsl_kdd_reads_alike_as_text_and_as_arff(public_data):
+    text, arff = (
+        read_tables([public_data / f"kdd/KDDTest-21.{kind}.gz"], labelled=True)
+        for kind in ("txt", "arff")
+    )
+    np.testing.assert_array_equal(text.attributes, arff.attributes)
+    np.testing.assert_array_equal(text.classes > 0, arff.classes == ANOMALY)

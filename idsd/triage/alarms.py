@@ -72,6 +72,4 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Networks) -> Alarms:
 
 
 def _accepted(records: Records) -> NDArray[np.bool_]:
-    if "accepted_login" not in COLUMN:
-        return np.zeros(len(records), np.bool_)
     return records.attributes[:, COLUMN["accepted_login"]] > 0

@@ -22,8 +22,11 @@ Attributes = NDArray[np.float32]
 FEW_SOURCES = 4
 MANY_PORTS = 8
 MANY_HOSTS = 3
-_OF_A_FLOOD = ("protocol_type", "service", "flag", "land")
-_OF_A_SESSION = (*(each.name for each in BASIC + CONTENT), "failed_logins")
+_OF_A_FLOOD = ("protocol_type", "service", "flag", "land", "reply", "stalled", "payload_size")
+_OF_A_SESSION = (
+    *(each.name for each in BASIC + CONTENT),
+    *("refused_logins", "accepted_login", "escalated", "failed_logins"),
+)
 
 
 class Scope(Struct, frozen=True):
@@ -53,7 +56,7 @@ class Mark:
         # In a scan or a flood one outline follows another just like it, so ask once for each run.
         starts = np.append(True, (outlines[1:] != outlines[:-1]).any(axis=1))
         classes = np.full(starts.sum(), kind, np.uint8)
-        return self.likeness.is_false(outlines[starts], classes)[np.cumsum(starts) - 1]
+        return self.likeness.is_false(outlines[starts], classes).take(np.cumsum(starts) - 1)
 
 
 def scope_of(incident: Incident) -> Scope:

@@ -1,0 +1,119 @@
+"""From a labelled table to a model."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from idsd import __version__
+from idsd.detect.filter import AlarmFilter
+from idsd.detect.member import Member
+from idsd.detect.model import Model
+from idsd.detect.verdicts import CLASSES, NORMAL, PROBE
+from idsd.errors import IdsdError
+from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
+from idsd.training.estimators import NormalClusters
+from idsd.training.filter import alarm_encoding, train_filter
+from idsd.training.members import make_member, to_model
+from idsd.training.methods import DEFAULT_METHOD, METHODS
+from idsd.training.tables import Table
+
+NORMAL_SHARE = 0.6  # of a draw
+NOVELTY = 0.02  # the share of normal rows that lies outside the normal clusters
+NORMAL_CLUSTERS = 128
+MAX_CLUSTERED_ROWS = 20_000
+MAX_ALARMS = 8000
+
+
+def train_model(
+    table: Table,
+    method: str = DEFAULT_METHOD,
+    *,
+    seed: int = 0,
+    novelty: float = NOVELTY,
+    on_step: Callable[[str], None] = lambda _: None,
+) -> Model:
+    """`on_step` is told each of `steps(method)` as it begins."""
+    chosen, upcoming = METHODS[method], iter(steps(method))
+    on_step(next(upcoming))
+    _check_classes(table)
+    table = table.distinct()
+    drawn = draw_by_type(table, chosen.max_rows, seed)
+    normal = table[table.truth == NORMAL]
+
+    on_step(next(upcoming))
+    pipeline = chosen.pipeline().set_params(encoder__kdd_conventions=_is_kdd(table))
+    if "random_state" in pipeline[-1].get_params():
+        pipeline[-1].set_params(random_state=seed)
+    model = to_model(pipeline.fit(drawn.attributes, drawn.truth), normal.attributes, method)
+
+    if chosen.guarded:
+        on_step(next(upcoming))
+        guard = _novelty_member(normal, _novel_class(table), novelty, seed)
+        model = replace(model, members=(*model.members, guard))
+        on_step(next(upcoming))
+        model = replace(model, filter=_filter_for(model, table, seed))
+    about: dict[str, str | int | float] = {
+        "method": method,
+        "seed": seed,
+        "distinct_rows": len(table),
+        "drawn_rows": len(drawn),
+        "idsd": __version__,
+    }
+    return replace(model, about=about)
+
+
+def steps(method: str) -> list[str]:
+    guards = ["Clustering normal traffic", "Training the filter"] if METHODS[method].guarded else []
+    return ["Drawing rows", f"Training {method}", *guards]
+
+
+def draw_by_type(table: Table, most: int, seed: int) -> Table:
+    """At most `most` rows. Rare attack types keep all theirs; common ones share what is left."""
+    if len(table) <= most:
+        return table
+    random = np.random.default_rng(seed)
+    is_normal = table.truth == NORMAL
+    normal = random.permutation(np.flatnonzero(is_normal))
+    attacks = random.permutation(np.flatnonzero(~is_normal))
+    normal = normal[: max(int(most * NORMAL_SHARE), most - len(attacks))]
+    # Every type's first row comes before any type's second.
+    types = np.unique(table.types[attacks], return_inverse=True)[1]
+    by_type = np.argsort(types, kind="stable")
+    turn = np.arange(len(types)) - np.searchsorted(types[by_type], types[by_type])
+    attacks = attacks[by_type[np.argsort(turn, kind="stable")]][: most - len(normal)]
+    return table[np.sort(np.concatenate([normal, attacks]))]
+
+
+def _check_classes(table: Table) -> None:
+    if (table.truth != NORMAL).all():
+        raise IdsdError("the table has no row labelled normal: add some normal traffic")
+    if (table.truth == NORMAL).all():
+        raise IdsdError("the table has only normal rows: add attacks, or use `idsd learn`")
+
+
+def _is_kdd(table: Table) -> bool:
+    return bool(table.attributes.shape[1] == len(KDD_ATTRIBUTES))
+
+
+def _novel_class(table: Table) -> str:
+    """Where the labels are the Cup's, an unknown attack is a probe: the cheapest guess."""
+    return "probe" if (table.truth == PROBE).any() else CLASSES[-1]
+
+
+def _novelty_member(normal: Table, verdict: str, novelty: float, seed: int) -> Member:
+    names = [attribute.name for attribute in ATTRIBUTES[: normal.attributes.shape[1]]]
+    encoding = alarm_encoding(names, kdd_conventions=_is_kdd(normal))
+    points = encoding.encode(draw_by_type(normal, MAX_CLUSTERED_ROWS, seed).attributes)
+    clusters = NormalClusters(NORMAL_CLUSTERS, contamination=novelty, random_state=seed)
+    return make_member("clusters", encoding, clusters.fit(points).to_scorer(verdict), normal.attributes)
+
+
+def _filter_for(model: Model, table: Table, seed: int) -> AlarmFilter | None:
+    alarms = draw_by_type(table[model.judge(table.attributes).classes != NORMAL], MAX_ALARMS, seed)
+    is_false = alarms.truth == NORMAL
+    if not is_false.any():
+        return None
+    classes = model.judge(alarms.attributes).classes
+    encoding = model.members[-1].encoding
+    return train_filter(alarms.attributes, classes, is_false, encoding=encoding, random_state=seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -11,9 +12,12 @@ from idsd.training.estimators import (
     PCASVM,
     AttributeEncoder,
     FarthestFirstClassifier,
+    GridCSVM,
     KMeansClassifier,
     PlainSVM,
+    SweptCobweb,
 )
+from idsd.training.estimators.csvm import KERNELS
 
 DEFAULT_METHOD = "fa-svm+clusters"
 CENTRES = 256  # what support vectors are reduced to, for the daemon's speed
@@ -56,5 +60,20 @@ METHODS = {
         "the same, with centres by farthest-first traversal",
         AttributeEncoder,
         FarthestFirstClassifier,
+    ),
+    **{
+        f"csvm-{kernel}": Method(
+            f"C-SVMs with the {kernel} kernel, by grid search",
+            AttributeEncoder,
+            partial(GridCSVM, kernel, n_jobs=-1),
+            max_rows=10_000,
+        )
+        for kernel in KERNELS
+    },
+    "cobweb": Method(
+        "the class of a COBWEB concept, with acuity and cutoff swept",
+        AttributeEncoder,
+        partial(SweptCobweb, n_jobs=-1),
+        max_rows=10_000,
     ),
 }

@@ -16,6 +16,7 @@ from idsd.training.report.terminal import track
 from idsd.training.tables import Table
 
 STEP_ROWS = 16_384
+LEAST_CONFIDENCE = 0.5
 CLASS_NOTE = (
     "Each class against the rest: the detection rate is the share of its rows that were given "
     "that class, and the false alarm rate the share of all other rows that were."
@@ -26,8 +27,18 @@ def batches(attributes: Floats) -> list[Floats]:
     return np.split(attributes, range(STEP_ROWS, len(attributes), STEP_ROWS))
 
 
+def filtered_verdicts(model: Model, attributes: Floats) -> Verdicts:
+    """As in the daemon, an alarm that the model's filter drops is no alarm."""
+    verdicts = model.judge(attributes)
+    alarms = np.flatnonzero(verdicts.classes != NORMAL)
+    if model.filter and len(alarms):
+        dropped = alarms[model.filter.is_false(attributes[alarms], verdicts.classes[alarms])]
+        verdicts.classes[dropped], verdicts.confidence[dropped] = NORMAL, LEAST_CONFIDENCE
+    return verdicts
+
+
 def judge(model: Model, attributes: Floats) -> Verdicts:
-    parts = [model.judge(batch) for batch in track(batches(attributes), "Judging")]
+    parts = [filtered_verdicts(model, batch) for batch in track(batches(attributes), "Judging")]
     return Verdicts(
         np.concatenate([part.classes for part in parts]),
         np.concatenate([part.confidence for part in parts]),
@@ -106,7 +117,8 @@ class Evaluation:
         if not with_plots:
             return Section("Evaluation", summary, tables)
         tables.append(Figures("labels", "By label", _rows("label", self.by_label())))
-        plots = [confusion_plot(measures.confusion, name), roc_plot(self._curves(), name)]
+        roc = roc_plot(self._curves(), f"{name} before its filter" if self.model.filter else name)
+        plots = [confusion_plot(measures.confusion, name), roc]
         return Section("Evaluation", summary, tables, plots)
 
     def _classes(self) -> list[tuple[int, str]]:

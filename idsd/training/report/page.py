@@ -15,6 +15,7 @@ from idsd.errors import IdsdError
 from idsd.training.report.sections import Figures, Plot, Section
 
 TEMPLATE = Path(__file__).with_name("page.html")
+MOST_OPEN_ROWS = 18  # a longer table is folded away
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
@@ -45,7 +46,10 @@ def _table(figures: Figures) -> str:
 
     rows = row("th", figures.headings) + "".join(row("td", texts) for texts in figures.texts)
     note = f'<p class="note">{escape(figures.note)}</p>' if figures.note else ""
-    return f'<h3>{escape(figures.title)}</h3><div class="scroll"><table>{rows}</table></div>{note}'
+    title, body = escape(figures.title), f'<div class="scroll"><table>{rows}</table></div>{note}'
+    if len(figures.rows) > MOST_OPEN_ROWS:
+        return f"<details><summary>{title}</summary>{body}</details>"
+    return f"<h3>{title}</h3>{body}"
 
 
 def _figure(plot: Plot) -> str:

@@ -11,6 +11,7 @@ from idsd.training.report.sections import Plot
 
 Array = NDArray[Any]
 LOWEST_RATE = 1e-4
+COLOURS = 10  # in matplotlib's cycle
 SALIENT_LOADING = 0.4
 
 
@@ -41,14 +42,15 @@ def roc_plot(curves: Mapping[str, tuple[Array, Array]], subject: str) -> Plot:
             if positive.any() and not positive.all():
                 false, true, _ = roc_curve(positive, scores)
                 label = f"{name} ({auc(false, true):.3f})"
-                axes.plot(np.maximum(false, LOWEST_RATE), true, label=label)
+                style = "-" if len(axes.lines) < COLOURS else "--"
+                axes.plot(np.maximum(false, LOWEST_RATE), true, style, label=label)
         axes.set(xscale="log", xlim=(LOWEST_RATE, 1), ylim=(0, 1.02))
         axes.set_xticks([1e-4, 1e-3, 1e-2, 1e-1, 1], ["0.01%", "0.1%", "1%", "10%", "100%"])
         axes.yaxis.set_major_formatter("{x:.0%}")
         axes.set(xlabel="false alarm rate", ylabel="detection rate")
         axes.grid(alpha=0.3)
         if axes.lines:
-            axes.legend(loc="lower right", fontsize="small")
+            axes.figure.legend(loc="outside lower center", ncols=3, fontsize="small")
         else:
             axes.set_title("A curve needs both normal rows and attacks")
 

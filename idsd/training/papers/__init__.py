@@ -1,0 +1,1 @@
+"""The protocols of the three papers, one module each. docs/papers.md has the results."""

@@ -36,28 +36,37 @@ class NearestScorer(Scorer, frozen=True, tag="nearest"):
         labels = np.array(self.labels)
         return [np.flatnonzero(labels == name) for name in ("normal", *self.classes)]
 
-    def scores(self, points: Floats) -> Floats:
+    def distances(self, points: Floats) -> tuple[Floats, Floats]:
+        """To the nearest normal centre, [rows], and to each class's nearest, [classes, rows]."""
         if self.cosine:
             points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), TINY)
         squares = self._distances(points)
         nearest = [squares[own].min(axis=0, initial=1e30) for own in self._centres_by_class]
-        distances = root(np.array(nearest))
-        normal, attacks = distances[0], distances[1:]
-        return floats((normal - attacks) / (normal + attacks + TINY)).T
+        distances = root(np.array(nearest)) + TINY
+        return distances[0], distances[1:]
+
+    def scores(self, points: Floats) -> Floats:
+        normal, attacks = self.distances(points)
+        return floats((normal - attacks) / (normal + attacks)).T
 
 
 class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
-    """Raises its one class for a row that lies beyond the radius of every normal centre."""
+    """Raises an alarm for a row that lies beyond the radius of every normal centre."""
 
     centres: Floats
     radii: Floats
+    attacks: NearestScorer | None = None  # the nearest names the class, where there are several
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(len(self.classes) == 1, "a novelty scorer has more than one class")
         require_array("centres", self.centres, None, None)
         require_array("radii", self.radii, len(self.centres))
         require(len(self.radii) and self.radii.min() > 0, "a radius is not positive")
+        if self.attacks:
+            same = (self.attacks.classes, self.attacks.width) == (self.classes, self.width)
+            require(same, "the attacks' centres do not match the normal ones")
+        else:
+            require(len(self.classes) == 1, "nothing chooses among the classes")
 
     @property
     def width(self) -> int:
@@ -70,4 +79,9 @@ class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
     def scores(self, points: Floats) -> Floats:
         squares = self._distances(points)
         squares *= self.radii[:, None] ** np.float32(-2)
-        return floats(root(squares.min(axis=0)) - 1)[:, None]
+        novelty = floats(root(squares.min(axis=0)) - 1)
+        scores = np.tile(novelty, (len(self.classes), 1))
+        if self.attacks and novelty.max() > 0:
+            _, distances = self.attacks.distances(points)
+            scores *= np.where(novelty > 0, distances.min(axis=0) / distances, 1)
+        return scores.T

@@ -6,13 +6,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from idsd import __version__
+from idsd.detect.centres import NearestScorer
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.member import Member
 from idsd.detect.model import Model
-from idsd.detect.verdicts import CLASSES, NORMAL, PROBE
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.training.estimators import NormalClusters
+from idsd.training.estimators.clusters import farthest_first
+from idsd.training.estimators.common import Array
 from idsd.training.filter import alarm_encoding, train_filter
 from idsd.training.members import make_member, to_model
 from idsd.training.methods import DEFAULT_METHOD, METHODS
@@ -21,6 +25,8 @@ from idsd.training.tables import Table
 NORMAL_SHARE = 0.6  # of a draw
 NOVELTY = 0.02  # the share of normal rows that lies outside the normal clusters
 NORMAL_CLUSTERS = 128
+ATTACK_CENTRES = 64  # for each class
+RARE_ROWS = 200  # an attack type with fewer weighs more
 MAX_CLUSTERED_ROWS = 20_000
 MAX_ALARMS = 8000
 
@@ -45,11 +51,13 @@ def train_model(
     pipeline = chosen.pipeline().set_params(encoder__kdd_conventions=_is_kdd(table))
     if "random_state" in pipeline[-1].get_params():
         pipeline[-1].set_params(random_state=seed)
-    model = to_model(pipeline.fit(drawn.attributes, drawn.truth), normal.attributes, method)
+    weights = {"estimator__sample_weight": _rarity(drawn)} if chosen.guarded else {}
+    pipeline.fit(drawn.attributes, drawn.truth, **weights)
+    model = to_model(pipeline, normal.attributes, method)
 
     if chosen.guarded:
         on_step(next(upcoming))
-        guard = _novelty_member(normal, _novel_class(table), novelty, seed)
+        guard = _novelty_member(normal, drawn[drawn.truth != NORMAL], novelty, seed)
         model = replace(model, members=(*model.members, guard))
         on_step(next(upcoming))
         model = replace(model, filter=_filter_for(model, table, seed))
@@ -96,17 +104,30 @@ def _is_kdd(table: Table) -> bool:
     return bool(table.attributes.shape[1] == len(KDD_ATTRIBUTES))
 
 
-def _novel_class(table: Table) -> str:
-    """Where the labels are the Cup's, an unknown attack is a probe: the cheapest guess."""
-    return "probe" if (table.truth == PROBE).any() else CLASSES[-1]
+def _rarity(table: Table) -> Array:
+    _, types, counts = np.unique(table.types, return_inverse=True, return_counts=True)
+    return np.take(np.maximum(np.sqrt(min(RARE_ROWS, counts.max()) / counts), 1), types)
 
 
-def _novelty_member(normal: Table, verdict: str, novelty: float, seed: int) -> Member:
+def _novelty_member(normal: Table, attacks: Table, novelty: float, seed: int) -> Member:
     names = [attribute.name for attribute in ATTRIBUTES[: normal.attributes.shape[1]]]
     encoding = alarm_encoding(names, kdd_conventions=_is_kdd(normal))
     points = encoding.encode(draw_by_type(normal, MAX_CLUSTERED_ROWS, seed).attributes)
-    clusters = NormalClusters(NORMAL_CLUSTERS, contamination=novelty, random_state=seed)
-    return make_member("clusters", encoding, clusters.fit(points).to_scorer(verdict), normal.attributes)
+    clusters = NormalClusters(NORMAL_CLUSTERS, contamination=novelty, random_state=seed).fit(points)
+    known = _attack_centres(encoding.encode(attacks.attributes), attacks.truth, seed)
+    scorer = replace(clusters.to_scorer(), classes=known.classes, attacks=known)
+    return make_member("clusters", encoding, scorer, normal.attributes)
+
+
+def _attack_centres(points: Floats, classes: Array, seed: int) -> NearestScorer:
+    """Farthest-first, unlike k-means, gives a rare attack type a centre of its own."""
+    random = np.random.RandomState(seed)
+    centres = {}
+    for kind in np.unique(classes):
+        own = points[classes == kind]
+        centres[CLASSES[kind]] = own[farthest_first(own.astype(np.float64), ATTACK_CENTRES, random)]
+    labels = tuple(name for name, own in centres.items() for _ in own)
+    return NearestScorer(tuple(centres), np.vstack([*centres.values()]), labels, cosine=False)
 
 
 def _filter_for(model: Model, table: Table, seed: int) -> AlarmFilter | None:

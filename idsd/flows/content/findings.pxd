@@ -1,0 +1,41 @@
+# What the payload of one connection has shown. docs/content.md gives each field's rule.
+
+cdef enum Application:
+    UNKNOWN = 0
+    TELNET
+    RLOGIN
+    RSH
+    FTP
+    HTTP
+    SMTP
+    POP3
+    IMAP
+    SSH
+    TLS
+
+# Lives inside every flow and starts zeroed. Counts saturate.
+cdef struct Findings:
+    unsigned short hot
+    unsigned short num_failed_logins
+    unsigned short num_compromised
+    unsigned short num_root
+    unsigned short num_file_creations
+    unsigned short num_shells
+    unsigned short num_access_files
+    unsigned short num_outbound_cmds
+    unsigned char logged_in
+    unsigned char root_shell
+    unsigned char su_attempted
+    unsigned char is_host_login
+    unsigned char is_guest_login
+    unsigned short refused_logins  # seen in cleartext or inferred; never decreases
+    unsigned char accepted_login  # credentials were accepted, which logged_in does not imply
+    unsigned char request_open  # an HTTP request's head or declared body is unfinished
+    unsigned char escalated  # an ordinary user reached a root shell that no su or sudo explains
+    unsigned char application  # an Application
+
+ctypedef Findings* FindingsRef
+
+
+cdef inline unsigned short plus(unsigned short count, int more) noexcept nogil:
+    return min(count + more, 0xFFFF)

@@ -1,0 +1,107 @@
+"""FTP's control connection (RFC 959)."""
+
+import cython
+from cython.cimports.idsd.flows.content.conversation import GUEST, Talk
+from cython.cimports.idsd.flows.content.findings import plus
+from cython.cimports.idsd.flows.content.line import (
+    LineRef,
+    contains,
+    letter,
+    next_word,
+    number,
+    starts,
+    word_is,
+)
+from cython.cimports.idsd.flows.content.logins import (
+    accept,
+    name_account,
+    names_access_file,
+    refuse,
+)
+
+GUEST_HOT = cython.declare(cython.int, 2)  # what the KDD data gives a guest who does nothing else
+FIRST_DATA_PORT = cython.declare(cython.int, 1024)
+
+
+def read_command(talk: Talk, line: LineRef) -> cython.void:
+    if word_is(line, 0, b"user"):
+        name_account(talk, line, next_word(line, 0))
+    elif word_is(line, 0, b"pass"):
+        read_password(talk)
+    elif not word_is(line, 0, b"quit|acct"):
+        if not talk.dialogue.open_logins:
+            talk.awaiting_verdict = False  # a 530 to this command only asks for a login
+        elif not talk.server.seen and word_is(line, 0, b"pwd|cwd|type|pasv|epsv|port|eprt"):
+            log_in(talk)
+        read_operation(talk, line)
+
+
+def read_password(talk: Talk) -> cython.void:
+    if talk.dialogue.open_logins and not talk.server.seen:
+        refuse(talk)  # or the client would not try again
+    talk.dialogue.open_logins = 1
+    talk.awaiting_verdict = True
+
+
+def read_operation(talk: Talk, line: LineRef) -> cython.void:
+    findings = talk.findings
+    is_guest: cython.bint = talk.account == GUEST
+    if word_is(line, 0, b"stor|stou|appe|mkd|xmkd"):
+        findings.num_file_creations = plus(findings.num_file_creations, 1)
+        findings.hot = plus(findings.hot, not is_guest)
+    elif word_is(line, 0, b"retr|list|nlst|mlsd"):
+        findings.hot = plus(findings.hot, is_guest)
+    elif starts(line, b"site exec|site chmod|site cp"):
+        findings.hot = plus(findings.hot, 1)
+    elif word_is(line, 0, b"port|eprt"):
+        read_data_address(talk, line)
+    if word_is(line, 0, b"stor|appe|retr|dele|rnto|site") and (
+        names_access_file(line) or word_is(line, next_word(line, 0), b"passwd|shadow")
+    ):
+        findings.num_access_files = plus(findings.num_access_files, 1)
+
+
+def read_data_address(talk: Talk, line: LineRef) -> cython.void:
+    """Counts requests that send the server to a service or to a second host, as in a bounce."""
+    extended: cython.bint = letter(line, 0) == ord("e")
+    separator: cython.int = ord("|") if extended else ord(",")
+    at: cython.Py_ssize_t = next_word(line, 0)
+    host: cython.uint = 1
+    separators_left: cython.int = 3 if extended else 4
+    while separators_left and at < line.length:
+        host = host * 31 + letter(line, at)
+        separators_left -= letter(line, at) == separator
+        at += 1
+    port: cython.longlong = number(line, at, 10) * (1 if extended else 256)
+    host = host << 1 | extended
+    first: cython.uint = talk.dialogue.data_host or host
+    talk.dialogue.data_host = first
+    if 0 <= port < FIRST_DATA_PORT or (host != first and host & 1 == first & 1):
+        talk.findings.num_outbound_cmds = plus(talk.findings.num_outbound_cmds, 1)
+
+
+def read_reply(talk: Talk, line: LineRef) -> cython.void:
+    code: cython.longlong = number(line, 0, 10)
+    if code == 331:
+        talk.awaiting_verdict = True
+        if not talk.client.seen and contains(line, b"guest login|anonymous login"):
+            talk.account = GUEST
+            talk.findings.is_guest_login = True
+    elif code == 230:
+        log_in(talk)
+    elif code == 530 and talk.awaiting_verdict:
+        talk.dialogue.open_logins = 0
+        refuse(talk)
+    elif code == 503:  # a password out of turn
+        talk.dialogue.open_logins = talk.awaiting_verdict = 0
+    elif code == 150 and not talk.client.seen:
+        talk.findings.hot = plus(talk.findings.hot, talk.account == GUEST)
+    elif code == 234:
+        talk.done = True
+
+
+def log_in(talk: Talk) -> cython.void:
+    if talk.account == GUEST and not talk.findings.logged_in:
+        talk.findings.hot = plus(talk.findings.hot, GUEST_HOT)
+    talk.dialogue.open_logins = 0
+    accept(talk)

@@ -1,0 +1,205 @@
+"""Finds the heads of HTTP/1 messages (RFC 9112) and steps over their bodies unread.
+
+web.py says what the messages mean, and which few bodies are worth a search.
+"""
+
+import cython
+from cython.cimports.idsd.flows.content import web
+from cython.cimports.idsd.flows.content.conversation import (
+    CONNECT,
+    HEAD,
+    MAY_BE_FORM,
+    NAMES_ACCESS_FILE,
+    PASSWORD_FIELD,
+    SHORT,
+    UNREADABLE,
+    SideRef,
+    Talk,
+)
+from cython.cimports.idsd.flows.content.http import (
+    BODY,
+    CHUNK_SIZE,
+    HEADERS,
+    LOST,
+    START_LINE,
+    TRAILERS,
+)
+from cython.cimports.idsd.flows.content.line import (
+    contains,
+    matched,
+    next_word,
+    number,
+    skip_spaces,
+    take,
+)
+from cython.cimports.idsd.flows.content.recognition import starts_request
+from cython.cimports.idsd.views import Bytes
+
+MAX_FORM = cython.declare(cython.int, 4096)
+MAX_PAGE = cython.declare(cython.int, 32768)
+SHORT_PAGE = cython.declare(cython.int, 1024)
+UNTIL_CLOSE = cython.declare(cython.longlong, 1 << 50)
+
+
+def read(
+    talk: Talk,
+    side: SideRef,
+    data: Bytes,
+    start: cython.Py_ssize_t,
+    captured: cython.Py_ssize_t,
+    length: cython.Py_ssize_t,
+) -> cython.int:
+    message = cython.address(side.message)
+    line = cython.address(side.line)
+    at: cython.longlong = start
+    end: cython.Py_ssize_t = start + captured
+    stop: cython.Py_ssize_t = start + length
+    if message.phase == LOST:  # look for a message at the start of each segment
+        take(line, data, start, min(end, start + 16))
+        found = starts_message(side)
+        line.length = 0
+        if not found:
+            return 0
+        message.phase = START_LINE
+    while at < stop and message.phase != LOST and not talk.done:
+        if message.phase == BODY:
+            step: cython.longlong = message.remaining
+            if message.search_left:
+                step = min(step, stop - at, message.search_left)
+                web.search_body(talk, side, data, at, min(at + step, end))
+                message.search_left -= step
+                if at + step > end or (not message.search_left and step < message.remaining):
+                    talk.web.response |= UNREADABLE
+            at += step
+            message.remaining -= step
+        elif at < end:
+            at = take(line, data, at, end) + 1
+            if at > end:
+                at = end
+                continue
+            read_line(talk, side)
+        else:
+            lose_place(talk, side)
+        if message.phase == BODY and (not message.search_left or not message.remaining):
+            at += message.remaining
+            if message.chunked:
+                message.phase = CHUNK_SIZE
+            else:
+                end_message(talk, side)
+    side.next += max(at - stop, 0)
+    return 0
+
+
+def lose_place(talk: Talk, side: SideRef) -> cython.void:
+    """Makes what it can of a message that has lost bytes."""
+    message = cython.address(side.message)
+    if side.line.length and message.phase in (START_LINE, HEADERS):
+        read_line(talk, side)
+    if not side.is_client:
+        talk.web.response |= UNREADABLE
+    if message.phase == HEADERS:
+        end_head(talk, side)
+    end_message(talk, side)
+    if not side.is_client:  # the answers to these may be among the lost bytes
+        talk.web.pending_count = min(talk.web.pending_count, 1)
+    side.line.length = 0
+    message.phase = LOST
+
+
+def request_is_open(talk: Talk) -> cython.bint:
+    client = cython.address(talk.client)
+    if talk.done or client.message.phase == LOST:
+        return False
+    return client.message.phase != START_LINE or client.line.length > 1 or client.seen < client.next
+
+
+def starts_message(side: SideRef) -> cython.bint:
+    line = cython.address(side.line)
+    return starts_request(line) if side.is_client else matched(line, 0, b"http/1.") > 0
+
+
+def read_line(talk: Talk, side: SideRef) -> cython.void:
+    message = cython.address(side.message)
+    line = cython.address(side.line)
+    if not line.length:
+        if message.phase == HEADERS:
+            end_head(talk, side)
+        elif message.phase == TRAILERS:
+            end_message(talk, side)
+    elif message.phase == HEADERS:
+        read_header(talk, side)
+    elif message.phase == START_LINE:
+        read_start_line(talk, side)
+    elif message.phase == CHUNK_SIZE:
+        message.remaining = number(line, 0, 16)
+        message.phase = BODY if message.remaining > 0 else TRAILERS
+    line.length = 0
+
+
+def read_start_line(talk: Talk, side: SideRef) -> cython.void:
+    message = cython.address(side.message)
+    line = cython.address(side.line)
+    if not starts_message(side):
+        message.phase = LOST
+        return
+    message.phase = HEADERS
+    message.remaining = message.recent = message.search_left = 0
+    message.chunked = message.sized = False
+    talk.findings.logged_in = True  # as in the KDD data, where the web needs no password
+    if side.is_client:
+        web.read_request_line(talk, line)
+    else:
+        talk.web.status = min(number(line, next_word(line, 0), 10), 999)
+        web.start_response(talk)
+
+
+def read_header(talk: Talk, side: SideRef) -> cython.void:
+    message = cython.address(side.message)
+    line = cython.address(side.line)
+    value: cython.Py_ssize_t = matched(line, 0, b"content-length:")
+    if value:
+        message.remaining = max(number(line, skip_spaces(line, value), 10), 0)
+        message.sized = True
+    elif matched(line, 0, b"transfer-encoding:"):
+        message.chunked = contains(line, b"chunked")
+    elif side.is_client:
+        web.read_request_header(talk, line)
+    elif talk.web.answered:
+        web.read_response_header(talk, line)
+
+
+def end_head(talk: Talk, side: SideRef) -> cython.void:
+    message = cython.address(side.message)
+    status: cython.int = talk.web.status
+    answered: cython.int = talk.web.answered
+    if side.is_client:
+        web.send_request(talk)
+        if talk.web.request & MAY_BE_FORM and message.remaining <= MAX_FORM:
+            message.search_left = MAX_FORM
+    elif status == 101 or (answered & CONNECT and status // 100 == 2):
+        talk.done = True  # another protocol takes over
+        message.remaining = message.chunked = 0
+    elif status < 200 or status in (204, 304) or answered & HEAD:
+        message.remaining = message.chunked = 0
+    else:
+        if message.sized and message.remaining <= SHORT_PAGE:
+            talk.web.response |= SHORT
+        if not message.sized:
+            message.remaining = UNTIL_CLOSE
+        readable: cython.bint = status == 200 and not talk.web.response & UNREADABLE
+        if readable and answered & (PASSWORD_FIELD | NAMES_ACCESS_FILE):
+            message.search_left = MAX_PAGE
+    if message.chunked:
+        message.phase = CHUNK_SIZE
+    elif message.remaining:
+        message.phase = BODY
+    else:
+        end_message(talk, side)
+    if not side.is_client and not message.search_left:
+        web.end_response(talk)
+
+
+def end_message(talk: Talk, side: SideRef) -> cython.void:
+    side.message.phase = START_LINE
+    if not side.is_client:
+        web.end_response(talk)

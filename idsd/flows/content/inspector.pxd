@@ -1,0 +1,32 @@
+cimport cython
+
+from idsd.flows.content.conversation cimport Talk
+from idsd.flows.content.findings cimport FindingsRef
+from idsd.views cimport Buffer, Bytes
+
+# A flow's slot is one of these, or a positive handle.
+cdef enum:
+    NEW = 0
+    DONE = -1
+
+ctypedef int* SlotRef
+
+
+@cython.final
+cdef class Inspector:
+    cdef readonly int capacity, used
+    cdef readonly long long evicted
+    cdef Buffer conversations, held
+    cdef int free, touched
+
+    cdef int feed(self, unsigned long long flow_id, SlotRef slot, FindingsRef findings,
+                  int server_port, bint from_client, long long offset, Bytes data,
+                  Py_ssize_t start, Py_ssize_t captured, Py_ssize_t length) except -1 nogil
+    cdef int close(self, unsigned long long flow_id, SlotRef slot,
+                   FindingsRef findings) except -1 nogil
+
+    cdef Talk _talk(self, int handle) except NULL nogil
+    cdef int _open(self) except -1 nogil
+    cdef int _release(self, int handle) except -1 nogil
+    cdef int _link(self, int handle) except -1 nogil
+    cdef int _unlink(self, int handle) except -1 nogil

@@ -1,0 +1,16 @@
+cimport cython
+
+from idsd.flows.content.findings cimport Findings
+from idsd.flows.content.inspector cimport Inspector
+from idsd.views cimport Bytes
+
+
+@cython.final
+cdef class Probe:
+    cdef Inspector inspector
+    cdef unsigned long long flow_id
+    cdef int server_port
+    cdef readonly int slot
+    cdef readonly Findings findings
+
+    cpdef feed(self, bint from_client, long long offset, Bytes data, Py_ssize_t length)

@@ -1,4 +1,4 @@
-from idsd.views cimport Buffer, Bytes
+from idsd.views cimport Buffer, Bytes, be16, be32
 
 
 cdef struct Frame:  # blocks.FRAME
@@ -19,6 +19,15 @@ ctypedef Frame[::1] Frames
 ctypedef const Interface[::1] Interfaces
 
 
-cdef long long number(Bytes data, Py_ssize_t at, int size, bint big_endian) except -1 nogil
+cdef inline int u16(Bytes data, Py_ssize_t at, bint big_endian) except -1 nogil:
+    return be16(data, at) if big_endian else data[at + 1] << 8 | data[at]
+
+
+cdef inline long long u32(Bytes data, Py_ssize_t at, bint big_endian) except -1 nogil:
+    if big_endian:
+        return be32(data, at)
+    return <long long>data[at + 3] << 24 | data[at + 2] << 16 | data[at + 1] << 8 | data[at]
+
+
 cdef double seconds(unsigned long long ticks, Interface interface) noexcept nogil
 cdef int cook(Buffer data, Py_ssize_t address, Py_ssize_t header) except -1 nogil

@@ -8,7 +8,7 @@ import sys
 
 import cython
 import numpy as np
-from cython.cimports.idsd.capture.framing import Frame, Frames, Interface, Interfaces
+from cython.cimports.idsd.capture.framing import Frame, Frames, Interface, Interfaces, u16, u32
 from cython.cimports.idsd.views import Buffer, Bytes
 from cython.cimports.libc.math import NAN
 
@@ -38,23 +38,10 @@ _SIMPLE_PACKET_BLOCK = cython.declare(cython.longlong, 3)
 _ENHANCED_PACKET_BLOCK = cython.declare(cython.longlong, 6)
 
 _HOST_IS_BIG_ENDIAN = cython.declare(cython.bint, sys.byteorder == "big")
+_ARPHRD_ETHER = cython.declare(cython.int, 1)
 _ARPHRD_LOOPBACK = cython.declare(cython.int, 772)
 _PACKET_OUTGOING = cython.declare(cython.int, 4)
 _COOKED_HEADER_BYTES = cython.declare(cython.int, 16)
-
-
-def number(
-    data: Bytes, at: cython.Py_ssize_t, size: cython.int, big_endian: cython.bint
-) -> cython.longlong:
-    value: cython.longlong = 0
-    byte: cython.int
-    if big_endian:
-        for byte in range(size):
-            value = value << 8 | data[at + byte]
-    else:
-        for byte in range(size):
-            value |= cython.cast(cython.longlong, data[at + byte]) << 8 * byte
-    return value
 
 
 def seconds(ticks: cython.ulonglong, interface: Interface) -> cython.double:
@@ -82,14 +69,14 @@ def frame_pcap(
     frame.interface = 0
     with cython.nogil:
         while count < len(frames) and at + header_bytes <= len(data):
-            captured = number(data, at + 8, 4, big_endian)
-            length = max(captured, number(data, at + 12, 4, big_endian))
+            captured = u32(data, at + 8, big_endian)
+            length = max(captured, u32(data, at + 12, big_endian))
             if captured > _MAX_FRAME or at + header_bytes + captured > len(data):
                 break
-            whole = number(data, at, 4, big_endian)
+            whole = u32(data, at, big_endian)
             if length == 0 and whole == 0:
                 break  # the zeros that a crash leaves at the end of a file
-            frame.time = whole + number(data, at + 4, 4, big_endian) / ticks_per_second
+            frame.time = whole + u32(data, at + 4, big_endian) / ticks_per_second
             frame.offset = at + header_bytes
             frame.captured = captured
             frame.length = length
@@ -111,36 +98,36 @@ def frame_pcapng(
     frame.interface = 0
     with cython.nogil:
         while count < len(frames) and at + 12 <= len(data):
-            kind = number(data, at, 4, big_endian)
-            size = number(data, at + 4, 4, big_endian)
+            kind = u32(data, at, big_endian)
+            size = u32(data, at + 4, big_endian)
             if kind in (_SECTION_BLOCK, _INTERFACE_BLOCK):
                 break
             if size < 12 or size > _MAX_BLOCK or at + size > len(data):
                 break
-            if number(data, at + size - 4, 4, big_endian) != size:
+            if u32(data, at + size - 4, big_endian) != size:
                 break
 
             if kind in (_ENHANCED_PACKET_BLOCK, _OBSOLETE_PACKET_BLOCK):
                 if size < 32:
                     break
-                position = number(
-                    data, at + 8, 4 if kind == _ENHANCED_PACKET_BLOCK else 2, big_endian
-                )
-                captured = number(data, at + 20, 4, big_endian)
+                position = u32(data, at + 8, big_endian)
+                if kind == _OBSOLETE_PACKET_BLOCK:
+                    position = u16(data, at + 8, big_endian)
+                captured = u32(data, at + 20, big_endian)
                 if position >= len(interfaces) or captured > size - 32:
                     break
-                ticks = number(data, at + 12, 4, big_endian)
-                ticks = ticks << 32 | number(data, at + 16, 4, big_endian)
+                ticks = u32(data, at + 12, big_endian)
+                ticks = ticks << 32 | u32(data, at + 16, big_endian)
                 frame.time = seconds(ticks, interfaces[position])
                 frame.offset = at + 28
-                frame.length = max(captured, number(data, at + 24, 4, big_endian))
+                frame.length = max(captured, u32(data, at + 24, big_endian))
             elif kind == _SIMPLE_PACKET_BLOCK:
                 position = 0
                 if size < 16 or len(interfaces) == 0:
                     break
                 frame.time = NAN
                 frame.offset = at + 12
-                frame.length = number(data, at + 8, 4, big_endian)
+                frame.length = u32(data, at + 8, big_endian)
                 captured = min(frame.length, size - 16)
                 if 0 < interfaces[0].snap_length < captured:
                     captured = interfaces[0].snap_length
@@ -159,7 +146,7 @@ def frame_pcapng(
 def cook(data: Buffer, address: cython.Py_ssize_t, header: cython.Py_ssize_t) -> cython.int:
     """Writes a Linux cooked header at `header`, from the sockaddr_ll at `address`."""
     byte: cython.int
-    hardware = number(data, address + 8, 2, _HOST_IS_BIG_ENDIAN)
+    hardware = u16(data, address + 8, _HOST_IS_BIG_ENDIAN)
     data[header] = 0
     data[header + 1] = data[address + 10]  # to us, outgoing, ...
     data[header + 2] = hardware >> 8
@@ -173,38 +160,37 @@ def cook(data: Buffer, address: cython.Py_ssize_t, header: cython.Py_ssize_t) ->
 
 
 def frame_ring(
-    data: Buffer,
-    at: cython.Py_ssize_t,
-    frames: Frames,
-    cooked: cython.bint,
-    interface: cython.ushort,
+    data: Buffer, at: cython.Py_ssize_t, frames: Frames, interface: cython.ushort
 ) -> int:
     """Fills `frames` from as many tpacket3_hdr records, chained from `at`. Returns how many stay.
 
-    A cooked socket strips the link header, and leaves room for the one that is written here.
+    Any link header but Ethernet's is replaced by a cooked one, for which the kernel leaves room.
+    A SOCK_DGRAM socket would do that too, but it mislabels frames with two VLAN tags.
     """
     count: cython.Py_ssize_t = 0
     _record: cython.Py_ssize_t
     order: cython.bint = _HOST_IS_BIG_ENDIAN
-    added: cython.int = _COOKED_HEADER_BYTES if cooked else 0
+    ethernet: cython.ushort = LinkType.ETHERNET
+    cooked: cython.ushort = LinkType.LINUX_SLL
     frame = cython.declare(Frame)
-    frame.link_type = LinkType.LINUX_SLL if cooked else LinkType.ETHERNET
     frame.interface = interface
     with cython.nogil:
         for _record in range(len(frames)):
             address = at + 48
+            hardware = u16(data, address + 8, order)
             # Loopback shows each frame as it leaves, and again as it arrives.
-            if (
-                data[address + 10] != _PACKET_OUTGOING
-                or number(data, address + 8, 2, order) != _ARPHRD_LOOPBACK
-            ):
-                frame.time = number(data, at + 4, 4, order) + number(data, at + 8, 4, order) / 1e9
-                frame.captured = number(data, at + 12, 4, order) + added
-                frame.length = number(data, at + 16, 4, order) + added
-                frame.offset = at + number(data, at + 24, 2, order) - added
-                if cooked:
-                    cook(data, address, frame.offset)
+            if hardware != _ARPHRD_LOOPBACK or data[address + 10] != _PACKET_OUTGOING:
+                link_start = start = at + u16(data, at + 24, order)
+                frame.link_type = ethernet
+                if hardware not in (_ARPHRD_ETHER, _ARPHRD_LOOPBACK):
+                    start = at + u16(data, at + 26, order) - _COOKED_HEADER_BYTES
+                    frame.link_type = cooked
+                    cook(data, address, start)
+                frame.time = u32(data, at + 4, order) + u32(data, at + 8, order) / 1e9
+                frame.offset = start
+                frame.captured = max(0, link_start - start + u32(data, at + 12, order))
+                frame.length = max(0, link_start - start + u32(data, at + 16, order))
                 frames[count] = frame
                 count += 1
-            at += number(data, at, 4, order)
+            at += u32(data, at, order)
     return count

@@ -63,17 +63,14 @@ class Ring:
 
     def _open(self, stack: ExitStack, expression: str) -> None:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as unprivileged:
-            self._cooked = self._name == ANY or self._needs_cooking(unprivileged)
+            self._ethernet = self._name != ANY and self._is_ethernet(unprivileged)
         # With protocol 0 a socket takes nothing until it is bound. `any` is never bound.
+        protocol = socket.htons(ETH_P_ALL) if self._name == ANY else 0
         self._socket = stack.enter_context(
-            socket.socket(
-                socket.AF_PACKET,
-                socket.SOCK_DGRAM if self._cooked else socket.SOCK_RAW,
-                socket.htons(ETH_P_ALL) if self._name == ANY else 0,
-            )
+            socket.socket(socket.AF_PACKET, socket.SOCK_RAW, protocol)
         )
         if expression:
-            attach_filter(self._socket, expression, cooked=self._cooked)
+            attach_filter(self._socket, expression, ethernet=self._ethernet)
         blocks = (BLOCK_BYTES, self._block_count)
         request = struct.pack("7I", *blocks, *blocks, BLOCK_TIMEOUT_MS, 0, 0)
         self._socket.setsockopt(SOL_PACKET, PACKET_VERSION, TPACKET_V3)
@@ -115,13 +112,10 @@ class Ring:
             start, used = header * words.itemsize, words[header + USED_BYTES]
             first, room = words[header + FIRST_FRAME], words[header + FRAME_COUNT]
             data[at : at + used] = self._bytes[start : start + used]
-            words[header + FRAME_COUNT] = (
-                0  # the kernel clears it only when it next fills the block
-            )
+            # The kernel clears the count only when it next fills the block.
+            words[header + FRAME_COUNT] = 0
             words[header + STATUS] = TP_STATUS_KERNEL
-            count += frame_ring(
-                data, at + first, frames[count : count + room], self._cooked, self._position
-            )
+            count += frame_ring(data, at + first, frames[count : count + room], self._position)
             at += used
         return FrameBlock(data[:size], frames[:count])
 
@@ -133,8 +127,8 @@ class Ring:
             return
         try:
             if self._socket.getsockname()[0] != self._bound_to:
-                if self._needs_cooking(self._socket) != self._cooked:
-                    raise OSError  # back as another kind of device, which this socket would misread
+                if self._is_ethernet(self._socket) != self._ethernet:
+                    raise OSError  # back as another kind of device, which a filter would misread
                 self._bind()
             flags = self._ask(self._socket, SIOCGIFFLAGS, "H")
             self._up = bool(flags & IFF_UP and flags & IFF_RUNNING)
@@ -150,8 +144,8 @@ class Ring:
         self._socket.bind((self._name, ETH_P_ALL))
         self._bound_to = self._socket.getsockname()[0]  # differs if the name is an alternative one
 
-    def _needs_cooking(self, sock: socket.socket) -> bool:
-        return self._ask(sock, SIOCGIFHWADDR, "H") not in ETHERNET_HARDWARE
+    def _is_ethernet(self, sock: socket.socket) -> bool:
+        return self._ask(sock, SIOCGIFHWADDR, "H") in ETHERNET_HARDWARE
 
     def _ask(self, sock: socket.socket, request: int, layout: str) -> int:
         name = self._name.encode(errors="replace")

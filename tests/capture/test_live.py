@@ -1,6 +1,5 @@
 """Live capture, on interfaces that exist only in the tests' own namespaces."""
 
-import contextlib
 import fcntl
 import socket
 import struct
@@ -17,6 +16,7 @@ from idsd.capture.blocks import LinkType
 from idsd.capture.live import CaptureSettings, LiveSource
 from idsd.errors import IdsdError
 from tests.capture.captures import frames_in
+from tests.capture.wires import drain, opened, send, wire
 
 pytestmark = pytest.mark.needs("root", "ip")
 
@@ -36,32 +36,6 @@ def datagram(text, port=9):
 def frame(text, port=9, tags=b""):
     """Addressed to a MAC that is not the sensor's, as on a mirror port."""
     return bytes.fromhex("020000000001020000000002") + tags + b"\x08\x00" + datagram(text, port)
-
-
-@contextlib.contextmanager
-def wire(host, interface=None):
-    with host.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0) as sock:
-        sock.bind((interface or host.interface, 0))
-        yield sock
-
-
-def send(host, *frames):
-    with wire(host) as sock:
-        for data in frames:
-            sock.send(data)
-
-
-@contextlib.contextmanager
-def opened(host, interfaces=None, **settings):
-    with host.entered():
-        source = LiveSource(interfaces or [host.interface], CaptureSettings(**settings))
-        with contextlib.closing(source):
-            yield source
-
-
-def drain(source):
-    source.stop()
-    return list(source)
 
 
 def marked(blocks):
@@ -110,23 +84,25 @@ def test_a_filter_also_matches_tagged_frames(link, interface, backend):
         assert texts(drain(source)) == ["plain", "tagged"]
 
 
-@pytest.mark.parametrize(("interface", "header_bytes"), [("lo", 14), ("any", 16)])
-def test_loopback_is_seen_once(link, interface, header_bytes):
+@pytest.mark.parametrize("interface", ["lo", "any"])
+def test_loopback_is_seen_once(link, interface):
     with (
         opened(link.sensor, [interface], filter="udp") as source,
         socket.socket(type=socket.SOCK_DGRAM) as sock,
     ):
         sock.sendto(MARK + b"x" * 60_000, ("127.0.0.1", 9))
         ((data, _, _),) = marked(drain(source))
-    assert len(data) == header_bytes + 28 + len(MARK) + 60_000
-    assert data[header_bytes - 2 : header_bytes + 1] == b"\x08\x00\x45"
+    assert len(data) == 42 + len(MARK) + 60_000
+    assert data[12:15] == b"\x08\x00\x45"
 
 
-def test_a_device_without_a_link_header(link):
+@pytest.mark.parametrize("interface", ["tun0", "any"])
+def test_a_device_without_a_link_header(link, interface):
     with link.sensor.entered(), open("/dev/net/tun", "r+b", buffering=0) as tun:  # noqa: PTH123
         fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", b"tun0", IFF_TUN | IFF_NO_PI))
         link.sensor.ip("link", "set", "tun0", "up")
-        with opened(link.sensor, ["tun0"], filter="udp") as source:
+        with opened(link.sensor, [interface], filter="udp port 9 and host 10.99.0.2") as source:
+            tun.write(datagram("other", 53))
             tun.write(datagram("tunnelled"))
             ((data, _, link_type),) = marked(drain(source))
     assert link_type == LinkType.LINUX_SLL and data[14:] == b"\x08\x00" + datagram("tunnelled")

@@ -8,6 +8,9 @@ A crowd is a second group that takes the alarms of many: all flooded targets, or
 guess at one target. While it is held or open, only a member that stands out gets its own incident.
 """
 
+# The fields of a C struct are Any to mypy.
+# mypy: warn-return-any=False
+
 from typing import Any
 
 import cython
@@ -35,6 +38,7 @@ from cython.cimports.idsd.triage.layout import (
     LimitRef,
     Seat,
     SeatRef,
+    TallyRef,
     WindowRef,
     Word,
     memory_of,
@@ -174,10 +178,10 @@ class Groups:
         is_ripe: cython.bint = (
             self._seats[slot].state != PENDING or self._seats[slot].worth >= ENOUGH
         )
-        was_attacked: cython.bint = 0 < self.tallies.count(
+        packets: Word = self.tallies.count(
             cython.address(group.targets), group.serial + 1, alarm.target_high, alarm.target_low
         )
-        if is_ripe and was_attacked and alarm.start >= group.start:
+        if is_ripe and packets and alarm.start >= group.start:
             group.accepted_logins += 1
             # A flood's alarm may need the notice itself; the next look then finds the login.
             if self.noticed < 0:
@@ -216,16 +220,18 @@ class Groups:
 
         owner: Word = group.serial
         count: Word = alarm.packets + (alarm.packets == 0)
-        high: Word = alarm.target_high
-        low: Word = alarm.target_low
-        self.tallies.add(
-            cython.address(group.sources), owner, alarm.source_high, alarm.source_low, count
-        )
-        self.tallies.add(cython.address(group.targets), owner + 1, high, low, count)
-        self.tallies.add(cython.address(group.ports), owner + 2, 0, alarm.port, count)
-        is_new_probe: cython.bint = self.tallies.add(
-            cython.address(group.probes), owner + 3, mix(high, low), alarm.port, count
-        )
+        sources: TallyRef = cython.address(group.sources)
+        targets: TallyRef = cython.address(group.targets)
+        ports: TallyRef = cython.address(group.ports)
+        probes: TallyRef = cython.address(group.probes)
+        target: Word = mix(alarm.target_high, alarm.target_low)
+        self.tallies.expect(targets, owner + 1, alarm.target_high, alarm.target_low)
+        self.tallies.expect(ports, owner + 2, 0, alarm.port)
+        self.tallies.expect(probes, owner + 3, target, alarm.port)
+        self.tallies.add(sources, owner, alarm.source_high, alarm.source_low, count)
+        self.tallies.add(targets, owner + 1, alarm.target_high, alarm.target_low, count)
+        self.tallies.add(ports, owner + 2, 0, alarm.port, count)
+        is_new_probe: cython.bint = self.tallies.add(probes, owner + 3, target, alarm.port, count)
         if group.kind == DOS and alarm.malformed and is_new:
             return 1
         return max(

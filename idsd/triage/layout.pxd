@@ -2,6 +2,9 @@
 
 ctypedef unsigned long long Word
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
 cdef struct Alarm:
     double clock, start, last
     Word id, source_high, source_low, target_high, target_low, packets

@@ -56,7 +56,8 @@ class Mark:
         # In a scan or a flood one outline follows another just like it, so ask once for each run.
         starts = np.append(True, (outlines[1:] != outlines[:-1]).any(axis=1))
         classes = np.full(starts.sum(), kind, np.uint8)
-        return self.likeness.is_false(outlines[starts], classes).take(np.cumsum(starts) - 1)
+        runs: NDArray[np.intp] = np.cumsum(starts) - 1
+        return self.likeness.is_false(outlines[starts], classes)[runs]
 
 
 def scope_of(incident: Incident) -> Scope:

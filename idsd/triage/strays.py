@@ -48,10 +48,11 @@ def is_stray(case: Case, other: Case, packets_between: PacketsBetween) -> bool:
     if new.kind == PROBE:
         # A flood or guessing at one port cannot explain probes of many.
         is_as_wide = known.probes.distinct * 2 >= new.probes.distinct
-        is_larger = known.connections >= new.connections or known.packets > new.packets
+        factor = OUTWEIGHS if known.kind == DOS else 1
+        is_larger = known.packets >= factor * new.packets
         return is_as_wide and is_larger and packets * new.targets.distinct >= new.packets
     if known.kind == PROBE:
-        allowed = known.connections * (DWARFS if other.is_open else 1)
+        allowed = known.connections * (DWARFS if other.is_open else OUTWEIGHS)
         return _is_spread_like_a_scan(new) and new.connections + other.strays <= allowed
     return known.kind == R2L and (
         new.failed_logins * OUTWEIGHS >= new.connections or meanwhile * OUTWEIGHS >= new.connections

@@ -7,7 +7,15 @@ item itself, so a group with one target never touches the table and never miscou
 
 import cython
 import numpy as np
-from cython.cimports.idsd.triage.layout import Entry, EntryRef, TallyRef, Word, memory_of, mix
+from cython.cimports.idsd.triage.layout import (
+    Entry,
+    EntryRef,
+    TallyRef,
+    Word,
+    memory_of,
+    mix,
+    prefetch,
+)
 from cython.cimports.idsd.triage.tallies import BUCKETS, WAYS
 
 MOST = cython.declare(Word, 0xFFFFFFFF)
@@ -47,6 +55,12 @@ class Tallies:
         for way in range(WAYS):
             if bucket[way].tag == key >> 32:
                 return bucket[way].count
+        return 0
+
+    def expect(self, tally: TallyRef, owner: Word, high: Word, low: Word) -> cython.int:
+        """Starts to fetch an item's bucket, so that an alarm's cache misses overlap."""
+        if tally.distinct > 1:
+            prefetch(self._entries + mix(mix(owner, high), low) % BUCKETS * WAYS)
         return 0
 
     def _entry(self, key: Word) -> EntryRef:

@@ -22,10 +22,10 @@ ONE_ATTACK = {
         scan(20),
         flood(at=0.02, dst_port=np.arange(5000) + 100),
     ),
-    "a fast scan partly looks like a flood": (
+    "a fast scan mostly looks like a flood": (
         "probe",
-        scan(700, every=0.0001),
-        scan(300, "dos", first_port=701, at=0.07, every=0.0001),
+        scan(300, every=0.0001),
+        scan(700, "dos", first_port=301, at=0.03, every=0.0001),
     ),
     "a long scan turns into what looks like a flood": (
         "probe",

@@ -1,0 +1,158 @@
+"""`idsd alerts` with the installed command, from an alert to a decision."""
+
+import json
+import os
+import subprocess
+import time
+
+import msgspec
+import pytest
+
+from idsd.outputs.store import Store
+from idsd.triage.settings import TriageSettings
+from tests import packets
+from tests.triage import traffic
+
+TOOL = packets.CLIENT
+DAY = 86_400
+
+
+def metadata(event, name):
+    return event["alert"]["metadata"][name][0]
+
+
+def events(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def replay(idsd, tmp_path):
+    """Gives the first alert of each incident."""
+
+    def run(traffic, *options):
+        capture = packets.write_pcap(tmp_path / "traffic.pcap", traffic)
+        done = idsd("replay", capture, "--format", "json", "--state", tmp_path / "state", *options)
+        alerts = [event for event in events(done) if event["event_type"] == "alert"]
+        return [event for event in alerts if metadata(event, "phase") == "opened"]
+
+    return run
+
+
+@pytest.fixture
+def alerts(idsd, tmp_path):
+    return lambda *words, **options: idsd(
+        "alerts", *words, "--state", tmp_path / "state", **options
+    )
+
+
+def test_a_marked_sweep_stays_silent_and_nothing_else_does(replay, alerts):
+    def who(found):
+        return [(metadata(event, "kdd_class"), event["src_ip"]) for event in found]
+
+    found = replay(packets.sweep(TOOL))
+    assert who(found) == [("probe", TOOL)]
+    marked = metadata(found[0], "incident_id")
+    alerts("mark", marked, "false")
+
+    hosts, later = range(200, 20, -1), packets.START + 3 * DAY
+    answers = [
+        packets.Conversation(TOOL, f"10.0.2.{host}", 445, 40_000, later + host / 5).refuse().packets
+        for host in range(1, 20)
+    ]
+    silence = packets.sweep(TOOL, "10.0.2", hosts, time=later, gap=0.15)
+    another_day = packets.merged(silence, *answers)
+    assert not replay(another_day)
+    (suppressed,) = events(alerts("list", "--suppressed", "--format", "json"))
+    assert metadata(suppressed, "suppressed_by") == f"mark {marked}"
+
+    assert who(replay(packets.sweep("10.0.0.6"))) == [("probe", "10.0.0.6")]
+    assert who(replay(packets.ftp_guessing(TOOL))) == [("r2l", TOOL)]
+    assert who(replay(packets.port_scan(TOOL))) == [("probe", TOOL)]
+
+    alerts("mark", marked, "clear")
+    assert who(replay(another_day)) == [("probe", TOOL)]
+
+
+def test_a_mark_takes_effect_in_a_sensor_that_is_running(replay, alerts, idsd_path, tmp_path):
+    (found,) = replay(packets.sweep(TOOL))
+    later = packets.merged(*(packets.sweep(each, time=2e9) for each in (TOOL, "10.0.0.6")))
+    capture = packets.write_pcap(tmp_path / "later.pcap", later).read_bytes()
+    command = [idsd_path, "replay", "-", "--format", "json", "--state", tmp_path / "state"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as sensor:
+        sensor.stdin.write(capture[:24])
+        sensor.stdin.flush()
+        deadline = time.monotonic() + 60
+        while not list((tmp_path / "state").glob("*-wal")):  # until it has opened the store
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        alerts("mark", metadata(found, "incident_id"), "false")
+        time.sleep(2)
+        output, _ = sensor.communicate(capture[24:], timeout=60)
+    assert {json.loads(line).get("src_ip") for line in output.splitlines()} == {"10.0.0.6", None}
+
+
+@pytest.mark.needs("tshark")
+def test_evidence_opens_in_wireshark_and_holds_no_password_unless_asked(replay, alerts, tmp_path):
+    (found,) = replay(packets.ftp_guessing())
+    incident = metadata(found, "incident_id")
+    shown = alerts("show", incident, "--packets", "--pcap", tmp_path / "saved.pcap").stdout
+    assert "Why the model flagged it" in shown
+    assert "Destination Port: 21" in shown
+    kept = [tmp_path / "saved.pcap", *(tmp_path / "state").iterdir()]
+    assert not any(b"secret" in path.read_bytes() for path in kept)
+
+    (tmp_path / "idsd.yaml").write_text("store: {evidence: payload}")
+    (found,) = replay(packets.ftp_guessing(time=2e9), "--config", tmp_path / "idsd.yaml")
+    incident = metadata(found, "incident_id")
+    assert "secret" in alerts("show", incident, "--packets").stdout
+    assert "secret" not in json.dumps(found) + alerts("show", incident).stdout
+    bare = os.environ | {"PATH": str(tmp_path)}
+    assert "apt install tshark" in alerts("show", incident, "--packets", status=1, env=bare).stderr
+
+
+@pytest.fixture
+def three_incidents(tmp_path):
+    settings = msgspec.convert({"host_names": {"10.0.0.8": "a\x1b[2J\nb"}}, TriageSettings)
+    found = traffic.run(
+        traffic.scan(20, src=traffic.OUTSIDER),
+        traffic.flood(at=DAY, dst="10.0.0.8"),
+        traffic.records("u2r", 1, at=2 * DAY, src="2001:db8::1", dst="2001:db8::2"),
+        settings=settings,
+    )
+    store = Store(tmp_path / "state")
+    store.write(found)
+    store.close()
+    return [each.id for each in traffic.incidents(found)]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "probe dos u2r"),
+        ("--class dos --class u2r", "dos u2r"),
+        ("--severity high", "dos u2r"),
+        ("--address 10.0.0.9", "probe"),
+        ("--address 2001:db8::/32", "u2r"),
+        ("--since 2023-11-15T12:00Z --until 2023-11-16T12:00Z", "dos"),
+        ("--since 2h", ""),
+        ("--limit 1", "u2r"),
+    ],
+)
+def test_list_filters(three_incidents, alerts, options, expected):
+    found = events(alerts("list", "--format", "json", *options.split()))
+    assert [metadata(event, "kdd_class") for event in found] == expected.split()
+
+
+def test_names_stay_text(three_incidents, alerts):
+    listed, shown = alerts("list").stdout, alerts("show", three_incidents[1]).stdout
+    assert len(listed.splitlines()) == 4
+    assert r"a\x1b[2J\nb" in listed
+    assert r"a\x1b[2J\nb" in shown
+
+
+def test_mistakes_get_one_line_of_advice(three_incidents, alerts, idsd, tmp_path):
+    assert "idsd alerts list" in alerts("mark", "x' OR 1", "false", status=1).stderr
+    assert "has no packets" in alerts("show", three_incidents[0], "--packets", status=1).stderr
+    assert "neither an age" in alerts("list", "--since", "lately", status=2).stderr
+    assert "no store" in idsd("alerts", "list", "--state", tmp_path / "typo", status=1).stderr
+    assert not (tmp_path / "typo").exists()

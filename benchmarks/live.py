@@ -18,6 +18,7 @@ from tests.namespaces import Host, private_link
 
 METRICS = "127.0.0.1:9464"  # the sensor namespace's own loopback
 WAIT_SECONDS = 30
+SETTLE_SECONDS = 3  # the last flows are judged 2 s after they begin, and that work counts too
 REPLAY_SECONDS = 600
 
 
@@ -52,6 +53,7 @@ def measure_live(capture: Path) -> LiveRun:
         )
         sent = int(re.findall(r"Successful packets:\s+(\d+)", replay.stdout)[0])
         rate = float(re.findall(r"([\d.]+) pps", replay.stdout)[0])
+        time.sleep(SETTLE_SECONDS)
         after = _await_frames(link.sensor, sent)
         sensor.terminate()
         if sensor.wait(WAIT_SECONDS) or not after:

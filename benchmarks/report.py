@@ -70,13 +70,14 @@ def _scaling(results: Results) -> str:
     rows = [
         (
             *(TITLES[kind], _number(rounds * results.packets[kind]), _number(_cpu(runs), 2)),
+            _number(_cpu(runs) / _cpu(results.piped[kind, 1]), 1),
             _number(results.work_seconds(runs) / results.work_seconds(results.piped[kind, 1]), 1),
             _peak(runs),
         )
         for (kind, rounds), runs in results.piped.items()
     ]
-    header = ("idsd from a pipe", "Packets", "CPU seconds", "Times as long, without start-up")
-    return _table((*header, "Peak MB"), rows)
+    header = ("idsd from a pipe", "Packets", "CPU seconds", "Times as long")
+    return _table((*header, "Without start-up", "Peak MB"), rows)
 
 
 def _live(results: Results) -> str:

@@ -34,6 +34,7 @@ cdef class Context:
     cdef readonly Table contacts, pairs, sweeps, services, targets
 
     cdef int gather(self, FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) except -1 nogil
+    cdef int blame_unseen_caller(self, OutcomeRef outcome) except -1 nogil
 
 
 cdef MemoryRef fade(void* item, double now) noexcept nogil

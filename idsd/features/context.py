@@ -29,6 +29,8 @@ class Context:
         self, flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
     ) -> cython.int:
         """Counts what is new of the connection, and points `around` at its counts."""
+        if outcome.reply and outcome.source.refused_syn and not outcome.target.packets:
+            self.blame_unseen_caller(outcome)
         port = port_key(flow, outcome)
         # A host's replies are kept apart from what it begins, lest a victim look like a scanner.
         source = outcome.source.host + outcome.reply
@@ -43,6 +45,17 @@ class Context:
         if not flow.looked.ever:
             count_connection(flow, outcome, now, around)
         count_progress(flow, outcome, around)
+        return 0
+
+    def blame_unseen_caller(self, outcome: OutcomeRef) -> cython.int:
+        """A feed of replies alone shows a scan as one host refusing another again and again.
+
+        The first refusal keeps its sender, since one each from many hosts is a reflection flood.
+        """
+        refuser = outcome.source
+        if self.pairs.recall(hash_pair(refuser.host + 1, outcome.target.host)) >= 0:
+            outcome.source = outcome.target
+            outcome.target = refuser
         return 0
 
 
@@ -75,8 +88,8 @@ def port_key(flow: FlowRef, outcome: OutcomeRef) -> cython.int:
     port: cython.int = outcome.source.port if is_icmp(flow.protocol) else outcome.target.port
     if flow.protocol == UDP and 33_434 <= port < 33_690:
         port = 33_434  # traceroute takes the next of these for each probe: one errand, not a scan
-    port |= flow.protocol << 16
-    return port
+    protocol: cython.int = flow.protocol
+    return protocol << 16 | port
 
 
 def count_connection(

@@ -152,7 +152,7 @@ def alarming_findings(flow: FlowRef) -> cython.int:
     """A sum that moves whenever something happens that should not wait for the next look."""
     found = cython.address(flow.findings)
     signs: cython.int = found.refused_logins + found.accepted_login + found.escalated
-    signs += found.root_shell + flow.wrong_fragments
+    signs = cython.cast(cython.int, signs + found.root_shell + flow.wrong_fragments)
     return signs & 0xFFFF
 
 

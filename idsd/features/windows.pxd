@@ -54,8 +54,8 @@ cdef class Windows:
     cdef readonly Table hosts
     cdef readonly long long burst_start, visits, overflowed
     cdef Buffer ring
-    cdef Tally burst[SERVICE_SLOTS]
-    cdef Tally latest[SERVICE_SLOTS]
+    cdef Buffer tallies
+    cdef TallyRef burst, latest  # by service
 
     cdef int add(self, FlowRef flow, int service, int error) except -1 nogil
     cdef VisitRef visit(self, long long number) except NULL nogil

@@ -14,6 +14,7 @@ from cython.cimports.idsd.features.windows import (
     SYN_ERROR,
     Host,
     HostRef,
+    Tally,
     TallyRef,
     Visit,
     VisitRef,
@@ -32,6 +33,9 @@ class Windows:
     def __init__(self, max_hosts: int) -> None:
         self.hosts = Table(max_hosts, cython.sizeof(Host))
         self.ring = np.zeros(BURST_CAPACITY * cython.sizeof(Visit), np.uint8)
+        self.tallies = np.zeros(2 * SERVICE_SLOTS * cython.sizeof(Tally), np.uint8)
+        self.burst = cython.cast(TallyRef, cython.address(self.tallies[0]))
+        self.latest = self.burst + SERVICE_SLOTS
         self.burst_start = self.visits = self.overflowed = 0
 
     def burst_use(self) -> TableUse:

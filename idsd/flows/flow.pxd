@@ -38,6 +38,7 @@ cdef struct End:
     unsigned char has_ack  # last_ack is set
     unsigned char acks_advanced  # it acknowledged new data, so its peer is sending
     unsigned char has_seq  # first_seq is set
+    unsigned char refused_syn  # its reset has the numbers of an answer to a SYN
     unsigned char window_shut  # its latest packet offered no window
 
 ctypedef End* EndRef

@@ -33,6 +33,9 @@ FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no 
 class Observer:
     """Takes the looks. Once it is `full`, work pauses within a few more."""
 
+    def __init__(self) -> None:
+        self.full = False
+
     def look(self, flow: FlowRef, now: cython.double, final: cython.bint) -> cython.int:
         return 0
 
@@ -163,10 +166,10 @@ class Lifecycle:
 
 
 def idle_queue(flow: FlowRef) -> cython.int:
-    if flow.protocol != TCP:
-        return cython.cast(cython.int, DATAGRAM)
     queue: cython.int = STREAM
-    if is_closed(flow):
+    if flow.protocol != TCP:
+        queue = DATAGRAM
+    elif is_closed(flow):
         queue = CLOSED
     elif not has_conversed(flow):
         queue = DATAGRAM if flow.orig.packets and flow.resp.packets else CLOSED

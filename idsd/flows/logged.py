@@ -76,6 +76,7 @@ def fill_end(
         end.history |= SENT_ACK  # Zeek's "A" is only a bare ACK
     end.packets = min(packets, LARGEST) or end.history != 0
     end.bytes = end.payload = min(size, LARGEST)
+    end.refused_syn = end.history == SENT_RST
     end.acks_advanced = end.history & SENT_ACK != 0 and end.packets > 3
 
 

@@ -47,4 +47,5 @@ class Schedule:
 
     def due(self, queue: cython.int) -> cython.double:
         """When the queue's first slot is due; infinity if it has none."""
-        return self.link(self.link(-1 - queue).next).due
+        due: cython.double = self.link(self.link(-1 - queue).next).due
+        return due

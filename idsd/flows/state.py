@@ -32,9 +32,8 @@ def connection_state(flow: FlowRef) -> cython.int:
     """Zeek's conn_state for TCP. KDD calls everything else SF, answered or not."""
     if flow.protocol != TCP:
         return SF
-    if flow.logged:
-        return flow.logged_state
-    return tcp_state(cython.address(flow.orig), cython.address(flow.resp))
+    state: cython.int = flow.logged_state
+    return state if flow.logged else tcp_state(cython.address(flow.orig), cython.address(flow.resp))
 
 
 def tcp_state(orig: EndRef, resp: EndRef) -> cython.int:
@@ -79,7 +78,8 @@ def is_closed(flow: FlowRef) -> cython.bint:
 def has_conversed(flow: FlowRef) -> cython.bint:
     """Whether two hosts really talked, even if the feed shows one of them or missed the start."""
     if flow.protocol != TCP:
-        return flow.orig.packets > 0 and flow.resp.packets > 0
+        answered: cython.bint = flow.orig.packets > 0 and flow.resp.packets > 0
+        return answered
     if flow.erratic * 2 > flow.orig.packets + flow.resp.packets:
         return False
     orig = cython.address(flow.orig)
@@ -103,4 +103,5 @@ def shows_conversation(end: EndRef, peer: EndRef) -> cython.bint:
 
 def originator_is_server(flow: FlowRef) -> cython.bint:
     """The feed missed the SYN, and the server's port is not a well-known one."""
-    return flow.orig.history & SENT_ANY_SYN == SENT_SYN_ACK
+    opening: cython.int = flow.orig.history & SENT_ANY_SYN
+    return opening == SENT_SYN_ACK

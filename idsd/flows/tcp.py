@@ -54,6 +54,7 @@ def follow_segment(
     if flags & TCP_RST:
         if not sender.history & peer.history & SENT_FIN:  # after a clean close it changes nothing
             sender.history |= SENT_RST
+        sender.refused_syn = flags & TCP_ACK != 0 and packet.seq == 0
         return -1
 
     offset = follow_sequence(flow, sender, packet)

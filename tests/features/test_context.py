@@ -26,6 +26,12 @@ def test_a_port_scan_counts_ports_even_at_one_probe_in_ten_seconds():
     assert 25 < slow["ports_failed"] < 30
 
 
+def test_a_scan_shows_through_its_refusals_alone():
+    row = looks(port_scan()[1::2])[-1]
+    scanner = row["dest_ip"] if row["reversed"] else row["src_ip"]
+    assert (scanner, row["ports_failed"], row["refused"]) == (CLIENT, approx(1000, rel=0.01), 1)
+
+
 def test_a_sweep_counts_hosts_and_their_closeness():
     row = looks(sweep())[-1]
     assert pick(row, "hosts_failed", "hosts_nearby_rate") == approx((250, 1), rel=0.01)

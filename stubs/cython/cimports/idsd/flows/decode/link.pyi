@@ -1,0 +1,1 @@
+from idsd.flows.decode.link import *  # noqa: F403

@@ -1,0 +1,1 @@
+from idsd.flows.decode.network import *  # noqa: F403

@@ -1,0 +1,1 @@
+from idsd.flows.decode.transport import *  # noqa: F403

@@ -1,0 +1,1 @@
+from idsd.flows.decode.tunnels import *  # noqa: F403

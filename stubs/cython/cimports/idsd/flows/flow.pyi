@@ -1,0 +1,7 @@
+from typing import Any, TypeAlias
+
+Flow: TypeAlias = Any
+FlowRef: TypeAlias = Any
+EndRef: TypeAlias = Any
+
+def __getattr__(constant: str) -> int: ...

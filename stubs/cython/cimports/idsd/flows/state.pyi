@@ -1,0 +1,1 @@
+from idsd.flows.state import *  # noqa: F403

@@ -74,8 +74,7 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
     """Raises IdsdError for a file that is not this version's store, else OSError or SQLite's."""
     path = folder.absolute() / FILE_NAME
     if create and not os.path.lexists(path):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        path.touch(0o600)
+        _create(path)
     db = sqlite3.connect(
         f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None, check_same_thread=False
     )
@@ -92,6 +91,16 @@ def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def _create(path: Path) -> None:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+        if os.geteuid() == 0:  # after `sudo idsd`, the service must still be able to open it
+            owner = path.parent.stat()
+            with contextlib.suppress(PermissionError):  # root in a container may lack the right
+                os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def _is_new(db: sqlite3.Connection, path: Path) -> bool:

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import resource
 import signal
 import sqlite3
@@ -63,6 +64,14 @@ def test_an_incident_is_kept_once_as_last_seen_in_private_files(tmp_path):
     assert entry.alert == alerts[-1]
     assert (entry.alert.attributes == alerts[-1].attributes).all()
     assert not any(path.stat().st_mode & 0o077 for path in tmp_path.rglob("*"))
+
+
+@pytest.mark.needs("root")
+def test_a_store_that_root_creates_belongs_to_the_owner_of_its_folder(tmp_path):
+    os.chown(tmp_path, 65_534, 65_534)
+    store = Store(tmp_path)
+    assert {path.stat().st_uid for path in tmp_path.iterdir()} == {65_534}
+    store.close()
 
 
 def test_what_was_written_survives_a_kill(tmp_path):

@@ -1,0 +1,1 @@
+"""Records labelled traffic between real programs in sealed network namespaces."""

@@ -1,0 +1,48 @@
+"""python -m lab record --out DIR"""
+
+import os
+from fnmatch import fnmatch
+from pathlib import Path
+
+import click
+
+from lab.recorder import record_all
+from lab.scenarios import TAKES
+
+
+@click.group()
+def main() -> None:
+    """Record labelled traffic in network namespaces that reach nothing else."""
+
+
+@main.command()
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--seed", default=1, show_default=True, help="Draws every scenario's parameters.")
+@click.option("--split", default="train", type=click.Choice(["train", "holdout", "demo"]))
+@click.option("--only", multiple=True, metavar="GLOB", help="Names to record, as in 'ssh-*'.")
+@click.option("--jobs", default=24, type=click.IntRange(1), help="Scenarios that run at once.")
+@click.option("--resume", is_flag=True, help="Keep the recordings that the folder already has.")
+def record(
+    out: Path, seed: int, split: str, only: tuple[str, ...], jobs: int, resume: bool
+) -> None:
+    """Write NAME.pcap.gz and NAME.json for each scenario, and traffic.tsv."""
+    takes = [
+        take
+        for take in TAKES
+        if take.split == split and any(fnmatch(take.name, glob) for glob in only or ["*"])
+    ]
+    if not takes:
+        raise click.ClickException(f"no {split} scenario matches; names are like 'port-scan-00'")
+    if os.geteuid():
+        raise click.ClickException("the lab makes namespaces: run it as root")
+    if resume:
+        takes = [take for take in takes if not (out / f"{take.name}.json").exists()]
+    out.mkdir(parents=True, exist_ok=True)
+    if failed := record_all(takes, seed, out, jobs):
+        raise click.ClickException(
+            f"failed: {' '.join(sorted(failed))} (is all of lab/packages.txt installed?)"
+        )
+
+
+if __name__ == "__main__":
+    main()

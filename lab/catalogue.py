@@ -1,0 +1,43 @@
+"""The list of scenarios, and the recordings that each split makes of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lab.scene import Scene
+
+Script = Callable[[Scene], None]
+
+
+@dataclass(frozen=True)
+class Take:
+    """One recording of a scenario."""
+
+    family: str
+    script: Script
+    split: str
+    variant: int
+    slow: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.family}-{self.variant:02}"
+
+    @property
+    def busy(self) -> bool:
+        """Whether an attack in this take runs inside harmless traffic."""
+        return self.variant % 2 == 1 if self.split == "holdout" else self.variant % 5 == 2
+
+
+TAKES: list[Take] = []
+
+
+def scenario(train: int = 0, holdout: int = 0, slow: bool = False) -> Callable[[Script], Script]:
+    """Registers a script with its number of variants in each split. Slow ones start first."""
+
+    def register(script: Script) -> Script:
+        family = script.__name__.replace("_", "-")
+        for split, variants in (("train", train), ("holdout", holdout)):
+            TAKES.extend(Take(family, script, split, n, slow) for n in range(variants))
+        return script
+
+    return register

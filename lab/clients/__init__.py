@@ -1,0 +1,1 @@
+"""Scripted clients. Each acts from the host that its thread has entered."""

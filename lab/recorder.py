@@ -1,0 +1,120 @@
+"""Plays scenarios side by side, each in its own sandbox, and writes recordings and labels."""
+
+import csv
+import json
+import multiprocessing
+import os
+import resource
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from lab import sandbox
+from lab.capture import Capture, recording
+from lab.catalogue import Take
+from lab.network import Side
+from lab.scene import Attack, Dice, Scene
+
+MAX_SECONDS = 720
+# A copy that starts mid-stream must still hold this much of an attack to deserve its label.
+MIN_MIDSTREAM_PACKETS = 600
+COLUMNS = ("file", "expect", "attacker", "victim", "family")
+
+
+def record_all(takes: list[Take], seed: int, folder: Path, jobs: int) -> list[str]:
+    """Returns the names of the takes that failed. Each leaves NAME.log and no new recording."""
+    waiting = sorted(takes, key=lambda take: (not take.slow, take.variant))
+    running: dict[int, tuple[Take, BaseProcess]] = {}
+    failed = []
+    while waiting or running:
+        if waiting and len(running) < jobs:
+            take = waiting.pop(0)
+            started = multiprocessing.get_context("fork").Process(
+                target=_record_isolated, args=(take, seed, folder), daemon=True
+            )
+            started.start()
+            running[started.sentinel] = take, started
+        # Starts are spaced, since setting up costs more CPU than playing.
+        for sentinel in wait(list(running), timeout=0.5):
+            assert isinstance(sentinel, int)
+            take, process = running.pop(sentinel)
+            process.join()
+            log = folder / f"{take.name}.log"
+            if process.exitcode:
+                failed.append(take.name)
+                print(f"FAILED {take.name}: see {log}", flush=True)
+            else:
+                log.unlink()
+                print(f"recorded {take.name}", flush=True)
+    write_table(folder)
+    return failed
+
+
+def _record_isolated(take: Take, seed: int, folder: Path) -> None:
+    with (folder / f"{take.name}.log").open("w") as log:
+        os.dup2(log.fileno(), 2)
+    sys.stderr = os.fdopen(2, "w")
+    # The sandbox mounts over some folders, so the output is reached through a descriptor.
+    output = Path(f"/proc/self/fd/{os.open(folder, os.O_DIRECTORY)}")
+    sandbox.isolate(lambda: _record(take, seed, output), MAX_SECONDS)
+
+
+def _record(take: Take, seed: int, folder: Path) -> None:
+    threading.excepthook = lambda fault: sandbox.abort(
+        "".join(traceback.format_exception(fault.exc_value))
+    )
+    sys.setswitchinterval(0.001)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
+    key = f"{take.split} {seed} {take.name}"
+    scene = Scene(key, take.variant, take.split == "holdout", take.busy)
+    raw = sandbox.ROOT / "capture.pcap"
+    with recording(raw):
+        take.script(scene)
+    capture = Capture.parse(raw.read_bytes())
+    capture.check(scene.attacks)
+    attacks = [
+        {"class": attack.kdd_class, "attackers": attack.attackers, "victims": attack.victims}
+        for attack in scene.attacks
+    ]
+    copies = {} if take.split == "demo" else dict(views(capture, scene.attacks, Dice(key + "/")))
+    for suffix, view in ({"": capture} | copies).items():
+        name = take.name + suffix
+        view.save(folder / f"{name}.pcap.gz")
+        label = {"name": name, "family": take.family, "seed": seed, "take": take.name}
+        (folder / f"{name}.json").write_text(json.dumps(label | {"attacks": attacks}) + "\n")
+
+
+def views(capture: Capture, attacks: list[Attack], dice: Dice) -> Iterator[tuple[str, Capture]]:
+    """For some takes, what a sensor sees that gets one direction only or starts late."""
+    # Without the server's answers a login does not show how it ended.
+    if dice.chance(0.2) and all(attack.kdd_class in ("probe", "dos") for attack in attacks):
+        side = Side.CLIENT if attacks else dice.choice(list(Side))
+        if (one_way := capture.sent_by(side)).records:
+            yield "-oneway", one_way
+    if dice.chance(0.2) and all(attack.kdd_class != "u2r" for attack in attacks):
+        late = capture.without_first(dice.uniform(0.3, 0.6))
+        if all(late.count(attack) >= MIN_MIDSTREAM_PACKETS for attack in attacks):
+            yield "-midstream", late
+
+
+def write_table(folder: Path) -> None:
+    """Lists every recording in the folder, with its first attack, in traffic.tsv."""
+    with (folder / "traffic.tsv").open("w", newline="") as table:
+        rows = csv.writer(table, delimiter="\t", lineterminator="\n")
+        rows.writerow(COLUMNS)
+        for capture in sorted(folder.glob("*.pcap.gz")):
+            label = json.loads(capture.with_suffix("").with_suffix(".json").read_text())
+            expected = ["normal", "-", "-"]
+            for attack in label["attacks"][:1]:
+                expected = [attack["class"], _sole(attack["attackers"]), _sole(attack["victims"])]
+            rows.writerow([capture.name, *expected, label["family"]])
+
+
+def _sole(networks: list[str]) -> str:
+    address, length = networks[0].split("/")
+    return address if len(networks) == 1 and length == ("128" if ":" in address else "32") else "-"

@@ -1,0 +1,29 @@
+"""Importing a module registers its scenarios."""
+
+from lab.catalogue import TAKES
+from lab.scenarios import (
+    datagrams,
+    demo,
+    exhaustion,
+    floods,
+    guessing,
+    logins,
+    operations,
+    scans,
+    shells,
+    web,
+)
+
+__all__ = [
+    "TAKES",
+    "datagrams",
+    "demo",
+    "exhaustion",
+    "floods",
+    "guessing",
+    "logins",
+    "operations",
+    "scans",
+    "shells",
+    "web",
+]

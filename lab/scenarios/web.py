@@ -1,0 +1,224 @@
+"""Harmless web traffic, much of it shaped like a flood, a slow attack or guessing."""
+
+import time
+
+from lab.catalogue import scenario
+from lab.clients.http import FORM, Http, basic, form, look_up, visit
+from lab.clients.sockets import Endpoint, connect, each, knock, paced
+from lab.network import Host
+from lab.sandbox import PASSWORD, USERS, run
+from lab.scene import Dice, Scene
+from lab.servers.data import dns
+from lab.servers.web import FILES, LARGE_FILE, web
+
+
+def site(scene: Scene, tls: bool, addresses: int = 1) -> tuple[Host, Endpoint]:
+    server, port = scene.server(addresses, scattered=True), scene.port(443 if tls else 80)
+    web(scene, server, port, tls)
+    return server, (server.address, port)
+
+
+def crowd_or_gateway(scene: Scene) -> Host:
+    return scene.client(1 if scene.variant % 2 else scene.dice.size(20, 250), scattered=True)
+
+
+def visitors(scene: Scene, clients: Host) -> None:
+    dice = scene.dice
+    tls = scene.variant % 3 == 1
+    _, target = site(scene, tls)
+    rate = scene.cycle([dice.uniform(200, 500), dice.scale(30, 200), dice.scale(80, 400), 15])
+    count = int(min(rate * dice.uniform(15, 40), 1800 if tls else 3500))
+    most_requests = dice.choice([1, 1, 4])
+
+    def one(_: int, dice: Dice) -> None:
+        source = dice.choice(clients.addresses)
+        if dice.chance(0.02):
+            knock(source, target, 5)
+        else:
+            visit(
+                source, target, dice, tls, dice.size(1, most_requests), 42 if count > 900 else FILES
+            )
+
+    with clients.entered():
+        each(range(count), rate, dice, one)
+
+
+@scenario(train=7, holdout=2)
+def busy_web(scene: Scene) -> None:
+    visitors(scene, scene.client(scene.dice.size(30, 3000), scattered=scene.dice.chance(0.7)))
+
+
+@scenario(train=7, holdout=2)
+def gateway(scene: Scene) -> None:
+    """The same visitors, seen behind a NAT gateway or a few load balancers."""
+    visitors(scene, scene.client(scene.dice.choice([1, 1, 1, 3])))
+
+
+@scenario(train=4, holdout=1)
+def api_pool(scene: Scene) -> None:
+    """A service that calls another over a pool of kept connections."""
+    dice = scene.dice
+    tls = scene.variant % 2 == 1
+    clients, (_, target) = scene.client(dice.choice([1, 1, 6])), site(scene, tls)
+    pool, rate = dice.size(4, 80), dice.scale(40, 600)
+    calls = int(min(rate * 25, 5000) / pool)
+
+    def worker(_: int, dice: Dice) -> None:
+        with Http(dice.choice(clients.addresses), target, dice, tls) as http:
+            for _ in paced(range(calls), rate / pool, dice):
+                http.browse(40)
+
+    with clients.entered():
+        each(range(pool), 100, dice, worker)
+
+
+@scenario(train=6, holdout=2)
+def browsing(scene: Scene) -> None:
+    """Pages that pull from many servers at once, with spare connections opened ahead."""
+    dice = scene.dice
+    tls = scene.variant % 3 != 2
+    servers, (_, port) = site(scene, tls, dice.size(20, 150))
+    resolver, clients = scene.server(), scene.client(dice.choice([1, 1, 5]))
+    dns(scene, resolver)
+    blocked = dice.sample(servers.addresses, dice.randrange(4))
+    if blocked:
+        servers.silence(but=sorted(set(servers.addresses) - set(blocked)))
+
+    def fetch(source: str, address: str, dice: Dice) -> None:
+        look_up(source, resolver.address, dice)
+        if address in blocked:
+            knock(source, (address, port), 8)
+        elif dice.chance(0.12):
+            with connect(source, (address, port)):
+                time.sleep(dice.uniform(5, 15))
+        else:
+            with Http(source, (address, port), dice, tls) as http:
+                for _ in range(dice.size(1, 6)):
+                    http.browse()
+                time.sleep(dice.scale(0.5, 20))
+
+    def page(_: int, dice: Dice) -> None:
+        source, hosts = (
+            dice.choice(clients.addresses),
+            dice.sample(servers.addresses, dice.size(3, 20)),
+        )
+        wanted = [address for address in hosts for _ in range(dice.size(1, 5))]
+        each(wanted, 40, dice, lambda address, dice: fetch(source, address, dice))
+
+    with clients.entered():
+        each(range(dice.randint(5, 12)), 0.3, dice, page)
+
+
+@scenario(train=4, holdout=1, slow=True)
+def long_polling(scene: Scene) -> None:
+    dice = scene.dice
+    tls = scene.variant >= 2
+    clients, (_, target) = crowd_or_gateway(scene), site(scene, tls)
+    wait = dice.uniform(15, 35)
+
+    def listener(_: int, dice: Dice) -> None:
+        with Http(dice.choice(clients.addresses), target, dice, tls) as http:
+            for _ in range(3):
+                http.request(f"/app/wait/{min(wait, dice.uniform(1, 3 * wait)):.1f}")
+
+    with clients.entered():
+        each(range(dice.size(60, 400)), dice.scale(8, 80), dice, listener)
+
+
+@scenario(train=4, holdout=1, slow=True)
+def idle_connections(scene: Scene) -> None:
+    """Many kept connections that are mostly quiet, with a small request now and then."""
+    dice = scene.dice
+    tls = scene.variant >= 2
+    clients, (_, target) = crowd_or_gateway(scene), site(scene, tls)
+    heartbeat = dice.uniform(10, 30)
+
+    def hold(_: int, dice: Dice) -> None:
+        with Http(dice.choice(clients.addresses), target, dice, tls) as http:
+            for _ in range(dice.randint(1, 3)):
+                http.browse(30)
+                time.sleep(heartbeat)
+
+    with clients.entered():
+        each(range(dice.size(80, 500)), dice.scale(10, 200), dice, hold)
+
+
+@scenario(train=3, holdout=1)
+def slow_links(scene: Scene) -> None:
+    """Uploads that crawl, and video players that read only as fast as they play."""
+    dice = scene.dice
+    clients, (server, target) = crowd_or_gateway(scene), site(scene, tls=False)
+    server.tune("ipv4/tcp_wmem", "4096 16384 65536")
+
+    def one(_: int, dice: Dice) -> None:
+        pieces, size = dice.randint(10, 30), dice.size(500, 8000)
+        with Http(dice.choice(clients.addresses), target, dice, window=16384) as http:
+            if dice.chance(0.5):
+                http.socket.sendall(http.head("/app/upload", pieces * size))
+                for _ in paced(range(pieces), 1, dice):
+                    http.socket.sendall(dice.randbytes(size))
+                http.response()
+            else:
+                http.socket.sendall(http.head(f"/{LARGE_FILE}"))
+                for _ in paced(range(pieces), 1, dice):
+                    http.socket.recv(4 * size)
+
+    with clients.entered():
+        each(range(dice.size(10, 50)), 2, dice, one)
+
+
+@scenario(train=3, holdout=2)
+def crawler(scene: Scene) -> None:
+    """One client that fetches a whole site, dead links included."""
+    dice = scene.dice
+    client, (server, (_, port)) = scene.client(), site(scene, tls=False)
+    count = dice.size(60, 100 if scene.far_side else 500)
+    names = [dice.word() if dice.chance(0.15) else dice.randrange(FILES) for _ in range(count)]
+    urls = " ".join(f"http://{server.literal}:{port}/{name}" for name in names)
+    if scene.holdout:
+        client.run(
+            f"wget -q -O /dev/null {'--no-http-keep-alive' * scene.variant} {urls}", ok=(0, 8)
+        )
+    else:
+        options = scene.cycle(["-H Connection:close", "-Z --parallel-max 8", "--rate 10/s"])
+        client.run(f"curl -gsS {options} {urls}")
+
+
+@scenario(train=6, holdout=2)
+def web_logins(scene: Scene) -> None:
+    """Clients that are challenged before each Basic login, and people who fill in a form."""
+    dice = scene.dice
+    clients, (server, target) = crowd_or_gateway(scene), site(scene, tls=False)
+    count = dice.size(30, 300)
+    slips = set(dice.sample(range(count), 3))
+
+    def one(number: int, dice: Dice) -> None:
+        source, user = dice.choice(clients.addresses), dice.choice(USERS)
+        if scene.holdout and scene.variant:
+            url = f"http://{server.literal}:{target[1]}/private/"
+            run(f"wget -q -O /dev/null --user {user} --password {PASSWORD} {url}")
+            return
+        with Http(source, target, dice) as http:
+            by_form = scene.variant % 3 == 0
+            http.request("/app/login" if by_form else "/private/")
+            for password in [dice.word()] * (number in slips) + [PASSWORD]:
+                if by_form:
+                    time.sleep(dice.uniform(2, 6))
+                    http.request("/app/login", form(user, password), FORM)
+                else:
+                    http.request("/private/", headers=basic(user, password))
+            http.browse()
+
+    with clients.entered():
+        each(range(count), count / dice.uniform(20, 50), dice, one)
+
+
+@scenario(train=4, holdout=1)
+def bulk_transfer(scene: Scene) -> None:
+    tls = scene.variant >= 2
+    client, (_, target) = scene.client(), site(scene, tls)
+    with client.entered(), Http(client.address, target, scene.dice, tls) as http:
+        if scene.variant % 2:
+            http.request("/app/upload", bytes(scene.dice.size(2e6, 10e6)))
+        else:
+            http.request(f"/{LARGE_FILE}")

@@ -1,0 +1,1 @@
+"""Servers that run on a lab host until their scenario ends."""

@@ -34,9 +34,11 @@ def read(
     line = cython.address(side.line)
     end: cython.Py_ssize_t = start + captured
     next_byte: cython.longlong = side.next
+    # Where the server is visible only its word counts, or a client could hide behind a feint.
+    may_be_tls: cython.bint = not side.is_client or (
+        talk.dialogue.asked_tls and not talk.server.seen
+    )
     while start < end and not talk.done and side.next == next_byte:
-        # A client that could end the inspection with any such byte would hide its guesses so.
-        may_be_tls: cython.bint = talk.dialogue.asked_tls or not side.is_client
         if may_be_tls and not line.length and data[start] == TLS_HANDSHAKE:
             talk.done = True
             return 0

@@ -56,7 +56,7 @@ cdef inline Py_ssize_t matched(LineRef line, Py_ssize_t at, Text text) noexcept 
     """The length of the first choice in `text` if it stands at `at`, or else 0."""
     cdef Py_ssize_t size = 0
     while text[size] != 0 and text[size] != c'|':
-        if letter(line, at + size) != text[size]:
+        if letter(line, at + size) != <unsigned char>text[size]:
             return 0
         size += 1
     return size

@@ -24,7 +24,7 @@ from cython.cimports.idsd.flows.content.findings import (
     TLS,
     UNKNOWN,
 )
-from cython.cimports.idsd.flows.content.line import append, shorten, take
+from cython.cimports.idsd.flows.content.line import MAX_LINE, append, shorten, take
 from cython.cimports.idsd.flows.content.recognition import UNDECIDED, recognise
 from cython.cimports.idsd.views import Bytes
 
@@ -64,10 +64,13 @@ def choose(
     """Sets the protocol, or lets go. Too short an opening stays in the line, to be continued."""
     line = cython.address(side.line)
     before: cython.Py_ssize_t = line.length
-    if take(line, data, start, start + captured) < start + captured:
-        append(line, ord("\n"))
-        if line.length < 3:  # a terminal's greeting starts with empty lines
-            take(line, data, min(start + 2, start + captured), start + captured)
+    end: cython.Py_ssize_t = start + min(captured, MAX_LINE)
+    while start < end:
+        start = take(line, data, start, end) + 1
+        if start <= end:
+            append(line, ord("\n"))
+        if side.is_client:  # only a server's banner may take several lines to show its kind
+            break
     protocol: cython.int = recognise(line, side.is_client, talk.server_port)
     if protocol != UNDECIDED:
         shorten(line, before)

@@ -9,6 +9,7 @@ from cython.cimports.idsd.views import Bytes
 
 HEADER = cython.declare(cython.int, 6)  # length, padding length and type
 MAX_PACKET = cython.declare(cython.int, 35000)
+MAX_FIRST_ENCRYPTED = cython.declare(cython.int, 100)
 MAX_LOST_SEGMENTS = cython.declare(cython.int, 32)
 NEWKEYS = cython.declare(cython.int, 21)
 NEWKEYS_SIZE = cython.declare(cython.int, 16)
@@ -39,6 +40,7 @@ def read(
             at = take(line, data, at, end)
             if at < end:
                 side.ssh_phase = KEY_EXCHANGE if starts(line, b"ssh-") else BANNER
+                talk.done = starts(line, b"ssh-1.3|ssh-1.5")  # the first version differs throughout
                 line.length = 0
                 at += 1
         else:
@@ -50,13 +52,12 @@ def read(
     if side.ssh_phase in (BANNER, LOST):
         other = cython.address(talk.server) if side.is_client else cython.address(talk.client)
         talk.ssh.lost_segments += was_lost
-        talk.done = talk.ssh.lost_segments > MAX_LOST_SEGMENTS or (
-            side.ssh_phase == BANNER and side.next > MAX_PACKET
-        )
-        if was_lost and (other.ssh_phase == ENCRYPTED or length < 128):
+        endless_banner: cython.bint = side.ssh_phase == BANNER and side.next > MAX_PACKET
+        talk.done |= endless_banner or talk.ssh.lost_segments > MAX_LOST_SEGMENTS
+        if was_lost and (other.ssh_phase == ENCRYPTED or length <= MAX_FIRST_ENCRYPTED):
             side.ssh_phase = ENCRYPTED
             at = start
-    if side.ssh_phase == ENCRYPTED and at < stop:
+    if side.ssh_phase == ENCRYPTED and at < stop and not talk.done:
         read_encrypted(talk, side.is_client, min(stop - at, MAX_PACKET))
     side.next += max(at - stop, 0)
     return 0

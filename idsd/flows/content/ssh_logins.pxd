@@ -7,3 +7,4 @@ cdef void read_reply(Talk talk, int size) noexcept nogil
 cdef bint may_be_unit(int size) noexcept nogil
 cdef int refused_tries(Talk talk) noexcept nogil
 cdef void log_in(Talk talk) noexcept nogil
+cdef bint precedes_login(Talk talk, int size) noexcept nogil

@@ -14,6 +14,8 @@ BLOCK = cython.declare(cython.int, 16)  # success is this much smaller than the 
 CHACHA_UNIT = cython.declare(
     cython.int, 44
 )  # but for Dropbear's ChaCha20, which pads it by half a block more
+LARGEST_PLAIN_UNIT = cython.declare(cython.int, 96)  # with HMAC-SHA-512
+LARGEST_UNIT = cython.declare(cython.int, 100)  # the same as encrypt-then-MAC
 MIN_PACKET = cython.declare(cython.int, 24)
 PASSWORD_MARGIN = cython.declare(
     cython.int, 24
@@ -62,10 +64,9 @@ def read_request(talk: Talk, size: cython.int) -> cython.void:
     if size == ssh.unit:  # Paramiko asks for the service before each try
         return
     if not ssh.first_request_size:
-        ssh.first_request_size = size
-        if not ssh.unit:  # Dropbear sends the service request and "none" in one segment
-            return
-        if size <= ssh.unit + PASSWORD_MARGIN:
+        # Without a unit, the service request and "none" came in one segment, as from Dropbear.
+        ssh.first_request_size = size if ssh.unit else PASSWORD_MARGIN
+        if ssh.first_request_size <= ssh.unit + PASSWORD_MARGIN:
             return
 
     # During a login a small packet answers a prompt, and then the same request comes again.
@@ -80,13 +81,8 @@ def read_request(talk: Talk, size: cython.int) -> cython.void:
 
 def read_reply(talk: Talk, size: cython.int) -> cython.void:
     ssh = cython.address(talk.ssh)
-    if not ssh.service_accepted:
-        talk.server.ssh_segments = plus(talk.server.ssh_segments, 1)
-        ssh.service_accepted = may_be_unit(size) or talk.server.ssh_segments > 2
-        if may_be_unit(size):
-            ssh.unit = min(size, ssh.unit or size)
-        if size == ssh.unit or not ssh.service_accepted:
-            return
+    if not ssh.service_accepted and precedes_login(talk, size):
+        return
     if size <= ssh.unit - BLOCK or (ssh.unit == CHACHA_UNIT and size < CHACHA_UNIT):
         log_in(talk)
         return
@@ -102,9 +98,26 @@ def read_reply(talk: Talk, size: cython.int) -> cython.void:
     log_in(talk)  # a login has only a few kinds of reply
 
 
+def precedes_login(talk: Talk, size: cython.int) -> cython.bint:
+    """Whether a reply is the server's list of extensions or its acceptance of the service."""
+    ssh = cython.address(talk.ssh)
+    talk.server.ssh_segments = plus(talk.server.ssh_segments, 1)
+    if ssh.unit and ssh.first_request_size:  # the acceptance shared a segment with the list
+        ssh.service_accepted = True
+        return size == ssh.unit
+    # Unless the client has shown otherwise, this is the acceptance and a refusal in one segment.
+    is_pair: cython.bint = size == LARGEST_PLAIN_UNIT and talk.client.seen > 0 and size != ssh.unit
+    if may_be_unit(size) and not is_pair:
+        ssh.service_accepted = True
+        ssh.unit = min(size, ssh.unit or size)
+        return size == ssh.unit
+    ssh.service_accepted = talk.server.ssh_segments > 2 and ssh.unit > 0
+    return not ssh.service_accepted
+
+
 def may_be_unit(size: cython.int) -> cython.bint:
     """Whether some cipher and MAC give a service request this size."""
-    return size % 4 == 0 and (40 <= size <= 72 or size in (96, 100))
+    return size % 4 == 0 and (40 <= size <= 72 or size in (LARGEST_PLAIN_UNIT, LARGEST_UNIT))
 
 
 def refused_tries(talk: Talk) -> cython.int:

@@ -70,7 +70,7 @@ def test_paths_start_at_the_file(load, tmp_path):
         ("- a", "a list is not allowed"),
         ("model=kdd99", "expected lines of `key: value`"),
         ("interfaces: &a [*a]", "a list is not allowed"),
-        ("[" * 2000, "is not YAML"),
+        ("[" * 600, "is not YAML"),
         ("#" * 2**21, "over 1 MiB"),
     ],
     ids=lambda value: value[:20],

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from idsd.cli import options
-from idsd.config import find_settings
 from idsd.service.daemon import Daemon
 from idsd.service.files import Files
 from idsd.service.logs import log_to_stderr
@@ -27,4 +26,4 @@ def command(config: Path | None, output_format: str, **overrides: Any) -> None:
     keeps none), and metrics are served on 127.0.0.1:9464. SIGHUP reloads; SIGTERM stops.
     """
     log_to_stderr()
-    Daemon(Files(find_settings(config), **overrides), output_format).run()
+    Daemon(Files(config, **overrides), output_format).run()

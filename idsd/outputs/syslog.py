@@ -1,7 +1,7 @@
 """Alerts as syslog lines of key=value pairs."""
 
-import contextlib
 import json
+import logging
 import os
 import re
 import socket
@@ -13,6 +13,8 @@ from idsd.outputs.eve import WITH_PORTS, local_time, protocol_name
 from idsd.outputs.text import printable
 from idsd.outputs.transport import Transport
 from idsd.triage.alerts import SEVERITIES, Alert, describe_reason
+
+log = logging.getLogger(__name__)
 
 FACILITIES = {"user": 1, "daemon": 3, "auth": 4, "authpriv": 10} | {
     f"local{number}": 16 + number for number in range(8)
@@ -92,9 +94,10 @@ class SyslogSink:
         self._local = address.scheme == "unix"
         self._transport = Transport(address)
         if self._local:
-            # Now, while privileges last. A failure shows at the first alert.
-            with contextlib.suppress(OSError):
-                self._transport.connect()
+            try:
+                self._transport.connect()  # now, while privileges last
+            except OSError as error:
+                log.warning("syslog: cannot reach %s yet: %s", url, error.strerror or error)
 
     def __str__(self) -> str:
         return self._url

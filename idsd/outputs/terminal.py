@@ -65,21 +65,28 @@ def _host(host: Host) -> str:
 
 def summary_text(stats: Mapping[str, Any]) -> str:
     """Lays out `Pipeline.stats()`."""
-    rows = [
+    incidents = stats["incidents_by_class"] | {
+        "more were suppressed": stats["suppressed_incidents"]
+    }
+    rows: list[tuple[str, int, Mapping[str, int]]] = [
         ("frames", stats["frames"], {}),
         ("skipped", sum(stats["skipped"].values()), stats["skipped"]),
         ("connections", stats["connections"], {}),
         ("alarms", stats["alarms"], stats["alarms_by_class"]),
         ("suppressed", stats["suppressed"], stats["suppressed_by"]),
-        ("incidents", stats["incidents"], stats["incidents_by_class"]),
+        ("incidents", stats["incidents"], incidents),
     ]
     width = max(len(f"{total:,}") for _, total, _ in rows)
     lines = [f"{name:<12}{total:>{width},}{_parts(parts)}" for name, total, parts in rows]
+    if stats["strays"]:
+        lines.append(f"{stats['strays']:,} of the alarms were too scattered to make an incident")
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
         f"warning: the {table} table was full, and gave up {count:,} entries early"
         for table, count in stats["evicted"].items()
     ]
+    if early := stats["judged_early"]:
+        lines.append(f"warning: {early:,} connections were judged early, to make room for new ones")
     lines += [f"warning: {sentence}" for sentence in stats["warnings"].values()]
     return "".join(printable(line) + "\n" for line in lines)
 

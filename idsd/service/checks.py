@@ -20,6 +20,8 @@ from idsd.features.extractor import Extractor
 from idsd.features.records import Records, to_address
 from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
 from idsd.outputs.prometheus import MetricsServer
+from idsd.outputs.store_desk import open_desk
+from idsd.outputs.store_file import FILE_NAME
 from idsd.outputs.transport import Transport
 from idsd.service.privileges import find_account
 from idsd.service.selftest import TRIALS, Trial
@@ -89,13 +91,12 @@ def _state(settings: Settings) -> Outcome:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
         return "problem", f"cannot write in {nearest}; check as the daemon's user, or give --state"
-    if nearest != folder:
-        return "ok", f"{folder} will be created"
-    return _stored(folder)
-
-
-def _stored(folder: Path) -> Outcome:
-    return "ok", str(folder)
+    if not os.path.lexists(folder / FILE_NAME):
+        return "ok", f"a store will be created in {folder}"
+    if not os.access(folder / FILE_NAME, os.W_OK):
+        return "problem", f"cannot write {folder / FILE_NAME}; give it to the daemon's user"
+    with open_desk(folder):
+        return "ok", str(folder)
 
 
 def _syslog(settings: Settings) -> Outcome:
@@ -155,7 +156,8 @@ def _try(trial: Trial, model: Model) -> Outcome:
         # A model that has learned one site may rightly find other traffic strange.
         return ("warning", f"{outcome}; expect false alerts") if found else ("ok", outcome)
     if trial.expected not in found:
-        return "problem", f"{outcome}, not {trial.expected}; try --model default"
+        level: Level = "warning" if found else "problem"
+        return level, f"{outcome}, where {trial.expected} is right; try --model default"
     return "ok", outcome
 
 
@@ -165,7 +167,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
     two_way = 0
     for records in _overhear(extractor, settings, seconds):
         flows = records.flows
-        two_way += np.count_nonzero((flows["src_packets"] > 0) & (flows["dst_packets"] > 0))
+        two_way += int(np.sum((flows["src_packets"] > 0) & (flows["dst_packets"] > 0)))
         for end in ("src", "dst"):
             for address, sent in zip(flows[end], flows[f"{end}_packets"].tolist(), strict=True):
                 if sent and (len(hosts) < COUNTED_HOSTS or address.tobytes() in hosts):

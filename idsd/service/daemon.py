@@ -48,11 +48,11 @@ class Daemon:
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
         self._files = files
-        self._notifier = Notifier()
         model, settings = files.load()
         self._first_settings = settings
         if account := find_account(settings.user):
             files.start_keeper(account, settings)
+        self._notifier = Notifier()
         self._source = LiveSource(settings.interfaces, settings.capture)
         self._reader = Reader(self._source)
         self._sensor = Sensor(

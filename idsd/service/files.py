@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from idsd.config import Settings, load_settings, override
+from idsd.config import Settings, find_settings, load_settings, override
 from idsd.detect.model import Model, load_model
 from idsd.detect.packing import pack, read_manifest, unpack
 from idsd.errors import IdsdError
@@ -50,6 +50,7 @@ class Files:
     def load(self) -> tuple[Model, Settings]:
         """The settings with the command line's options laid over them, and their model."""
         if self._keeper is None:
+            self._config = find_settings(self._config)  # once found, it may not go missing
             settings = override(load_settings(self._config), **self._options)
             return load_model(settings.model), settings
         try:

@@ -43,7 +43,8 @@ def _sections(struct: types.Type, prefix: str, title: str) -> Iterator[str]:
     for field in struct.fields:
         key, kind, meaning = prefix + field.encode_name, field.type, ""
         if isinstance(kind, types.Metadata):
-            kind, meaning = kind.type, (kind.extra_json_schema or {}).get("description", "")
+            meaning = (kind.extra_json_schema or {}).get("description", "")
+            kind = kind.type
         if isinstance(kind, types.StructType):
             nested.append((kind, f"{key}.", f"`{key}`"))
             continue
@@ -71,7 +72,7 @@ def _range(kind: types.Type) -> str:
     if isinstance(kind, types.LiteralType):
         return f" One of {', '.join(f'`{value}`' for value in kind.values)}."
     if isinstance(kind, types.IntType | types.FloatType) and None not in (kind.ge, kind.le):
-        return f" From {kind.ge:,} to {kind.le:,}."
+        return f" From {kind.ge:,.10g} to {kind.le:,.10g}."
     return ""
 
 

@@ -127,7 +127,7 @@ class Sensor:
         if self._store:
             counts = self._store.counters()
             statuses["store"] = OutputStatus(
-                up=not counts.get("waiting"),
+                up=not counts["waiting"],
                 delivered=counts["written"],
                 failures=counts["errors"],
                 lost=counts["lost"],

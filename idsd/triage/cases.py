@@ -70,6 +70,7 @@ class Case:
     cause: Cause | None
     group: Group  # as last read
     samples: list[Sample] = field(default_factory=list)
+    login: Sample | None = None  # the latest that was accepted, though it raised no alarm
     strays: int = 0  # connections of another class that it took in
     strays_clock: float = -np.inf
     strays_last: float = -np.inf

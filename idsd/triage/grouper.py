@@ -86,6 +86,8 @@ class Grouper:
         self._by_kind[kind][slot] = self._by_kind[kind].pop(slot)
         if alarm["kind"][0] == kind or not case.samples:
             case.keep(sample)
+        else:
+            case.login = sample
         if case.is_open and self.reporter.rate(case) < case.severity:
             self._report(case, "ongoing")
 

@@ -114,6 +114,8 @@ def _typical(case: Case, packets_between: PacketsBetween) -> tuple[int, Sample]:
 def _shown(case: Case) -> list[Sample]:
     """Each connection once, as last seen."""
     latest = {int(each.flow["id"]): each for each in case.spread_samples(SHOWN_SAMPLES)}
+    if case.login:
+        latest[int(case.login.flow["id"])] = case.login
     return list(latest.values())
 
 

@@ -5,14 +5,14 @@ from socket import IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_SCTP, IPPROTO_TCP, IPPR
 from idsd.detect.verdicts import DOS, PROBE, R2L, U2R
 from idsd.triage.alerts import Counts, Host
 from idsd.triage.behaviours import MALFORMED, Behaviour
-from idsd.triage.cases import Group
+from idsd.triage.cases import Group, Tally
 
 PORTED = {IPPROTO_TCP: "tcp", IPPROTO_UDP: "udp", IPPROTO_SCTP: "sctp"}
 
 
 def tell(group: Group, behaviour: Behaviour, attacker: Host, target: Host, counts: Counts) -> str:
-    who = _hosts(counts.sources, "source", attacker)
-    whom = _hosts(counts.targets, "host", target)
+    who = _hosts(counts.sources, "source", attacker, _has_lead(group.sources, group))
+    whom = _hosts(counts.targets, "host", target, _has_lead(group.targets, group))
     where = _port(group.ports.low) if counts.ports == 1 else _counted(counts.ports, "port")
     span = duration(group.last - group.start)
     connections = _counted(counts.connections, "connection")
@@ -26,7 +26,7 @@ def tell(group: Group, behaviour: Behaviour, attacker: Host, target: Host, count
         return f"{who} {deed} {whom} on {where}: {packets} and {connections} in {span}"
     if group.kind == R2L and group.is_guessing:
         failures = _counted(counts.failed_logins, "failed login")
-        amount = f"{failures} and {connections}" if counts.failed_logins else connections
+        amount = failures if counts.failed_logins else connections
         outcome = f"; {_counted(counts.accepted_logins, 'login')} then succeeded"
         told = f"{who} guessed passwords at {whom} on {where}: {amount} in {span}"
         return told + outcome * bool(counts.accepted_logins)
@@ -48,8 +48,14 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _hosts(count: int, noun: str, busiest: Host) -> str:
-    return str(busiest) if count == 1 else f"{_counted(count, noun)} (busiest {busiest})"
+def _has_lead(tally: Tally, group: Group) -> bool:
+    return tally.count * tally.distinct > 1.5 * group.packets
+
+
+def _hosts(count: int, noun: str, named: Host, has_lead: bool) -> str:
+    if count == 1:
+        return str(named)
+    return f"{_counted(count, noun)} ({'busiest' if has_lead else 'such as'} {named})"
 
 
 def _port(packed: int) -> str:

@@ -5,6 +5,7 @@ from idsd.triage.alerts import Host
 from idsd.triage.settings import TriageSettings
 from tests.triage.traffic import (
     ATTACKER,
+    EPOCH,
     OUTSIDER,
     VICTIM,
     flood,
@@ -44,7 +45,7 @@ def login(**values):
         (
             guessing(),
             "10.0.0.5 guessed passwords at 10.0.0.9 on tcp/22: "
-            "30 failed logins and 30 connections in 58 s",
+            "30 failed logins in 58 s",
         ),
     ],
 )
@@ -100,6 +101,7 @@ def test_a_login_after_guessing_alerts_at_once():
     told = [(each.phase, each.incident.severity) for each in alerts]
     assert told == [("opened", 4), ("ongoing", 1), ("ended", 1)]
     assert alerts[1].incident.sentence.endswith("1 login then succeeded")
+    assert alerts[1].incident.samples[-1].start == EPOCH + 70, "the login is among the samples"
 
 
 def test_home_networks_give_direction_and_macs_and_hosts_have_names():

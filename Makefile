@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 HEADERS := $(shell find idsd -name '*.pxd')
 COMPILED := $(HEADERS) $(wildcard $(HEADERS:.pxd=.py))
 
-.PHONY: bench build demo test test-packages test-containers dashboard lint clean
+.PHONY: fuzz bench build demo test test-packages test-containers dashboard lint clean
 
 build: $(VENV)/built
 
@@ -39,6 +39,11 @@ dashboard: build
 bench: build
 	$(BIN)/pip install --quiet 'nfstream>=6.6'
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# Needs clang. For example: make fuzz FUZZ='--seconds 60 --target content'
+fuzz: build
+	$(BIN)/pip install --quiet 'atheris>=3'
+	$(BIN)/python -m fuzz $(FUZZ)
 
 lint: build
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing of idsd's own parsers. See docs/fuzzing.md."""

@@ -1,0 +1,87 @@
+"""Builds an instrumented copy of idsd and fuzzes it. Exits 1 if any target finds a fault."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from fuzz.seeds import SEEDS
+
+ROOT = Path(__file__).resolve().parent.parent
+# array-bounds sees an overflow from one field of a struct into the next, which ASan cannot.
+SANITIZE = "-fsanitize=address,fuzzer-no-link,array-bounds -fsanitize-trap=array-bounds"
+MAX_INPUT_BYTES = 8192
+MAX_INPUT_SECONDS = 20
+
+
+def build(tree):
+    """Compiles in a copy, since instrumented modules cannot be imported without their runtime."""
+    leftovers = shutil.ignore_patterns("*.so", "__pycache__")
+    for folder in ("idsd", "models", "fuzz"):
+        shutil.copytree(ROOT / folder, tree / folder, ignore=leftovers, dirs_exist_ok=True)
+    for file in ("setup.py", "pyproject.toml", "README.md"):
+        shutil.copy2(ROOT / file, tree)
+    compiler = {"CC": "clang", "LDSHARED": "clang -shared", "CFLAGS": f"{SANITIZE} -fwrapv -w"}
+    command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+    subprocess.run(command, cwd=tree, env=os.environ | compiler, check=True)
+
+
+def run(tree, target, *arguments):
+    runtime = Path(find_spec("atheris").origin).parent.parent / "asan_with_fuzzer.so"
+    sanitized = {
+        "LD_PRELOAD": str(runtime),
+        "ASAN_OPTIONS": "detect_leaks=0:handle_sigill=1",  # CPython frees little at exit
+        "PYTHONMALLOC": "malloc",  # so that small objects get red zones too
+    }
+    command = [sys.executable, "-m", "fuzz.harness", target, *map(str, arguments)]
+    return subprocess.run(command, cwd=tree, env=os.environ | sanitized).returncode == 0
+
+
+def fuzz(folder, target, seconds):
+    corpus, faults = folder / "corpus" / target, folder / "faults"
+    corpus.mkdir(parents=True, exist_ok=True)
+    faults.mkdir(exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    return run(
+        folder / "tree",
+        target,
+        corpus,
+        f"-max_total_time={seconds}",
+        f"-max_len={MAX_INPUT_BYTES}",
+        f"-timeout={MAX_INPUT_SECONDS}",
+        f"-artifact_prefix={faults}/{target}-",
+        "-print_final_stats=1",
+        "-print_funcs=0",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
+    parser.add_argument("--target", action="append", choices=SEEDS, help="repeats; default: all")
+    parser.add_argument("--seconds", type=int, default=900, help="for each target")
+    parser.add_argument("--folder", type=Path, default=ROOT / "build" / "fuzz")
+    parser.add_argument("--replay", type=Path, help="run one saved input instead")
+    options = parser.parse_args()
+    if options.seconds < 1:  # libFuzzer would never stop
+        parser.error("--seconds must be at least 1")
+    if not shutil.which("clang") or not find_spec("atheris"):
+        sys.exit("fuzzing needs clang and atheris; install clang, and run `make fuzz`")
+
+    folder = options.folder.resolve()
+    build(folder / "tree")
+    results = {
+        target: run(folder / "tree", target, options.replay.resolve())
+        if options.replay
+        else fuzz(folder, target, options.seconds)
+        for target in options.target or SEEDS
+    }
+    for target, clean in results.items():
+        print(f"{target}: " + ("nothing found" if clean else f"FAILED, see {folder / 'faults'}"))
+    sys.exit(not all(results.values()))
+
+
+main()

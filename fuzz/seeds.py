@@ -1,0 +1,75 @@
+"""Valid inputs for each target to start from, made with the tests' builders."""
+
+import gzip
+import json
+
+from fuzz.targets import FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
+from tests import packets
+from tests.capture import captures
+from tests.flows.content import scripts
+from tests.flows.decode.test_layers import WRAPPINGS
+
+HOSTS = [(packets.CLIENT, packets.SERVER), ("2001:db8::5", "2001:db8::9")]
+
+
+def files():
+    frames = [frame for _, frame in packets.ftp_login()]
+    rows = [
+        captures.ROW,
+        captures.ROW | {"id.orig_h": "::1", "id.resp_h": "::2", "proto": "icmp", "duration": "-"},
+        captures.ROW | {"ts": "2023-11-14T22:13:20Z", "proto": "udp", "conn_state": "S0"},
+    ]
+    plain = [
+        captures.pcap(frames),
+        captures.pcap([frame[14:] for frame in frames], ">", 0xA1B23C4D, link_type=101),
+        captures.pcapng(frames),
+        captures.section(">")
+        + captures.interface(order=">", snap_length=96, resolution=9, offset=5)
+        + captures.packet(frames[0], order=">")
+        + captures.block(3, len(frames[1]).to_bytes(4) + frames[1], ">")
+        + captures.pcapng(frames[2:4]),
+        captures.tsv(rows),
+        "".join(json.dumps(row) + "\n" for row in rows).encode(),
+    ]
+    return plain + [gzip.compress(seed, mtime=0) for seed in plain[::2]]
+
+
+def as_records(frames, link_type=1, step=1):
+    link = LINK_TYPES.index(link_type)
+    return b"".join(FRAME_HEAD.pack(link, step, 0, len(frame)) + frame for frame in frames)
+
+
+def flows():
+    for hosts in HOSTS:
+        visit = [frame for _, frame in packets.web_visit(*hosts, size=10)]
+        for link_type, wrap in WRAPPINGS.values():
+            yield as_records(map(wrap, visit[:4]), link_type)
+        for step in (1, 5, 13):  # 1 ms, 3 s, 6 min
+            yield as_records(visit, step=step)
+        datagram = packets.udp_datagram(4000, 53, bytes(24))
+        yield as_records(
+            packets.ip(*hosts, 17, datagram[at : at + 16], ip_id=7, offset=at, more=not at)
+            for at in (0, 16)
+        )
+        query = packets.udp(hosts[0], 4000, hosts[1], 53, b"query")
+        unreachable = packets.icmp(
+            *hosts[::-1], *((1, 4) if ":" in hosts[0] else (3, 3)), query[14:]
+        )
+        yield as_records([packets.icmp(*hosts), query, unreachable])
+    scan, sweep = packets.port_scan(ports=range(1, 20)), packets.sweep(hosts=range(1, 20))
+    for capture in (scan, sweep, packets.syn_flood(count=20), packets.ftp_login()):
+        yield as_records(frame for _, frame in capture)
+
+
+def content():
+    logins = ["s316 C44 s44 C68 s52 C84 s52 C148 s28", "C112 s44 s600 C92 s60 C36 s68"]
+    for script in [*scripts.CLEARTEXT.values(), *map(scripts.ssh, logins)]:
+        for sides in ((True, False), (True,), (False,)):
+            yield b"".join(
+                SEGMENT_HEAD.pack(side, 0, 0, 0, len(data)) + data
+                for side, data in script
+                if side in sides
+            )
+
+
+SEEDS = {"files": files, "flows": flows, "content": content}

@@ -1,0 +1,91 @@
+"""What is fuzzed. Each target takes any bytes, and raises only if idsd is at fault."""
+
+import struct
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from idsd.capture.blocks import FRAME, FrameBlock, LinkType
+from idsd.capture.files import FileSource
+from idsd.errors import IdsdError
+from idsd.features.extractor import Extractor
+from idsd.flows.content.inspector import Inspector
+from idsd.flows.content.probe import Probe
+from idsd.flows.limits import Limits
+
+# Small enough for one input to fill every table.
+LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragmented_datagrams=16)
+START = 1_700_000_000.0
+LINK_TYPES = list(LinkType)
+PORTS = [4711, 21, 22, 23, 25, 80, 110, 143, 512, 513, 514]
+
+# The inputs of `flows` and `content` are records: one of these heads, then `captured` bytes.
+FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, captured
+SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
+FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP = 1, 2, 4, 8
+
+_scratch = tempfile.TemporaryDirectory(prefix="idsd-fuzz-")
+
+
+def records(head, data):
+    at = 0
+    while at + head.size <= len(data):
+        *fields, captured = head.unpack_from(data, at)
+        at += head.size + captured
+        yield *fields, data[at - captured : at]
+
+
+def check_attributes(batches):
+    for batch in batches:
+        assert np.isfinite(batch.attributes).all()
+        assert (batch.attributes >= 0).all()
+
+
+def files(data):
+    """The readers of pcap, pcapng, Zeek logs and gzip, and the core on whatever they let in."""
+    path = Path(_scratch.name, "input")
+    path.write_bytes(data)
+    try:
+        check_attributes(Extractor(LIMITS).read(FileSource([str(path)])))
+    except IdsdError as error:
+        assert str(error).isprintable()
+
+
+def flows(data):
+    """Decoders, fragments, the flow state machine, windows and context."""
+    extractor, time, count = Extractor(LIMITS, evidence="headers"), START, 0
+    for link, step, uncaptured, frame in records(FRAME_HEAD, data):
+        time += step**5 / 1000  # from a millisecond to a year, either way
+        link_type = LINK_TYPES[link % len(LINK_TYPES)]
+        row = (time, 0, len(frame), len(frame) + uncaptured, link_type, 0)
+        # A block for each frame, so that a read past the frame's end is out of bounds.
+        check_attributes(extractor.feed(FrameBlock(frame, np.array([row], FRAME))))
+        count += 1
+    check_attributes(extractor.finish())
+    extractor.packets(range(count + 1))
+    assert extractor.counters()["frames"] == count
+    assert all(0 <= table.used <= table.capacity for table in extractor.tables().values())
+
+
+def content(data):
+    """Recognition, ordering and every protocol parser, with two flows competing for one slot."""
+    inspector, probes, ends = Inspector(1), {}, {}
+    for flags, port, jump, uncaptured, payload in records(SEGMENT_HEAD, data):
+        flow, side = flags & SECOND_FLOW, flags & (SECOND_FLOW | FROM_CLIENT)
+        if flow not in probes:
+            probes[flow] = Probe(inspector, flow, PORTS[port % len(PORTS)])
+        probe, length = probes[flow], len(payload) + uncaptured
+        offset = ends.get(side, 0) + (jump << 16 if flags & FAR_JUMP else jump)
+        ends[side] = offset + length
+        refused = probe.findings["refused_logins"]
+        probe.feed(flags & FROM_CLIENT, offset, payload, length)
+        if flags & CLOSE:
+            probe.close()
+        assert probe.findings["refused_logins"] >= max(refused, probe.findings["num_failed_logins"])
+    for probe in probes.values():
+        probe.close()
+    assert inspector.used == 0
+
+
+TARGETS = {"files": files, "flows": flows, "content": content}

@@ -1,0 +1,14 @@
+import pytest
+
+from fuzz.seeds import SEEDS
+from fuzz.targets import TARGETS
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_the_fuzz_targets_still_fit_the_code(name):
+    """The targets hold the assertions."""
+    seeds = list(SEEDS[name]())
+    assert len(seeds) > 5
+    for seed in seeds:
+        TARGETS[name](seed)
+        TARGETS[name](seed[:-7])

@@ -20,7 +20,7 @@ from idsd.detect.verdicts import CLASSES
 from idsd.errors import IdsdError
 
 EXACT_SIMILARITY = 0.99  # a match but for float32's rounding
-PRESENT = 0.5  # an encoded symbol or bit is 1, and a single event counts about 0.7
+PRESENT = 0.15  # just under what a count of 1 is encoded as
 
 
 class Sieve(Part, frozen=True):

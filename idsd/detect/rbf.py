@@ -3,8 +3,9 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from idsd.detect.parts import Floats, Part, require, require_array
+from idsd.detect.parts import Floats, Part, floats, require, require_array
 from idsd.detect.scorer import Distances, Scorer
 
 # Below this the kernel adds nothing, and its denormal values would slow the processor.
@@ -21,8 +22,18 @@ class Projection(Part, frozen=True):
         require_array("matrix", self.matrix, None, None)
         require_array("offset", self.offset, self.matrix.shape[1])
 
+    @cached_property
+    def _split(self) -> tuple[Floats, NDArray[np.intp]]:
+        """The factors' weights, and the columns that are passed on after them as they are."""
+        copies = (np.count_nonzero(self.matrix, axis=0) == 1) & (self.matrix.sum(axis=0) == 1)
+        factors = np.flatnonzero(~copies).max(initial=-1) + 1
+        return floats(self.matrix.T[:factors]), self.matrix.T[factors:].argmax(axis=1)
+
     def __call__(self, points: Floats) -> Floats:
-        return (self.matrix.T @ points.T + self.offset[:, None]).T
+        weights, copied = self._split
+        projected: Floats = np.vstack([weights @ points.T, points.T[copied]])
+        projected += self.offset[:, None]
+        return projected.T
 
 
 class RbfScorer(Scorer, frozen=True, tag="rbf"):

@@ -7,9 +7,7 @@ import numpy as np
 from idsd.detect.parts import Floats, Part, require
 from idsd.detect.verdicts import CLASSES
 
-# BLAS rounds differently for each shape of matrix, so every product has this many rows.
-# It also keeps a block's kernel values within the processor's cache.
-BLOCK_ROWS = 256
+BLOCK_ROWS = 256  # keeps a block's kernel values within the processor's cache
 
 
 class Scorer(Part, frozen=True, tag_field="kind"):
@@ -30,19 +28,16 @@ class Scorer(Part, frozen=True, tag_field="kind"):
     def scores(self, points: Floats) -> Floats:
         """Gives [rows, classes]. A row's highest score names its class, if that is above 0.
 
-        A score of 1 or -1 is a clear case. `points` may be overwritten by the next call.
+        A score of 1 or -1 is a clear case. No row may bear on another's scores.
         """
         raise NotImplementedError
 
 
 def in_blocks(function: Callable[[Floats], Floats], points: Floats, width: int) -> Floats:
-    """Applies `function` so that a row's result is the same, to the bit, in any batch."""
+    """Applies `function` to a few rows at a time. It gives `width` columns."""
     results = np.empty((len(points), width), np.float32, order="F")
-    block = np.zeros((BLOCK_ROWS, points.shape[1]), np.float32, order="F")
     for start in range(0, len(points), BLOCK_ROWS):
-        rows = points[start : start + BLOCK_ROWS]
-        block[: len(rows)] = rows
-        results[start : start + BLOCK_ROWS] = function(block)[: len(rows)]
+        results[start : start + BLOCK_ROWS] = function(points[start : start + BLOCK_ROWS])
     return results
 
 

@@ -25,6 +25,8 @@ from idsd.training.tables import Table
 NORMAL_SHARE = 0.6  # of a draw
 NOVELTY = 0.02  # the share of normal rows that lies outside the normal clusters
 NORMAL_CLUSTERS = 128
+ROWS_PER_CLUSTER = 30  # with fewer, the radius would fit the training rows alone
+MIN_RADIUS = 0.25
 ATTACK_CENTRES = 64  # for each class
 RARE_ROWS = 200  # an attack type with fewer weighs more
 MAX_CLUSTERED_ROWS = 20_000
@@ -113,13 +115,16 @@ def _novelty_member(normal: Table, attacks: Table, novelty: float, seed: int) ->
     names = [attribute.name for attribute in ATTRIBUTES[: normal.attributes.shape[1]]]
     encoding = alarm_encoding(names, kdd_conventions=_is_kdd(normal))
     points = encoding.encode(draw_by_type(normal, MAX_CLUSTERED_ROWS, seed).attributes)
-    clusters = NormalClusters(NORMAL_CLUSTERS, contamination=novelty, random_state=seed).fit(points)
-    known = _attack_centres(encoding.encode(attacks.attributes), attacks.truth, seed)
+    count = min(NORMAL_CLUSTERS, len(points) // ROWS_PER_CLUSTER + 1)
+    clusters = NormalClusters(
+        count, contamination=novelty, min_radius=MIN_RADIUS, random_state=seed
+    ).fit(points)
+    known = attack_centres(encoding.encode(attacks.attributes), attacks.truth, seed)
     scorer = replace(clusters.to_scorer(), classes=known.classes, attacks=known)
     return make_member("clusters", encoding, scorer, normal.attributes)
 
 
-def _attack_centres(points: Floats, classes: Array, seed: int) -> NearestScorer:
+def attack_centres(points: Floats, classes: Array, seed: int) -> NearestScorer:
     """Farthest-first, unlike k-means, gives a rare attack type a centre of its own."""
     random = np.random.RandomState(seed)
     centres = {}

@@ -1,5 +1,6 @@
 """Factor analysis as paper A uses it: extraction, the number of factors, rotation, scores."""
 
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from idsd.training.estimators.common import (
 )
 
 NEGLIGIBLE = 1e-8  # as an eigenvalue or a variance
-TOLERANCE = 1e-7
+TOLERANCE = 1e-6
 MAX_ITERATIONS = 500
 PROMAX_POWER = 4
 
@@ -124,18 +125,26 @@ def rotate(loadings: Array, rotation: str | None) -> tuple[Array, Array]:
 
 
 def varimax(loadings: Array) -> Array:
-    """The rotation that spreads the squared loadings most, with Kaiser's row normalisation."""
-    rows = loadings / np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), NEGLIGIBLE)
-    turn, spread = np.eye(loadings.shape[1]), 0.0
+    """The rotation that spreads the squared loadings most, with Kaiser's row normalisation.
+
+    It turns two factors at a time. The shorter iteration by SVD, which scikit-learn uses, swings
+    to and fro when factors are equally strong.
+    """
+    lengths = np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), NEGLIGIBLE)
+    rows: Array = loadings / lengths
     for _ in range(MAX_ITERATIONS):
-        turned = rows @ turn
-        gradient = rows.T @ (turned**3 - turned * np.square(turned).mean(axis=0))
-        left, singular, right = np.linalg.svd(gradient)
-        turn = left @ right
-        if singular.sum() <= spread * (1 + TOLERANCE):
+        largest = 0.0
+        for first, second in combinations(range(rows.shape[1]), 2):
+            plane = rows[:, first] + 1j * rows[:, second]
+            spread = (plane**4).sum() - (plane**2).sum() ** 2 / len(rows)
+            angle = np.angle(spread) / 4 if abs(spread) > NEGLIGIBLE else 0.0
+            plane *= np.exp(-1j * angle)
+            rows[:, first], rows[:, second] = plane.real, plane.imag
+            largest = max(largest, abs(angle))
+        if largest < TOLERANCE:
             break
-        spread = singular.sum()
-    return loadings @ turn
+    rows *= lengths
+    return rows
 
 
 def promax(loadings: Array) -> tuple[Array, Array]:

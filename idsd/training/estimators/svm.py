@@ -15,6 +15,7 @@ from idsd.training.estimators.common import (
     Array,
     class_names,
     labelled_rows,
+    leads_over_normal,
     require_positive,
     row_keys,
     rows_to_judge,
@@ -88,17 +89,13 @@ class PlainSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def to_scorer(self) -> RbfScorer:
         """The same decisions in the daemon's form."""
         check_is_fitted(self)
-        names = class_names(self.classes_)
-        if "normal" not in names:
-            raise ValueError("the daemon needs a model that has learned the class normal")
         terms = np.column_stack([self.weights_, self.bias_])
-        if len(names) == 2:
+        if len(self.classes_) == 2:
             terms = np.vstack([-terms, terms])
-        normal = names.index("normal")
         # Halved, so that a row on both SVMs' margins scores 1.
-        terms = np.delete(terms - terms[normal], normal, axis=0) / 2
+        attacks, terms = leads_over_normal(class_names(self.classes_), terms / 2)
         return RbfScorer(
-            classes=tuple(name for name in names if name != "normal"),
+            classes=attacks,
             gamma=float(self.gamma),
             centres=floats(self.centres_),
             weights=floats(terms[:, :-1]),

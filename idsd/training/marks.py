@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from idsd.detect.verdicts import ANOMALY, CLASSES
-from idsd.training.filter import train_filter
+from idsd.training.filter import alarm_encoding, train_filter
 from idsd.triage.alerts import Alert
-from idsd.triage.marks import Mark, Verdict, outline, scope_of
+from idsd.triage.marks import OUTLINES, Mark, Verdict, outline, scope_of
 
 MIN_SIMILARITY = 0.6
 MIN_ANOMALY_SIMILARITY = 0.45  # its outline has all attributes, and each adds a little distance
@@ -37,6 +37,7 @@ def retrain(changed: Alert, marked: Sequence[Alert], verdicts: Mapping[str, Verd
             outlines,
             np.full(len(outlines), kind, np.uint8),
             np.arange(len(outlines)) < len(alert.attributes),
+            encoding=alarm_encoding(OUTLINES[kind]),
             min_similarity=MIN_ANOMALY_SIMILARITY if kind == ANOMALY else MIN_SIMILARITY,
         )
         marks.append(Mark(alert.incident.id, verdict, scope, likeness))

@@ -12,7 +12,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from idsd.detect.filter import AlarmFilter
-from idsd.detect.verdicts import ANOMALY, CLASSES, DOS, PROBE
+from idsd.detect.verdicts import ANOMALY, CLASSES, DOS, PROBE, R2L, U2R
 from idsd.features.attributes import BASIC, COLUMN, CONTENT
 from idsd.triage.alerts import Incident
 
@@ -22,11 +22,23 @@ Attributes = NDArray[np.float32]
 FEW_SOURCES = 4
 MANY_PORTS = 8
 MANY_HOSTS = 3
-_OF_A_FLOOD = ("protocol_type", "service", "flag", "land", "reply", "stalled", "payload_size")
+FAR_APART = 100  # a count that the filter finds unlike 0
 _OF_A_SESSION = (
     *(each.name for each in BASIC + CONTENT),
     *("refused_logins", "accepted_login", "escalated", "failed_logins"),
 )
+# What says how a host behaved, without what changes from day to day: its pace, what other hosts
+# did meanwhile and, in a scan, which targets happened to answer.
+OUTLINES = {
+    PROBE: ("protocol_type", "service", "ports_tried", "hosts_tried"),
+    DOS: (
+        *("protocol_type", "service", "flag", "payload_size"),
+        *("land", "wrong_fragment", "reply", "stalled"),
+    ),
+    R2L: _OF_A_SESSION,
+    U2R: _OF_A_SESSION,
+    ANOMALY: tuple(COLUMN),  # any may be what made it unusual
+}
 
 
 class Scope(Struct, frozen=True):
@@ -68,23 +80,14 @@ def scope_of(incident: Incident) -> Scope:
 
 
 def outline(attributes: Attributes, kind: int) -> Attributes:
-    """Keeps what says how a host behaved, and zeroes what changes from day to day.
-
-    That is its pace, how far it has got, what other hosts did meanwhile and, in a scan, which
-    targets happened to answer.
-    """
-    if kind == ANOMALY:  # any attribute may be what made it unusual
-        return attributes
+    """Zeroes all attributes but those of OUTLINES, and forgets how far a scan has got."""
     outlines = np.zeros_like(attributes)
+    columns = [COLUMN[name] for name in OUTLINES[kind]]
+    outlines[:, columns] = attributes[:, columns]
     if kind == PROBE:
         many_ports = attributes[:, COLUMN["ports_tried"]] >= MANY_PORTS
         many_hosts = attributes[:, COLUMN["hosts_tried"]] >= MANY_HOSTS
-        outlines[:, COLUMN["ports_tried"]] = many_ports * 100
-        outlines[:, COLUMN["hosts_tried"]] = many_hosts * 100
-        outlines[:, COLUMN["service"]] = attributes[:, COLUMN["service"]] * ~many_ports
-    names = {PROBE: ("protocol_type",), DOS: _OF_A_FLOOD}.get(kind, _OF_A_SESSION)
-    columns = [COLUMN[name] for name in names]
-    outlines[:, columns] = attributes[:, columns]
-    if kind == DOS:
-        outlines[:, COLUMN["wrong_fragment"]] = attributes[:, COLUMN["wrong_fragment"]] > 0
+        outlines[:, COLUMN["ports_tried"]] = many_ports * FAR_APART
+        outlines[:, COLUMN["hosts_tried"]] = many_hosts * FAR_APART
+        outlines[many_ports, COLUMN["service"]] = 0
     return outlines

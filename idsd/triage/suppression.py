@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +25,15 @@ Mask = NDArray[np.bool_]
 class _Matcher:
     def __init__(self, rule: Rule) -> None:
         self.reason = rule.reason
-        self._kinds = np.isin(CLASSES, as_tuple(rule.kdd_class) or CLASSES[1:])
+        classes = as_tuple(rule.kdd_class) or CLASSES[1:]
+        self._kinds = np.array([name in classes for name in CLASSES])
         self._ends = {
             "source": Networks(as_tuple(rule.source)),
             "target": Networks(as_tuple(rule.target)),
         }
-        self._ports = [protocol << 16 | port for protocol in PORTED for port in as_tuple(rule.port)]
+        self._ports = np.sort(
+            [each << 16 | port for each in PORTED for port in as_tuple(rule.port)]
+        )
         self._expiry = math.inf
         if rule.expires:
             midnight = datetime.combine(rule.expires, datetime.min.time(), UTC)
@@ -42,8 +46,8 @@ class _Matcher:
         for end, networks in self._ends.items():
             if networks and found.any():
                 found &= networks.match(alarms[f"{end}_high"], alarms[f"{end}_low"])
-        if self._ports and found.any():
-            found &= np.isin(alarms["port"], self._ports)
+        if len(self._ports) and found.any():
+            found &= _among(alarms["port"], self._ports)
         return found
 
 
@@ -62,7 +66,7 @@ class Suppressor:
     def set_marks(self, marks: Sequence[Mark]) -> None:
         self._marks = [(mark, Networks(mark.scope.addresses)) for mark in marks]
         packed = b"".join(pack_address(each) for mark in marks for each in mark.scope.addresses)
-        self._marked = np.frombuffer(packed, np.uint64)[1::2]
+        self._marked = np.sort(np.frombuffer(packed, np.uint64)[1::2])
 
     def rule_hits(self) -> dict[str, int]:
         return {rule.reason: self._hits[rule.reason] for rule in self._rules}
@@ -90,15 +94,16 @@ class Suppressor:
         rows = rows[shipped.is_false(asked, alarms["kind"][rows])]
         for mark, _ in self._marks:
             if mark.verdict == "true":
-                doomed = rows[alarms["kind"][rows] == CLASSES.index(mark.scope.kdd_class)]
-                if len(doomed):
-                    rows = np.setdiff1d(rows, doomed[mark.is_like(attributes[doomed])])
+                is_saved = alarms["kind"][rows] == CLASSES.index(mark.scope.kdd_class)
+                if is_saved.any():
+                    is_saved[is_saved] = mark.is_like(attributes[rows[is_saved]])
+                    rows = rows[~is_saved]
         self.counts["filter"] += len(rows)
         alarms["kind"][rows], free[rows] = NORMAL, False
 
     def _apply_marks(self, alarms: Alarms, attributes: Attributes, free: Mask) -> None:
         # One look-up spares a flood the walk through every mark.
-        free &= np.isin(alarms["source_low"], self._marked) | np.isin(
+        free &= _among(alarms["source_low"], self._marked) | _among(
             alarms["target_low"], self._marked
         )
         for verdict in ("true", "false"):
@@ -120,3 +125,9 @@ class Suppressor:
                 self.causes.append(cause)
             alarms["lane"][rows] = self.causes.index(cause)
             self.counts[cause.kind] += len(rows)
+
+
+def _among(values: NDArray[Any], ordered: NDArray[Any]) -> Mask:
+    """np.isin imports a module at first use, which can fail once the daemon has left root."""
+    found: Mask = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    return found

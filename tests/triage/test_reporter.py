@@ -44,8 +44,7 @@ def login(**values):
         ),
         (
             guessing(),
-            "10.0.0.5 guessed passwords at 10.0.0.9 on tcp/22: "
-            "30 failed logins in 58 s",
+            "10.0.0.5 guessed passwords at 10.0.0.9 on tcp/22: 30 failed logins in 58 s",
         ),
     ],
 )

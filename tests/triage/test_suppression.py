@@ -161,3 +161,15 @@ def test_clearing_a_mark_brings_back_the_alert_for_a_sweep_that_is_under_way():
     assert not incidents(feed(triage, sweep(every=0.1)))
     triage.reload(marks=[])
     assert incidents(feed(triage, sweep(at=25, every=0.1, network="10.0.2.1")))
+
+
+@pytest.mark.parametrize("kind", ["r2l", "u2r", "anomaly"])
+def test_a_marked_session_covers_one_of_a_similar_size_on_the_same_service(kind):
+    def sessions(**values):
+        return records(kind, 9, **{"service": "ftp", "src_bytes": 200, "duration": 3} | values)
+
+    marked = marks(false=sessions())
+    assert not classes(sessions(at=86_400, src_bytes=300, duration=5), marks=marked)
+    assert classes(sessions(service="telnet"), marks=marked)
+    assert classes(sessions(src_bytes=5e6), marks=marked)
+    assert classes(sessions(root_shell=1), marks=marked)

@@ -50,6 +50,7 @@ class _Reader:
         place = f"{self._source}, line {node.start_mark.line + 1}" if node else self._source
         if problem.endswith("got `str`") and isinstance(node, yaml.ScalarNode):
             problem = problem.removesuffix("`str`") + repr(node.value)
+        problem = problem.replace("Invalid RFC3339 encoded date", "write the date as YYYY-MM-DD")
         raise IdsdError(printable(": ".join(filter(None, (place, key, problem)))))
 
     def read(self, node: yaml.Node, declared: types.Type | None, key: str) -> Any:

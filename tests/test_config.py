@@ -67,6 +67,7 @@ def test_paths_start_at_the_file(load, tmp_path):
         ("triage:\n suppress:\n - reason: r\n   class: dos\n   source:", r"\[0\].source: has no"),
         ("triage:\n suppress:\n - reason: r\n   source: 10.0.0.999", r"\[0\].*10.0.0.999"),
         ("outputs:\n\tsyslog: off", "line 2: not YAML"),
+        ("triage: {suppress: {reason: r, port: 1, expires: 1/2/2030}}", "expires: .*YYYY-MM-DD"),
         ("- a", "a list is not allowed"),
         ("model=kdd99", "expected lines of `key: value`"),
         ("interfaces: &a [*a]", "a list is not allowed"),

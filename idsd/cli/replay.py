@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import math
 import os
 import sys
@@ -79,6 +80,7 @@ def command(
     screen = _Screen(formatter(output_format))
     sensor = Sensor(load_model(settings.model), settings, live=False, show=screen.show)
     sensor.start()
+    gc.freeze()  # or each full collection, and those at exit, would scan all that was imported
     try:
         with screen.progress(source):
             fault = _judge(sensor, source, speed, screen)

@@ -83,7 +83,7 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, around.pair.failed)
     cell = put(cell, around.sweep.tried)
     cell = put(cell, around.sweep.failed)
-    cell = put(cell, share(around.sweep.nearby, around.sweep.tried))
+    cell = put(cell, around.sweep.nearby)
     cell = put(cell, share(around.sweep.alike, around.sweep.tried))
 
     cell = put(cell, around.contact.connections)
@@ -95,6 +95,7 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, share(around.service.same_size, around.service.connections))
     cell = put(cell, around.target.failures)
     cell = put(cell, around.target.packets)
+    cell = put(cell, around.target.bytes)
 
     cell = put(cell, around.contact.refused_logins)
     cell = put(cell, around.contact.accepted_logins)

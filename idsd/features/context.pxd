@@ -2,6 +2,7 @@ cimport cython
 
 from idsd.features.outcome cimport OutcomeRef
 from idsd.flows.flow cimport FlowRef
+from idsd.flows.packet cimport Address
 from idsd.flows.table cimport Table
 
 
@@ -9,12 +10,12 @@ from idsd.flows.table cimport Table
 cdef struct Memory:
     double faded_at
     double counted_at  # a contact: when it last counted as new
-    unsigned long long last_subnet
+    Address last_host
     unsigned int last_size
     # Fading over minutes.
     float tried, failed, nearby, alike, refused_logins, accepted_logins, stalled
     # Fading over seconds.
-    float connections, failures, empties, same_size, packets, requests
+    float connections, failures, empties, same_size, packets, bytes, requests
 
 ctypedef Memory* MemoryRef
 
@@ -41,5 +42,6 @@ cdef MemoryRef fade(void* item, double now) noexcept nogil
 cdef int port_key(FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef void count_connection(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil
 cdef void count_new_contact(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
+cdef double closeness(Address one, Address other) noexcept nogil
 cdef void count_arrival(MemoryRef memory, FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef void count_progress(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil

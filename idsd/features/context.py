@@ -6,7 +6,7 @@ from cython.cimports.idsd.features.outcome import OutcomeRef
 from cython.cimports.idsd.flows.content.findings import HTTP
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.hashing import hash_pair, mix
-from cython.cimports.idsd.flows.packet import UDP, is_icmp, is_ipv4
+from cython.cimports.idsd.flows.packet import UDP, Address, is_icmp, is_ipv4
 from cython.cimports.idsd.flows.table import Table
 from cython.cimports.libc.math import expf
 
@@ -80,6 +80,7 @@ def fade(item: cython.p_void, now: cython.double) -> MemoryRef:
     memory.empties *= fast
     memory.same_size *= fast
     memory.packets *= fast
+    memory.bytes *= fast
     memory.requests *= fast
     return memory
 
@@ -108,14 +109,23 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
     around.pair.tried += 1
     around.pair.failed += outcome.failed
 
-    address = outcome.target.address
-    subnet: cython.ulonglong = address.high ^ address.low >> (8 if is_ipv4(address) else 16)
     around.sweep.tried += 1
     around.sweep.failed += outcome.failed
-    around.sweep.nearby += subnet == around.sweep.last_subnet
+    if outcome.failed or outcome.empty:
+        around.sweep.nearby += closeness(outcome.target.address, around.sweep.last_host)
+        around.sweep.last_host = outcome.target.address
     around.sweep.alike += flow.first_size == around.sweep.last_size
-    around.sweep.last_subnet = subnet
     around.sweep.last_size = flow.first_size
+
+
+def closeness(one: Address, other: Address) -> cython.double:
+    """1 within a /24 and a half within a /16; for IPv6, within a /64 and a /48."""
+    differing: cython.ulonglong = one.high ^ other.high
+    if is_ipv4(one) or is_ipv4(other):
+        differing = (differing | (one.low ^ other.low) >> 8) << 8
+    if differing == 0:
+        return 1
+    return 0.5 if differing >> 16 == 0 else 0
 
 
 def count_arrival(memory: MemoryRef, flow: FlowRef, outcome: OutcomeRef) -> cython.void:
@@ -133,6 +143,7 @@ def count_progress(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) 
         if flow.logged:  # a row brings its whole life at once; only the last seconds' worth count
             packets *= FAST_SECONDS / max(flow.last_seen - flow.first_seen, FAST_SECONDS)
         around.target.packets += packets
+        around.target.bytes += packets * outcome.source.payload / max(outcome.source.packets, 1)
     if flow.findings.application == HTTP:
         around.contact.requests += flow.requests - looked.requests
     if outcome.stalled and not looked.stalled:

@@ -2,7 +2,16 @@
 
 import cython
 from cython.cimports.idsd.features.outcome import OutcomeRef
-from cython.cimports.idsd.flows.flow import SENT_ANY_SYN, SENT_RST, SENT_SYN_ACK, EndRef, FlowRef
+from cython.cimports.idsd.flows.flow import (
+    SENT_ACK,
+    SENT_ANY_SYN,
+    SENT_DATA,
+    SENT_FIN,
+    SENT_RST,
+    SENT_SYN_ACK,
+    EndRef,
+    FlowRef,
+)
 from cython.cimports.idsd.flows.packet import ICMP, ICMPV6, TCP, is_icmp
 from cython.cimports.idsd.flows.state import has_conversed, is_closed, originator_is_server
 
@@ -26,9 +35,11 @@ def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
 
 
 def is_reply(flow: FlowRef, source: EndRef) -> cython.bint:
-    """Whether these packets answer something that the sensor never saw."""
+    """Whether these packets answer or continue something that the sensor never saw."""
     if flow.protocol == TCP:
-        return source.history != 0 and not source.history & ~(SENT_SYN_ACK | SENT_RST)
+        history: cython.int = source.history
+        stray_data: cython.bint = history & ~SENT_FIN == SENT_ACK | SENT_DATA
+        return stray_data or (history != 0 and not history & ~(SENT_SYN_ACK | SENT_RST))
     if flow.protocol == ICMP:
         return source.port in (0, 3, 4, 5, 11, 12, 14)  # echo and timestamp replies, and errors
     if flow.protocol == ICMPV6:

@@ -4,6 +4,7 @@ A connection gets a record 2 s after its first packet, more while it stays activ
 its end. Only `attributes` reach a model; `flows` says which connection a row describes.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address
 from typing import Any, Self
@@ -51,6 +52,11 @@ class Records:
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         return type(self)(self.flows[rows], self.attributes[rows])
+
+
+def joined(batches: Sequence[Records]) -> Records:
+    flows = np.concatenate([batch.flows for batch in batches])
+    return Records(flows, np.concatenate([batch.attributes for batch in batches]))
 
 
 def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:

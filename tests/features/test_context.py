@@ -34,7 +34,7 @@ def test_a_scan_shows_through_its_refusals_alone():
 
 def test_a_sweep_counts_hosts_and_their_closeness():
     row = looks(sweep())[-1]
-    assert pick(row, "hosts_failed", "hosts_nearby_rate") == approx((250, 1), rel=0.01)
+    assert pick(row, "hosts_failed", "hosts_nearby") == approx((250, 249), rel=0.01)
 
 
 def test_retries_and_traceroute_are_no_fan_out():

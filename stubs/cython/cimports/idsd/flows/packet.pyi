@@ -2,6 +2,7 @@ from typing import Any, TypeAlias
 
 Packet: TypeAlias = Any
 PacketRef: TypeAlias = Any
+Address: TypeAlias = Any
 
 def is_ipv4(address: object) -> bool: ...
 def is_group(address: object) -> bool: ...

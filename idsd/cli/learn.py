@@ -1,0 +1,113 @@
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from idsd.capture.blocks import Block
+from idsd.capture.files import FileSource
+from idsd.capture.live import LiveSource
+from idsd.cli import options
+from idsd.config import Settings, load_settings
+from idsd.detect.folder import check_destination
+from idsd.detect.model import SHIPPED, load_model
+from idsd.features.extractor import Extractor
+from idsd.outputs.text import printable
+from idsd.triage.alerts import Incident
+
+MOST_LISTED = 20
+
+
+@click.command("learn")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@options.interface_option
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A new or empty folder, or a model to replace.",
+)
+@click.option(
+    "--duration",
+    type=click.IntRange(1),
+    default=86_400,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to listen on an interface. Ctrl-C ends it sooner, and still saves.",
+)
+@options.model_option
+@options.config_option
+def command(
+    files: tuple[str, ...],
+    interfaces: tuple[str, ...],
+    out: Path,
+    duration: int,
+    model: str | None,
+    config: Path | None,
+) -> None:
+    """Learn a site's normal traffic.
+
+    It reads captures, Zeek logs or interfaces, and needs no labels: what the model takes for an
+    attack is left out and listed. The new model raises `anomaly` for traffic unlike the site's.
+    """
+    if bool(files) == bool(interfaces):
+        raise click.UsageError("Give either files or -i IFACE.")
+
+    from idsd.training.progress import stages
+    from idsd.training.site.adapt import adapt
+    from idsd.training.site.survey import Survey
+
+    check_destination(out)
+    settings = load_settings(config)
+    base = load_model(model or settings.model)
+    extractor, survey = Extractor(settings.limits), Survey(base, settings.triage)
+    blocks = FileSource(files) if files else listen(interfaces, settings, duration)
+    with stages(2) as begin:
+        begin("Reading" if files else f"Listening for {duration:,} s")
+        for records in extractor.read(blocks):
+            survey.add(records)
+        begin("Clustering")
+        findings = survey.finish()
+        report_left_out(findings.incidents)
+        learned = adapt(base, findings, out.resolve().name)
+    learned.save(out)
+
+    for warning in extractor.warnings().values():
+        click.echo(f"warning: {warning}", err=True)
+    path = f"./{out}" if str(out) in SHIPPED else out  # the bare name means the shipped model
+    click.echo(
+        f"Learned from {len(findings.normal):,} records, "
+        f"drawn from {extractor.counters()['connections']:,} connections."
+    )
+    click.echo(f"Saved model {learned.digest}; use it with --model {path}")
+
+
+def listen(interfaces: tuple[str, ...], settings: Settings, seconds: int) -> Iterator[Block]:
+    end = time.monotonic() + seconds
+    with closing(LiveSource(interfaces, settings.capture)) as source:
+        previous = {
+            number: signal.signal(number, lambda *_: source.stop())
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        print(f"Listening on {', '.join(interfaces)}", file=sys.stderr)
+        for block in source:
+            yield block
+            if time.monotonic() > end:
+                source.stop()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def report_left_out(incidents: list[Incident]) -> None:
+    if not incidents:
+        click.echo("Nothing looked like an attack.")
+        return
+    click.echo(f"Left out {len(incidents):,} as attacks:")
+    for incident in sorted(incidents, key=lambda each: each.severity)[:MOST_LISTED]:
+        click.echo(printable(f"  {incident.kdd_class}: {incident.sentence}"))
+    if len(incidents) > MOST_LISTED:
+        click.echo(f"  and {len(incidents) - MOST_LISTED:,} more; `idsd replay` lists them all")

@@ -1,0 +1,1 @@
+"""Builds the `default` model from the lab's tables, public traffic and KDD's logins."""

@@ -1,0 +1,135 @@
+"""From samples to the default model: FA-SVMs, cluster models and the false-alarm filter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from idsd import __version__
+from idsd.detect.filter import AlarmFilter
+from idsd.detect.member import Member
+from idsd.detect.model import Model
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import NORMAL
+from idsd.training.default.corpus import Sample
+from idsd.training.default.views import NAMES, VIEWS, View, encoding_of
+from idsd.training.estimators import FASVM, NormalClusters
+from idsd.training.filter import train_filter
+from idsd.training.members import make_member
+from idsd.training.recipe import attack_centres
+
+# Chosen by cross-validation over the training recordings. A wide kernel extrapolates sensibly.
+C, GAMMA = 30.0, 0.05
+NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
+CENTRES = 96
+NORMAL_CLUSTERS = 96
+RADIUS_MARGIN = 1.15
+FOLDS = 4
+EVIDENCE = encoding_of(tuple(name for name in NAMES if name != "service"))
+
+
+@dataclass(frozen=True)
+class Rows:
+    attributes: Floats
+    classes: NDArray[np.uint8]
+    recordings: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        sizes = [len(sample.classes) for sample in samples]
+        attributes = np.vstack([sample.attributes for sample in samples])
+        classes = np.concatenate([sample.classes for sample in samples])
+        return cls(attributes, classes, np.repeat(np.arange(len(samples)), sizes))
+
+    def __getitem__(self, rows: NDArray[np.bool_]) -> Self:
+        return type(self)(self.attributes[rows], self.classes[rows], self.recordings[rows])
+
+    @property
+    def normal(self) -> Floats:
+        return self.attributes[self.classes == NORMAL]
+
+    def teaching(self) -> Self:
+        """Without those of an attack's rows that nothing yet sets apart from normal ones."""
+        shown = [view.shows(self.attributes) & (self.classes == view.verdict) for view in VIEWS]
+        return self[(self.classes == NORMAL) | np.any(shown, axis=0)]
+
+    def folds(self) -> Iterator[tuple[Self, Self]]:
+        """Rows to learn from and rows to try on, never from the same recording."""
+        for fold in range(FOLDS):
+            held = self.recordings % FOLDS == fold
+            yield self[~held], self[held]
+
+
+def train_default(samples: Sequence[Sample]) -> Model:
+    rows = Rows.of(samples).teaching()
+    members = (*fit_views(rows), fit_clusters(rows))
+    about: dict[str, str | int | float] = {
+        "recordings": len(samples),
+        "rows": len(rows.classes),
+        "idsd": __version__,
+    }
+    return Model("default", members, fit_filter(rows, Model("default", members)), about)
+
+
+def fit_views(rows: Rows) -> list[Member]:
+    taught = (
+        view for view in VIEWS if view.shows(rows.attributes)[rows.classes == view.verdict].any()
+    )
+    return [fit_view(view, rows) for view in taught]
+
+
+def fit_view(view: View, rows: Rows) -> Member:
+    """Other classes teach what this attack is not. Its own class's other kinds teach nothing."""
+    is_own = rows.classes == view.verdict
+    asked = rows[np.where(is_own, view.shows(rows.attributes), view.admits(rows.attributes))]
+    # A connection that shows nothing at all is normal, even where no recording passes the gate.
+    attributes = np.vstack([asked.attributes, np.zeros_like(asked.attributes[:1])])
+    classes = np.append(np.where(asked.classes == view.verdict, view.verdict, NORMAL), NORMAL)
+    points = view.encoding.encode(attributes).round(2)
+    distinct = np.unique(np.column_stack([points, classes]), axis=0)
+    points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
+    svm = FASVM(points.shape[1], keep_binary=True, C=C, gamma=GAMMA, max_centres=CENTRES)
+    svm.fit(points, classes, np.where(classes == NORMAL, NORMAL_WEIGHT, 1.0))
+    return make_member(view.name, view.encoding, svm.to_scorer(), rows.normal, view.gate)
+
+
+def fit_clusters(rows: Rows) -> Member:
+    """For what no view was built for: far from all normal traffic, and named by the nearest attack.
+
+    The radius is the farthest that an unseen normal recording has been from the others' clusters.
+    """
+
+    def clusters(normal: Floats) -> NormalClusters:
+        return NormalClusters(NORMAL_CLUSTERS, algorithm="farthest_first").fit(
+            EVIDENCE.encode(normal)
+        )
+
+    farthest = max(
+        -clusters(seen.normal).score_samples(EVIDENCE.encode(held.normal)).min()
+        for seen, held in rows.folds()
+    )
+    scorer = clusters(rows.normal).to_scorer()
+    attacks = rows[rows.classes != NORMAL]
+    known = attack_centres(EVIDENCE.encode(attacks.attributes), attacks.classes, seed=0)
+    radii = np.full_like(scorer.radii, farthest * RADIUS_MARGIN)
+    scorer = replace(scorer, classes=known.classes, attacks=known, radii=radii)
+    return make_member("clusters", EVIDENCE, scorer, rows.normal)
+
+
+def fit_filter(rows: Rows, model: Model) -> AlarmFilter | None:
+    """Learns from the alarms that the SVMs raise on recordings that they did not train on."""
+    judged = [(held, Model("fold", tuple(fit_views(seen)))) for seen, held in rows.folds()]
+    attributes, verdicts, is_false = [], [], []
+    for held, judge in [*judged, (rows[rows.classes == NORMAL], model)]:
+        classes = judge.judge(held.attributes).classes
+        alarms = classes != NORMAL
+        attributes.append(held.attributes[alarms])
+        verdicts.append(classes[alarms])
+        is_false.append(held.classes[alarms] == NORMAL)
+    if not np.concatenate(is_false).any():
+        return None
+    joined = (np.concatenate(part) for part in (attributes, verdicts, is_false))
+    return train_filter(*joined, encoding=EVIDENCE, min_similarity=0.8, max_known=256)

@@ -1,0 +1,97 @@
+"""Labelled captures and logs: what the detector sees of them, and what they really hold."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_network
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.capture.files import FileSource
+from idsd.detect.verdicts import CLASSES, NORMAL
+from idsd.errors import IdsdError
+from idsd.features.extractor import Extractor
+from idsd.features.records import Records, joined, to_address
+
+UNKNOWN = 255  # a connection whose truth nobody stated
+
+
+class Attack(NamedTuple):
+    kdd_class: str
+    attackers: Sequence[str]  # networks; none where they are too many to list
+    victims: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A row of a traffic.tsv. `attacker` and `victim` are "-" where there are many."""
+
+    path: Path
+    expect: str
+    attacker: str
+    victim: str
+    publisher: str
+    may_train: bool
+
+    def records(self) -> Records:
+        return joined(list(Extractor().read(FileSource([str(self.path)]))))
+
+    def truth(self, records: Records) -> NDArray[np.uint8]:
+        """Each record's class, by its ends."""
+        exact = self.path.with_name(self.path.name.removesuffix(".pcap.gz") + ".json")
+        if exact.exists():  # the lab knows every address of its attacks, so the rest is normal
+            listed = json.loads(exact.read_text())["attacks"]
+            attacks = [Attack(each["class"], each["attackers"], each["victims"]) for each in listed]
+            return label(records, attacks, NORMAL)
+        if self.expect == "normal":
+            return label(records, [], NORMAL)
+        ends = ([end] if end != "-" else [] for end in (self.attacker, self.victim))
+        return label(records, [Attack(self.expect.split("|")[0], *ends)], UNKNOWN)
+
+
+def read_recordings(table: Path) -> list[Recording]:
+    try:
+        with table.open(newline="") as file:
+            return [
+                Recording(
+                    table.parent / row["file"],
+                    *(row[name] for name in ("expect", "attacker", "victim")),
+                    publisher=row.get("publisher", ""),
+                    may_train=row.get("may_train") == "yes",
+                )
+                for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+            ]
+    except OSError as error:
+        raise IdsdError(f"cannot read {table}: {error.strerror}; check the folder") from error
+    except KeyError as error:
+        raise IdsdError(f"{table} has no column {error}; see docs/detection.md") from error
+
+
+def label(records: Records, attacks: Iterable[Attack], rest: int) -> NDArray[np.uint8]:
+    flows = records.flows
+    backwards = flows["reversed"].astype(bool)[:, None]
+    sources = np.where(backwards, flows["dst"], flows["src"])
+    targets = np.where(backwards, flows["src"], flows["dst"])
+    classes = np.full(len(records), rest, np.uint8)
+    for attack in attacks:
+        belongs = within(sources, attack.attackers) & within(targets, attack.victims)
+        classes[belongs] = CLASSES.index(attack.kdd_class)
+    return classes
+
+
+def within(addresses: NDArray[np.uint8], networks: Sequence[str]) -> NDArray[np.bool_]:
+    if not networks:
+        return np.ones(len(addresses), np.bool_)
+    parsed = [ip_network(network) for network in networks]
+    single = {network.network_address for network in parsed if network.num_addresses == 1}
+    wide = [network for network in parsed if network.num_addresses > 1]
+    distinct, positions = np.unique(addresses.view("V16").ravel(), return_inverse=True)
+    inside = [
+        address in single or any(address in network for network in wide)
+        for address in (to_address(each.tobytes()) for each in distinct)
+    ]
+    return np.array(inside, np.bool_)[positions]

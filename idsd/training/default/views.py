@@ -1,0 +1,169 @@
+"""What each FA-SVM of the default model looks at.
+
+An SVM that sees every attribute learns the habits of the tools and networks that it was shown.
+Each of these sees only the few that define one kind of attack, on any network.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.detect.encoding import Encoding, Number, OneHot
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import DOS, PROBE, R2L, U2R
+from idsd.features.attributes import ATTRIBUTES, COLUMN
+
+# Beyond its cap an attribute says nothing more, so a flood ten times as large as any in training
+# is still a point that the model knows.
+CAPS = {
+    **dict.fromkeys(("ports_tried", "ports_failed"), 200),
+    **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_nearby"), 400),
+    **dict.fromkeys(("service_failures", "service_empties", "target_sources"), 2000),
+    **dict.fromkeys(("target_packets", "source_connections", "source_requests"), 5000),
+    **dict.fromkeys(("source_stalled", "service_stalled"), 500),
+    **dict.fromkeys(("failed_logins", "source_failed_logins", "service_failed_logins"), 100),
+    "good_logins": 100,
+    "target_bytes": 2_000_000,
+    "packet_rate": 5000,
+    "payload_size": 1400,
+    "wrong_fragment": 1,
+}
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    verdict: int
+    inputs: tuple[str, ...]
+    gate: tuple[str, ...]  # it is asked only where one of these is not 0
+    # An attack's first connections look like any others. It teaches this view only from the
+    # point where one of these attributes has reached its value.
+    onset: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def encoding(self) -> Encoding:
+        return encoding_of(self.inputs)
+
+    def admits(self, attributes: Floats) -> NDArray[np.bool_]:
+        return np.ravel(attributes[:, [COLUMN[name] for name in self.gate]].any(axis=1))
+
+    def shows(self, attributes: Floats) -> NDArray[np.bool_]:
+        reached = [attributes[:, COLUMN[name]] >= least for name, least in self.onset.items()]
+        return self.admits(attributes) & np.any(reached, axis=0)
+
+
+def encoding_of(names: tuple[str, ...]) -> Encoding:
+    """Counts go by their logarithm. Every column lies between 0 and 1."""
+    inputs: list[Number | OneHot] = []
+    for name in names:
+        attribute = ATTRIBUTES[COLUMN[name]]
+        if attribute.symbols:
+            inputs.append(OneHot(name, ("tcp", "udp")))
+        elif attribute.unit in ("bit", "share"):
+            inputs.append(Number(name))
+        else:
+            cap = CAPS.get(name, 30)
+            inputs.append(Number(name, cap=cap, log=True, scale=float(1 / np.log1p(cap))))
+    return Encoding(tuple(inputs))
+
+
+FUTILE = ("failed", "empty")
+
+# In the order in which they are asked.
+VIEWS = (
+    View(
+        "malformed packets",
+        DOS,
+        ("land", "wrong_fragment"),
+        ("land", "wrong_fragment"),
+        {"land": 1, "wrong_fragment": 1},
+    ),
+    View(
+        "flood of attempts",
+        DOS,
+        (
+            *("service_failures", "service_empties", "target_sources", "service_alike_rate"),
+            *("protocol_type", "reply", "to_group", "payload_size"),
+        ),
+        FUTILE,
+        {"service_failures": 100, "service_empties": 100, "target_sources": 100},
+    ),
+    View(
+        "flood of packets",
+        DOS,
+        (
+            *("packet_rate", "target_packets", "repeat_rate", "payload_size"),
+            *("protocol_type", "refused", "to_group"),
+        ),
+        FUTILE,
+        {"packet_rate": 50},
+    ),
+    View(
+        "flood across ports",
+        DOS,
+        ("target_packets", "target_bytes", "ports_tried", "payload_size", "protocol_type", "reply"),
+        FUTILE,
+        {"ports_tried": 9},
+    ),
+    View(
+        "port scan",
+        PROBE,
+        ("ports_tried", "ports_failed", "protocol_type", "reply", "refused", "payload_size"),
+        FUTILE,
+        {"ports_tried": 9},
+    ),
+    View(
+        "host sweep",
+        PROBE,
+        (
+            *("hosts_tried", "hosts_failed", "hosts_nearby", "hosts_alike_rate"),
+            *("protocol_type", "reply", "to_group"),
+        ),
+        FUTILE,
+        {"hosts_nearby": 8, "hosts_failed": 50},
+    ),
+    View(
+        "password guessing",
+        R2L,
+        ("failed_logins", "good_logins", "source_failed_logins", "service_failed_logins"),
+        ("refused_logins",),
+        {"failed_logins": 6, "source_failed_logins": 8, "service_failed_logins": 30},
+    ),
+    View(
+        "root shell",
+        U2R,
+        (
+            *("escalated", "su_attempted", "is_host_login", "hot"),
+            *("num_compromised", "num_file_creations", "num_root"),
+        ),
+        ("root_shell",),
+        {"escalated": 1},
+    ),
+    View(
+        "abuse of a guest login",
+        R2L,
+        ("num_access_files", "num_file_creations", "hot"),
+        ("is_guest_login",),
+        {"num_access_files": 1, "num_file_creations": 10},
+    ),
+    View(
+        "held connections",
+        DOS,
+        ("source_stalled", "service_stalled", "empty"),
+        ("stalled",),
+        {"source_stalled": 30, "service_stalled": 60},
+    ),
+    View(
+        "flood of requests",
+        DOS,
+        ("source_requests", "source_connections", "service_alike_rate"),
+        ("source_requests",),
+        {"source_requests": 200},
+    ),
+)
+
+# All that the default model reads, and the service, which groups the normal values it explains by.
+NAMES = tuple(
+    dict.fromkeys(["service", *(name for view in VIEWS for name in view.inputs + view.gate)])
+)

@@ -1,0 +1,1 @@
+"""`idsd learn`: adapts a model to one network, without labels."""

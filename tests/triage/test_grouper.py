@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from idsd.triage.settings import TriageSettings
+from idsd.triage.settings import THRESHOLDS, TriageSettings
 from idsd.triage.triage import Triage
 from tests.triage.traffic import (
     ATTACKER,
@@ -20,6 +20,8 @@ from tests.triage.traffic import (
     scan,
     sweep,
 )
+
+PROBE, DOS, R2L, _, ANOMALY = THRESHOLDS.values()
 
 
 def test_a_scan_of_many_ports_hosts_and_protocols_with_pauses_is_one_incident():
@@ -48,18 +50,27 @@ def test_one_refused_connection_a_second_to_one_port_is_no_scan():
 @pytest.mark.parametrize(
     ("too_little", "enough"),
     [
-        (scan(4), scan(5)),
-        (scan(50, every=200.0), scan(5, every=60.0)),
-        (flood(49), flood(50)),
+        (scan(PROBE.probes - 1), scan(PROBE.probes)),
+        (
+            scan(50, every=2 * PROBE.within_seconds / (PROBE.probes - 1)),
+            scan(50, every=PROBE.within_seconds / PROBE.probes),
+        ),
+        (flood(DOS.connections - 1), flood(DOS.connections)),
         (flood(500, every=1.0), flood(50, every=0.3)),
-        (flood(1, new_packets=499), flood(3, every=5.0, id=1, first=0, new_packets=200)),
+        (
+            flood(1, new_packets=DOS.packets - 1),
+            flood(3, every=5.0, id=1, first=0, new_packets=200),
+        ),
         (flood(200, id=1, first=0), flood(50, first=0)),
         (flood(1), flood(1, land=1)),
         (flood(1), flood(1, wrong_fragment=2)),
-        (guessing(1, new_failed_logins=2), guessing(1, new_failed_logins=3)),
-        (records("r2l", 9, id=1, first=0), records("r2l", 2)),
+        (
+            guessing(1, new_failed_logins=R2L.failed_logins - 1),
+            guessing(1, new_failed_logins=R2L.failed_logins),
+        ),
+        (records("r2l", 9, id=1, first=0), records("r2l", R2L.connections)),
         (records("normal", 9), records("u2r", 1, first=0)),
-        (records("anomaly", 4), records("anomaly", 5)),
+        (records("anomaly", ANOMALY.connections - 1), records("anomaly", ANOMALY.connections)),
     ],
 )
 def test_thresholds(too_little, enough):

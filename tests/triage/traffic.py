@@ -42,7 +42,7 @@ def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **val
     for name, value in (usual | values).items():
         if name in FLOW.names:
             flows[name] = value
-        else:
+        if name in COLUMN or name not in FLOW.names:
             attributes[:, COLUMN[name]] = SYMBOLS[name].index(value) if name in SYMBOLS else value
     return flows, attributes, np.full(count, CLASSES.index(kind), np.uint8)
 

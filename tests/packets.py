@@ -84,6 +84,7 @@ class Conversation:
         return self.segment(0, "S")
 
     def refuse(self):
+        self.seqs[1] = 0
         return self.syn().segment(1, "RA")
 
     def open(self):

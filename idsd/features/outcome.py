@@ -20,10 +20,7 @@ IDLE_SECONDS = cython.declare(cython.double, 2)
 
 def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
     outcome.conversed = has_conversed(flow)
-    # Reflected packets come from server ports, which makes their victim look like the originator.
-    backwards: cython.bint = (
-        originator_is_server(flow) if outcome.conversed else not flow.orig.packets
-    )
+    backwards = is_backwards(flow, outcome.conversed)
     outcome.source = cython.address(flow.resp) if backwards else cython.address(flow.orig)
     outcome.target = cython.address(flow.orig) if backwards else cython.address(flow.resp)
     outcome.failed = not outcome.conversed
@@ -32,6 +29,17 @@ def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
     carried = carried or flow.orig.acks_advanced or flow.resp.acks_advanced
     outcome.empty = outcome.conversed and (is_icmp(flow.protocol) or not carried)
     outcome.stalled = outcome.conversed and flow.protocol == TCP and is_stalled(flow, outcome)
+
+
+def is_backwards(flow: FlowRef, conversed: cython.bint) -> cython.bint:
+    """Whether the responder is the end that acts, and the originator at most answers it."""
+    if conversed and is_icmp(flow.protocol):
+        return is_reply(flow, cython.address(flow.orig))
+    if conversed:
+        return originator_is_server(flow)
+    # Reflected packets come from server ports, which makes their victim look like the originator.
+    only_resets: cython.bint = flow.orig.history == SENT_RST and flow.resp.history & ~SENT_RST != 0
+    return only_resets or not flow.orig.packets
 
 
 def is_reply(flow: FlowRef, source: EndRef) -> cython.bint:

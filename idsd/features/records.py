@@ -32,7 +32,7 @@ FLOW = np.dtype(
         ("new_failed_logins", "u2"),  # since this connection's previous record
         ("interface", "u2"),
         ("protocol", "u1"),  # the IP protocol number
-        ("reversed", "u1"),  # only the responder has sent, so it is the one to blame
+        ("reversed", "u1"),  # the responder is the end that acts, and so the one to blame
         ("first", "u1"),  # this is the connection's first record
         ("final", "u1"),  # this is its last
     ],

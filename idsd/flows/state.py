@@ -88,11 +88,9 @@ def has_conversed(flow: FlowRef) -> cython.bint:
 
 
 def shows_conversation(end: EndRef, peer: EndRef) -> cython.bint:
-    if not end.history & SENT_ACK:
+    if not end.history & SENT_ACK or peer.history == SENT_RST:
         return False
-    completed_handshake: cython.bint = end.history & SENT_ANY_SYN and not (
-        peer.packets and peer.history == SENT_RST and not end.history & SENT_DATA
-    )
+    completed_handshake: cython.bint = end.history & SENT_ANY_SYN != 0
     acknowledged: cython.bint = peer.history & (SENT_ACK | SENT_SYN_ACK) != 0
     # Several segments that follow each other; a flood repeats one, or scatters them.
     streamed: cython.bint = end.packets > 1 and end.payload > 0 and end.bytes * 4 > end.payload * 3

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/settings.md and docs/metrics.md: `python -m idsd.service.reference`."""
+"""Writes the reference tables of the manual: `python -m idsd.service.reference`."""
 
 import json
 import re
@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect as types
 
 from idsd.config import RELOADABLE, Settings
+from idsd.features import attributes
 from idsd.outputs import metrics
 
 MARKER = "<!-- Made by `python -m idsd.service.reference` from here on. -->\n"
@@ -30,7 +31,29 @@ def metrics_tables() -> str:
     )
 
 
-PAGES = {"settings.md": settings_tables, "metrics.md": metrics_tables}
+def attribute_tables() -> str:
+    groups = {
+        "Basic attributes (1 to 9)": attributes.BASIC,
+        "Content attributes (10 to 22)": attributes.CONTENT,
+        "Two-second window (23 to 31)": attributes.TIME_WINDOW,
+        "Host window (32 to 41)": attributes.HOST_WINDOW,
+        "Context attributes": attributes.CONTEXT,
+    }
+    return "".join(
+        _table(
+            title,
+            ("Attribute", "Unit", "Meaning"),
+            ((f"`{it.name}`", it.unit, it.meaning) for it in group),
+        )
+        for title, group in groups.items()
+    )
+
+
+PAGES = {
+    "settings.md": settings_tables,
+    "metrics.md": metrics_tables,
+    "attributes.md": attribute_tables,
+}
 
 
 def current_page(path: Path) -> str:

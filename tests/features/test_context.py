@@ -62,6 +62,13 @@ def test_reflected_packets_blame_their_sender():
     assert row["target_sources"] > 80
 
 
+def test_a_victims_answers_never_take_the_blame():
+    reflected = [tcp(CLIENT, 80, SERVER, 5000, "SA"), tcp(SERVER, 5000, CLIENT, 80, "R")]
+    pinged = [icmp(SERVER, CLIENT, 0), icmp(CLIENT, SERVER, 8)]
+    rows = looks([(START, frame) for frame in reflected + pinged])
+    assert [pick(row, "src_ip", "reversed") for row in rows] == [(SERVER, 1), (SERVER, 1)]
+
+
 def test_an_icmp_error_marks_the_datagram_that_it_quotes():
     probe = udp(CLIENT, 5000, SERVER, 161)
     rows = connections([(START, probe), (START, icmp(SERVER, CLIENT, 3, 3, probe[14:]))])

@@ -1,0 +1,87 @@
+"""What the deployment files can show without being run."""
+
+import json
+import re
+import sys
+
+import pytest
+
+from idsd.outputs.metrics import METRICS
+from tests.deploy.support import (
+    CONFIG,
+    DASHBOARD,
+    ROOT,
+    alerting_rules,
+    compose_service,
+    panels,
+    read_yaml,
+    run,
+)
+
+RULE_TESTS = ROOT / "tests/deploy/rules.test.yml"
+
+
+@pytest.mark.needs("systemd-analyze")
+def test_the_units_exposure_is_two_or_less():
+    unit = ROOT / "systemd/idsd.service"
+    report = run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+    assert "Overall exposure level for idsd.service" in report
+
+
+@pytest.mark.needs("promtool")
+def test_prometheus_accepts_its_settings():
+    report = run("promtool", "check", "config", CONFIG / "prometheus/prometheus.yml")
+    assert f"{len(alerting_rules())} rules found" in report
+
+
+@pytest.mark.needs("promtool")
+def test_each_rule_fires_when_it_should_and_only_then():
+    assert "SUCCESS" in run("promtool", "test", "rules", RULE_TESTS)
+    checks = [check for case in read_yaml(RULE_TESTS)["tests"] for check in case["alert_rule_test"]]
+    assert {check["alertname"] for check in checks if "exp_alerts" in check} == {*alerting_rules()}
+
+
+def test_the_manual_lists_every_rule():
+    listed = re.findall(r"^\| `(Idsd\w+)`", (ROOT / "docs/monitoring.md").read_text(), re.M)
+    assert listed == list(alerting_rules())
+
+
+def test_the_committed_dashboard_is_current():
+    generated = run(sys.executable, CONFIG / "grafana/dashboard.py")
+    assert generated == DASHBOARD.read_text(), "run `make dashboard`"
+
+
+def test_queries_name_only_declared_metrics():
+    queries = [target["expr"] for panel in panels().values() for target in panel["targets"]]
+    named = set(re.findall(r"idsd_\w+", " ".join([*queries, *alerting_rules().values()])))
+    assert {name.removesuffix("_bucket") for name in named} <= {metric.name for metric in METRICS}
+
+
+def test_the_provisioned_dashboard_finds_its_data_source():
+    """Provisioning fills in no `__inputs`, so the dashboard must name what is provisioned."""
+    provisioning = CONFIG / "grafana/provisioning"
+    [source] = read_yaml(provisioning / "datasources/idsd.yaml")["datasources"]
+    [provider] = read_yaml(provisioning / "dashboards/idsd.yaml")["providers"]
+    dashboard = json.loads(DASHBOARD.read_text())
+
+    assert "__inputs" not in dashboard
+    assert {panel["datasource"]["uid"] for panel in panels().values()} == {"${datasource}"}
+    assert dashboard["templating"]["list"][0]["current"]["value"] == source["uid"]
+    listen = f"--web.listen-address={source['url'].removeprefix('http://')}"
+    assert listen in compose_service("prometheus")["command"]
+    mount = f"./config/grafana/dashboards:{provider['options']['path']}:ro"
+    assert mount in compose_service("grafana")["volumes"]
+
+
+def test_compose_opens_nothing_beyond_loopback():
+    for service in read_yaml(ROOT / "compose.yaml")["services"].values():
+        assert service["network_mode"] == "host"  # or Prometheus could not reach the sensor
+    for name in ("prometheus", "alertmanager"):
+        assert "--web.listen-address=127.0.0.1:" in " ".join(compose_service(name)["command"])
+    assert "--cluster.listen-address=" in compose_service("alertmanager")["command"]
+    assert compose_service("grafana")["environment"]["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
+
+
+def test_compose_demands_a_password_for_grafana():
+    password = compose_service("grafana")["environment"]["GF_SECURITY_ADMIN_PASSWORD"]
+    assert password.startswith("${GRAFANA_PASSWORD:?")

@@ -39,7 +39,7 @@ def test_the_installed_command_gives_the_same_model_each_time(idsd, table, tmp_p
 def test_each_method_learns_the_classes(method, table, tmp_path):
     train(table, "--out", tmp_path / "model", "--method", method)
     verdicts = load_model(tmp_path / "model").judge(FRESH.attributes)
-    assert (verdicts.classes == FRESH.classes).mean() > (0.85 if method == "cobweb" else 0.97)
+    assert (verdicts.classes == FRESH.classes).mean() > 0.97
 
 
 def test_the_default_method_flags_what_is_unlike_anything_it_saw(table, tmp_path):

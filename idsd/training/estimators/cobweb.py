@@ -30,12 +30,15 @@ HELD_OUT = 3  # one row in so many
 
 
 class SweepPoint(NamedTuple):
-    """Sorts best first: by errors, and a tie goes to the smaller tree."""
+    """Sorts best first: by errors, and a tie goes to the finer tree.
+
+    The coarsest that passes is the wrong choice: with more rows it often merges two classes.
+    """
 
     error_rate: float
-    clusters: int
     acuity: float
     cutoff: float
+    clusters: int
 
 
 class CobwebClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -144,7 +147,7 @@ class SweptCobweb(CobwebClassifier):
 
         def attempt(acuity: float, cutoff: float) -> SweepPoint:
             model = CobwebClassifier(acuity=acuity, cutoff=cutoff, random_state=self.random_state)
-            return SweepPoint(1 - model.fit(*seen).score(*held), model.n_clusters_, acuity, cutoff)
+            return SweepPoint(1 - model.fit(*seen).score(*held), acuity, cutoff, model.n_clusters_)
 
         run, later = Parallel(self.n_jobs), delayed(attempt)
         self.acuity_sweep_: list[SweepPoint] = run(later(each, CUTOFF) for each in self.acuities)

@@ -126,7 +126,7 @@ class Trial:
                 "clusters": size,
                 "validation_accuracy": 1 - errors,
             }
-            for errors, size, acuity, cutoff in swept.acuity_sweep_ + swept.cutoff_sweep_
+            for errors, acuity, cutoff, size in swept.acuity_sweep_ + swept.cutoff_sweep_
         ]
         return [
             Figures("b_cobweb", "COBWEB's training", rows, "The paper's took 217 to 357 s."),

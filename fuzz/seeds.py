@@ -70,6 +70,10 @@ def content():
                 for side, data in script
                 if side in sides
             )
+    for count, size in ((12, 4), (4, 1400)):  # backwards, past each limit on held segments
+        jumps = [size * (count - 1), *[-2 * size] * (count - 1)]
+        piece = b"GET / HTTP/1.1\r\n".ljust(size)[:size]
+        yield b"".join(SEGMENT_HEAD.pack(True, 0, jump, 0, size) + piece for jump in jumps)
 
 
 SEEDS = {"files": files, "flows": flows, "content": content}

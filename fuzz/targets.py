@@ -54,7 +54,9 @@ def files(data):
 
 def flows(data):
     """Decoders, fragments, the flow state machine, windows and context."""
-    extractor, time, count = Extractor(LIMITS, evidence="headers"), START, 0
+    # The evidence ring takes longer to make than an input takes to run, so few inputs get one.
+    evidence = "headers" if len(data) % 16 == 0 else "off"
+    extractor, time, count = Extractor(LIMITS, evidence=evidence), START, 0
     for link, step, uncaptured, frame in records(FRAME_HEAD, data):
         time += step**5 / 1000  # from a millisecond to a year, either way
         link_type = LINK_TYPES[link % len(LINK_TYPES)]

@@ -17,6 +17,7 @@ class Take:
     split: str
     variant: int
     slow: bool = False
+    heavy: bool = False
 
     @property
     def name(self) -> str:
@@ -31,13 +32,18 @@ class Take:
 TAKES: list[Take] = []
 
 
-def scenario(train: int = 0, holdout: int = 0, slow: bool = False) -> Callable[[Script], Script]:
-    """Registers a script with its number of variants in each split. Slow ones start first."""
+def scenario(
+    train: int = 0, holdout: int = 0, slow: bool = False, heavy: bool = False
+) -> Callable[[Script], Script]:
+    """Registers a script with its number of variants in each split.
+
+    Slow takes start first. Heavy ones need much CPU, so only a few run at once.
+    """
 
     def register(script: Script) -> Script:
         family = script.__name__.replace("_", "-")
         for split, variants in (("train", train), ("holdout", holdout)):
-            TAKES.extend(Take(family, script, split, n, slow) for n in range(variants))
+            TAKES.extend(Take(family, script, split, n, slow, heavy) for n in range(variants))
         return script
 
     return register

@@ -20,6 +20,7 @@ from lab.network import Side
 from lab.scene import Attack, Dice, Scene
 
 MAX_SECONDS = 720
+MAX_HEAVY = 2 * (os.cpu_count() or 1)
 # A copy that starts mid-stream must still hold this much of an attack to deserve its label.
 MIN_MIDSTREAM_PACKETS = 600
 COLUMNS = ("file", "expect", "attacker", "victim", "family")
@@ -31,8 +32,10 @@ def record_all(takes: list[Take], seed: int, folder: Path, jobs: int) -> list[st
     running: dict[int, tuple[Take, BaseProcess]] = {}
     failed = []
     while waiting or running:
-        if waiting and len(running) < jobs:
-            take = waiting.pop(0)
+        has_cpu = sum(take.heavy for take, _ in running.values()) < MAX_HEAVY
+        ready = [take for take in waiting if has_cpu or not take.heavy]
+        if ready and len(running) < jobs:
+            waiting.remove(take := ready[0])
             started = multiprocessing.get_context("fork").Process(
                 target=_record_isolated, args=(take, seed, folder), daemon=True
             )
@@ -67,7 +70,7 @@ def _record(take: Take, seed: int, folder: Path) -> None:
     threading.excepthook = lambda fault: sandbox.abort(
         "".join(traceback.format_exception(fault.exc_value))
     )
-    sys.setswitchinterval(0.001)
+    threading.stack_size(256 * 1024)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
     key = f"{take.split} {seed} {take.name}"
@@ -107,12 +110,12 @@ def write_table(folder: Path) -> None:
     with (folder / "traffic.tsv").open("w", newline="") as table:
         rows = csv.writer(table, delimiter="\t", lineterminator="\n")
         rows.writerow(COLUMNS)
-        for capture in sorted(folder.glob("*.pcap.gz")):
-            label = json.loads(capture.with_suffix("").with_suffix(".json").read_text())
+        for path in sorted(folder.glob("*.json")):
+            label = json.loads(path.read_text())
             expected = ["normal", "-", "-"]
             for attack in label["attacks"][:1]:
                 expected = [attack["class"], _sole(attack["attackers"]), _sole(attack["victims"])]
-            rows.writerow([capture.name, *expected, label["family"]])
+            rows.writerow([f"{path.stem}.pcap.gz", *expected, label["family"]])
 
 
 def _sole(networks: list[str]) -> str:

@@ -70,6 +70,7 @@ def isolate(work: Callable[[], None], seconds: int) -> NoReturn:
         os._exit(1 if os.waitpid(child, 0)[1] else 0)
     try:
         system_call("prctl", PR_SET_PDEATHSIG, signal.SIGKILL)
+        os.setsid()  # The scheduler shares CPU by session, so a busy take cannot starve the rest.
         signal.signal(signal.SIGALRM, lambda *_: abort(f"still running after {seconds} s"))
         signal.alarm(seconds)
         _make_private_files()

@@ -88,11 +88,22 @@ def each(
     dice: Dice,
     action: Callable[[T, Dice], object],
     even: bool = False,
+    at_once: int = 2000,
 ) -> None:
-    """Starts `action` for each item in a thread of its own, and waits for them all."""
+    """Starts `action` for each item in a thread of its own, and waits for them all.
+
+    Arrivals wait while `at_once` are under way, so that a server can catch up.
+    """
+    places = threading.Semaphore(at_once)
+
+    def act(item: T, dice: Dice) -> None:
+        action(item, dice)
+        places.release()
+
     threads = []
     for item in paced(items, rate, None if even else dice):
-        threads.append(threading.Thread(target=action, args=(item, dice.fork()), daemon=True))
+        places.acquire()
+        threads.append(threading.Thread(target=act, args=(item, dice.fork()), daemon=True))
         threads[-1].start()
     for thread in threads:
         thread.join()

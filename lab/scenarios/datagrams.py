@@ -22,7 +22,7 @@ DISCOVERY = (
 SSDP_SEARCH = b'M-SEARCH * HTTP/1.1\r\nMAN: "ssdp:discover"\r\nMX: 2\r\nST: ssdp:all\r\n\r\n'
 
 
-@scenario(train=6, holdout=2)
+@scenario(train=6, holdout=2, heavy=True)
 def busy_dns(scene: Scene) -> None:
     dice = scene.dice
     clients = scene.client(1 if scene.variant % 2 else dice.size(20, 2000), dice.chance(0.5))
@@ -40,7 +40,7 @@ def busy_dns(scene: Scene) -> None:
         look_up(dice.choice(clients.addresses), server.address, dice)
 
     with clients.entered():
-        each(range(count), rate, dice, one)
+        each(range(count), rate, dice, one, at_once=150)
 
 
 @scenario(train=4, holdout=1)

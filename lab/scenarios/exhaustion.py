@@ -17,7 +17,7 @@ from lab.servers.simple import open_ports
 from lab.servers.web import LARGE_FILE, web
 
 
-@scenario(train=6, holdout=1)
+@scenario(train=6, holdout=1, heavy=True)
 def connection_flood(scene: Scene) -> None:
     """Completes handshakes and says nothing: holds the connections, or drops them at once."""
     dice = scene.dice
@@ -51,7 +51,7 @@ def connection_flood(scene: Scene) -> None:
         each(range(count), rate, dice, one)
 
 
-@scenario(train=8, holdout=4)
+@scenario(train=8, holdout=4, heavy=True)
 def request_flood(scene: Scene) -> None:
     """The same request again and again, on new connections or on a few that stay open."""
     dice = scene.dice
@@ -85,7 +85,7 @@ def request_flood(scene: Scene) -> None:
                 http.request(path + (f"?{dice.word(6, 12)}" if busts_cache else ""))
 
     with attacker.entered():
-        each(range(count // requests), rate / requests, dice, one)
+        each(range(count // requests), rate / requests, dice, one, at_once=200)
 
 
 @scenario(train=2)

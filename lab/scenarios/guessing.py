@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lab.catalogue import scenario
 from lab.clients.http import FORM, Http, basic, form
 from lab.clients.logins import Dialogue
-from lab.clients.sockets import Endpoint, each
+from lab.clients.sockets import Endpoint, each, paced
 from lab.clients.terminal import Terminal, ssh_options, telnet
 from lab.network import Host
 from lab.sandbox import USERS, write
@@ -29,7 +29,7 @@ STYLES = (
 TOOLS = {
     "ssh": ("hydra", "medusa", "ncrack"),
     "ftp": ("medusa", "hydra", "ncrack"),
-    "telnet": ("ncrack", "hydra"),
+    "telnet": ("ncrack", "medusa"),
     "pop3": ("hydra",),
     "imap": ("hydra",),
     "smtp": ("hydra",),
@@ -183,12 +183,13 @@ def telnet_guessing(scene: Scene) -> None:
 def guess_by_http(scene: Scene, kind: str) -> None:
     guesser = Guesser.against(scene, kind)
     fetches_form = scene.dice.chance(0.4)
+    pace = scene.dice.scale(0.3, 50)
     agent = f"Host: www.lab.test\r\nUser-Agent: {scene.dice.word(5, 60)}\r\n"
 
     def attempt(user: str, passwords: list[str], dice: Dice) -> None:
         with Http(guesser.attacker.address, guesser.target, dice) as http:
             http.headers = agent
-            for password in passwords:
+            for password in paced(passwords, pace):
                 if kind == "basic":
                     http.request("/private/", headers=basic(user, password))
                     continue

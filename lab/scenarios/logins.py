@@ -52,7 +52,14 @@ def scripted_ssh(scene: Scene) -> None:
             run(f"{ssh} deploy@{address} {dice.choice(commands)}")
 
     with client.entered():
-        each(range(count), max(dice.scale(0.3, 4), count / 60), dice, one, dice.chance(0.5))
+        each(
+            range(count),
+            max(dice.scale(0.3, 4), count / 60),
+            dice,
+            one,
+            dice.chance(0.5),
+            at_once=4,
+        )
 
 
 @scenario(train=5, holdout=2)

@@ -153,18 +153,18 @@ def outage(scene: Scene) -> None:
     visits.join()
 
 
-@scenario(train=3, holdout=1)
+@scenario(train=3, holdout=1, heavy=True)
 def database(scene: Scene) -> None:
     dice = scene.dice
     client, server, port = scene.client(), scene.server(), scene.port(5432)
     pgbench = f"{postgres(server, port)}/pgbench -U postgres -p {port}"
-    server.run(f"{pgbench} -h 127.0.0.1 -i -q")
+    server.run(f"{pgbench} -h 127.0.0.1 -i -q postgres")
     loads = ["-C -S -c 8 -R 40", "-c 12 -R 120", "-S -c 80 -R 6"], ["-C -N -M extended -c 4 -R 25"]
     load = scene.cycle(scene.by_split(*loads))
-    client.run(f"{pgbench} -h {server.address} -n {load} -T {dice.randint(20, 35)}")
+    client.run(f"{pgbench} -h {server.address} -n {load} -T {dice.randint(20, 35)} postgres")
 
 
-@scenario(train=4, holdout=1)
+@scenario(train=4, holdout=1, heavy=True)
 def cache(scene: Scene) -> None:
     """Redis, with a connection for each page of an application, or with a pool."""
     dice = scene.dice
@@ -181,7 +181,7 @@ def cache(scene: Scene) -> None:
                 connection.recv(65536)
 
     with clients.entered():
-        each(range(25 if pooled else min(int(rate * 20), 3000)), rate, dice, one)
+        each(range(25 if pooled else min(int(rate * 20), 3000)), rate, dice, one, at_once=100)
 
 
 @scenario(train=4, holdout=1)

@@ -32,7 +32,7 @@ def background(scene: Scene, server: Host, seconds: float) -> None:
     if 53 not in server.ports:
         dns(scene, server)
     crowd = scene.client(dice.choice([1, 30, 200]), scattered=dice.chance(0.5))
-    rate = min(dice.scale(15, 120), BACKGROUND_VISITS / seconds)
+    rate = min(dice.scale(15, 30 if tls else 120), BACKGROUND_VISITS / seconds)
 
     def one(_: int, dice: Dice) -> None:
         source = dice.choice(crowd.addresses)
@@ -40,4 +40,4 @@ def background(scene: Scene, server: Host, seconds: float) -> None:
             look_up(source, server.address, dice)
         visit(source, (server.address, port), dice, tls, dice.size(1, 3), largest=45)
 
-    crowd.spawn(lambda: each(range(int(rate * seconds)), rate, dice, one))
+    crowd.spawn(lambda: each(range(int(rate * seconds)), rate, dice, one, at_once=40))

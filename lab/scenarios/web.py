@@ -40,21 +40,21 @@ def visitors(scene: Scene, clients: Host) -> None:
             )
 
     with clients.entered():
-        each(range(count), rate, dice, one)
+        each(range(count), rate, dice, one, at_once=150 if scene.far_side else 30)
 
 
-@scenario(train=7, holdout=2)
+@scenario(train=7, holdout=2, heavy=True)
 def busy_web(scene: Scene) -> None:
     visitors(scene, scene.client(scene.dice.size(30, 3000), scattered=scene.dice.chance(0.7)))
 
 
-@scenario(train=7, holdout=2)
+@scenario(train=7, holdout=2, heavy=True)
 def gateway(scene: Scene) -> None:
     """The same visitors, seen behind a NAT gateway or a few load balancers."""
     visitors(scene, scene.client(scene.dice.choice([1, 1, 1, 3])))
 
 
-@scenario(train=4, holdout=1)
+@scenario(train=4, holdout=1, heavy=True)
 def api_pool(scene: Scene) -> None:
     """A service that calls another over a pool of kept connections."""
     dice = scene.dice

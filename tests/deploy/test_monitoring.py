@@ -27,6 +27,7 @@ import pytest
 import yaml
 
 from idsd import __version__
+from idsd.capture.files import FileSource
 from tests.deploy.support import (
     CONFIG,
     DASHBOARD,
@@ -181,8 +182,9 @@ def fleet(idsd_path, tmp_path_factory):
             with replay.stdin as pipe:
                 pipe.write(gzip.decompress(DEMO.read_bytes()))
                 pipe.flush()
-                frames = f'idsd_frames_total{{instance="{REPLAY}"}}'
-                eventually(lambda: fleet.now(f"changes({frames}[11s]) == 0 and {frames} > 0"), 180)
+                total = sum(len(block.frames) for block in FileSource([str(DEMO)]))
+                read = f'idsd_frames_total{{instance="{REPLAY}"}} offset 6s == {total}'
+                eventually(lambda: fleet.now(read), 180)
                 yield fleet
 
 
@@ -233,7 +235,8 @@ def test_the_dashboard_shows_what_is_wrong_and_nothing_else(fleet):
         {"".join(labels.values()): value for labels, value in series}
         for series in fleet.show("Problems", LIVE)
     )
-    assert (interfaces, outputs, reload) == ({"sensor0": 0}, {"syslog": 1, "eve": 0}, {"": 1})
+    assert (interfaces, reload) == ({"sensor0": 0}, {"": 1})
+    assert [name for name, failing in outputs.items() if failing] == ["syslog"]
     assert not any(feed.values())
 
     delivered, lost = (fleet.by("output", "Alert delivery", query=query) for query in (0, 1))

@@ -1,8 +1,10 @@
 """Paper C: the false-alarm filter, on the alarms of an FA-SVM with a lowered threshold."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from sklearn.model_selection import StratifiedKFold
 
 from idsd.detect.filter import AlarmFilter
@@ -25,6 +27,8 @@ FALSE_PER_TRUE = (1, 2)
 FOLDS = 5
 FEWEST_OF_A_CLASS = 50
 PUBLISHED = {"accuracy": 0.9675, "precision": 0.867, "recall": 0.976}
+SIMILARITIES = (0.35, 0.5, 0.6, 0.7, 0.8, 0.9)
+TYPES_SHOWN = 5
 FAILS_OPEN = {"as published": False, "failing open": True}
 
 
@@ -78,7 +82,7 @@ def run(setting: Setting) -> Section:
     if setting.test is not None:
         later = detector.alarms(_scaled(setting.test, setting))
         unseen = ~np.isin(later.table.types, np.unique(setting.training.types))
-        tables.append(_carry_over(alarms, later, unseen, setting.seed))
+        tables += _carry_over(alarms, later, unseen, setting.seed)
     summary = (
         f"An FA-SVM learns from {len(training):,} distinct rows of the 10% file, and its threshold "
         f"is lowered until it flags {NORMAL_FLAGGED:.0%} of the normal ones among "
@@ -122,25 +126,48 @@ def _cross_validate(alarms: Alarms, setting: Setting) -> Figures:
     return Figures("c_validation", f"{FOLDS}-fold cross-validation", rows, note)
 
 
-def _carry_over(alarms: Alarms, later: Alarms, unseen: Array, seed: int) -> Figures:
-    rows: list[Row] = []
-    for variant in track(FAILS_OPEN, "Paper C: corrected"):
-        alarm_filter = alarms.teach(variant, seed)
-        dropped = later.dropped_by(alarm_filter)
-        rows.append(
-            {
-                "filter": variant,
-                "candidate": alarm_filter.candidate,
-                "false_dropped": _share(dropped[later.is_false]),
-                "true_kept": _share(~dropped[~later.is_false]),
-                "unseen_types_kept": _share(~dropped[unseen]),
-            }
-        )
+def _carry_over(alarms: Alarms, later: Alarms, unseen: Array, seed: int) -> list[Figures]:
+    def outcome(dropped: Array) -> Row:
+        return {
+            "false_dropped": _share(dropped[later.is_false]),
+            "true_kept": _share(~dropped[~later.is_false]),
+            "unseen_types_kept": _share(~dropped[unseen]),
+        }
+
+    filters = {name: alarms.teach(name, seed) for name in track(FAILS_OPEN, "Paper C: corrected")}
+    dropped = {name: later.dropped_by(each) for name, each in filters.items()}
+    rows: list[Row] = [
+        {"filter": name, "candidate": each.candidate, **outcome(dropped[name])}
+        for name, each in filters.items()
+    ]
     note = (
         f"Of {later.is_false.sum():,} false alarms and {(~later.is_false).sum():,} true ones, "
         f"{unseen.sum():,} of them of attack types that the 10% file lacks."
     )
-    return Figures("c_corrected", "From the 10% file to corrected", rows, note)
+    ours = filters["failing open"]
+    sweep: list[Row] = []
+    for similarity in track(SIMILARITIES, "Paper C: thresholds"):
+        adjusted = replace(ours, sieve=replace(ours.sieve, min_similarity=similarity))
+        sweep.append({"min_similarity": similarity, **outcome(later.dropped_by(adjusted))})
+    chosen = f"The default, {ours.sieve.min_similarity:g}, was not chosen from this table."
+    return [
+        Figures("c_corrected", "From the 10% file to corrected", rows, note),
+        Figures("c_thresholds", "Failing open, at other thresholds", sweep, chosen),
+        _losses(later, dropped),
+    ]
+
+
+def _losses(alarms: Alarms, dropped: dict[str, Array]) -> Figures:
+    types = alarms.table.types
+    lost = np.any(list(dropped.values()), axis=0) & ~alarms.is_false
+    rows: list[Row] = []
+    for name, _ in Counter(types[lost].tolist()).most_common(TYPES_SHOWN):
+        own = types == name
+        row: Row = {"type": name, "alarms": int(own.sum())}
+        for variant, flags in dropped.items():
+            row[f"kept_{variant.replace(' ', '_')}"] = _share(~flags[own])
+        rows.append(row)
+    return Figures("c_losses", "The attack types that lose most alarms", rows)
 
 
 def _share(flags: Array) -> float | None:

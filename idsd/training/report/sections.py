@@ -14,6 +14,7 @@ FORMATS = {
     "gamma": "{:.3g}",
     "acuity": "{:g}",
     "cutoff": "{:g}",
+    "similarity": "{:g}",
     "seconds": "{:.1f}",
     "milliseconds": "{:.1f}",
 }

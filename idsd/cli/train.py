@@ -36,7 +36,7 @@ class TrainCommand(click.Command):
 @click.option(
     "--novelty",
     type=click.FloatRange(0, 0.5),
-    default=0.02,
+    default=0.002,
     show_default=True,
     metavar="SHARE",
     help="The share of normal rows that the default method leaves outside its normal clusters. "

@@ -23,7 +23,7 @@ from idsd.training.methods import DEFAULT_METHOD, METHODS
 from idsd.training.tables import Table
 
 NORMAL_SHARE = 0.6  # of a draw
-NOVELTY = 0.02  # the share of normal rows that lies outside the normal clusters
+NOVELTY = 0.002  # the share of normal rows that lies outside the normal clusters
 NORMAL_CLUSTERS = 128
 ROWS_PER_CLUSTER = 30  # with fewer, the radius would fit the training rows alone
 MIN_RADIUS = 0.25

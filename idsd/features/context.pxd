@@ -15,7 +15,7 @@ cdef struct Memory:
     # Fading over minutes.
     float tried, failed, nearby, alike, refused_logins, accepted_logins, stalled
     # Fading over seconds.
-    float connections, failures, empties, same_size, packets, bytes, requests
+    float connections, failures, empties, same_size, packets, bytes, requests, repeats
 
 ctypedef Memory* MemoryRef
 

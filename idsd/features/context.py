@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.idsd.features.context import Memory, MemoryRef, SurroundingsRef
 from cython.cimports.idsd.features.outcome import OutcomeRef
-from cython.cimports.idsd.flows.content.findings import HTTP
+from cython.cimports.idsd.flows.content.findings import HTTP, TLS
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.hashing import hash_pair, mix
 from cython.cimports.idsd.flows.packet import UDP, Address, is_icmp, is_ipv4
@@ -82,6 +82,7 @@ def fade(item: cython.p_void, now: cython.double) -> MemoryRef:
     memory.packets *= fast
     memory.bytes *= fast
     memory.requests *= fast
+    memory.repeats *= fast
     return memory
 
 
@@ -99,6 +100,8 @@ def count_connection(
     if not around.contact.counted_at or now - around.contact.counted_at > NEW_AGAIN_SECONDS:
         around.contact.counted_at = now
         count_new_contact(flow, outcome, around)
+    if flow.findings.application == HTTP and flow.first_size == around.service.last_size:
+        around.service.repeats += 1  # a first request is compared with the last connection's
     count_arrival(around.contact, flow, outcome)
     count_arrival(around.service, flow, outcome)
 
@@ -108,6 +111,8 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
         around.target.failures += outcome.failed  # once for each source
     around.pair.tried += 1
     around.pair.failed += outcome.failed
+    if outcome.reply and is_icmp(flow.protocol):
+        return  # errors go to whoever caused them
 
     around.sweep.tried += 1
     around.sweep.failed += outcome.failed
@@ -144,11 +149,13 @@ def count_progress(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) 
             packets *= FAST_SECONDS / max(flow.last_seen - flow.first_seen, FAST_SECONDS)
         around.target.packets += packets
         around.target.bytes += packets * outcome.source.payload / max(outcome.source.packets, 1)
-    if flow.findings.application == HTTP:
+    if flow.findings.application in (HTTP, TLS):
         around.contact.requests += flow.requests - looked.requests
-    if outcome.stalled and not looked.stalled:
-        around.contact.stalled += 1
-        around.service.stalled += 1
+        around.service.requests += flow.requests - looked.requests
+        around.service.repeats += flow.repeats - looked.repeats
+    if not looked.stalled:
+        around.contact.stalled += outcome.stalled | outcome.dribbling
+        around.service.stalled += outcome.stalled
     refused: cython.int = flow.findings.refused_logins - looked.refused_logins
     around.contact.refused_logins += refused
     around.sweep.refused_logins += refused

@@ -9,6 +9,7 @@ cdef struct Outcome:
     bint empty
     bint reply
     bint stalled
+    bint dribbling
 
 ctypedef Outcome* OutcomeRef
 

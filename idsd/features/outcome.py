@@ -2,6 +2,7 @@
 
 import cython
 from cython.cimports.idsd.features.outcome import OutcomeRef
+from cython.cimports.idsd.flows.content.findings import TLS
 from cython.cimports.idsd.flows.flow import (
     SENT_ACK,
     SENT_ANY_SYN,
@@ -29,6 +30,9 @@ def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
     carried = carried or flow.orig.acks_advanced or flow.resp.acks_advanced
     outcome.empty = outcome.conversed and (is_icmp(flow.protocol) or not carried)
     outcome.stalled = outcome.conversed and flow.protocol == TCP and is_stalled(flow, outcome)
+    # TLS hides an unfinished request. Its pace shows, but a device's telemetry has the same.
+    is_https: cython.bint = flow.findings.application == TLS and outcome.target.port in (443, 8443)
+    outcome.dribbling = is_https and flow.dribbles >= 2 and not is_closed(flow)
 
 
 def is_backwards(flow: FlowRef, conversed: cython.bint) -> cython.bint:

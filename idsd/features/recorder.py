@@ -173,10 +173,11 @@ def remember(flow: FlowRef, outcome: OutcomeRef, now: cython.double) -> cython.v
     looked.packets = flow.orig.packets + flow.resp.packets
     looked.sent = outcome.source.packets
     looked.requests = flow.requests
+    looked.repeats = flow.repeats
     looked.refused_logins = flow.findings.refused_logins
     looked.accepted_login = flow.findings.accepted_login
     looked.alarming_findings = alarming_findings(flow)
-    looked.stalled |= outcome.stalled
+    looked.stalled |= outcome.stalled | outcome.dribbling
 
 
 def write_number(out: cython.p_uchar, number: cython.ulonglong, size: cython.int) -> cython.void:

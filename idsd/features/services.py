@@ -1,5 +1,7 @@
 """KDD's names for services, by port."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,6 +41,7 @@ def by_type_and_code(names: dict[int, str], closed_port: tuple[int, int]) -> NDA
     return table.ravel()
 
 
+@cache
 def service_tables() -> NDArray[np.uint8]:
     """Positions in SERVICES: rows for TCP and UDP by port, ICMP and ICMPv6 by type * 256 + code."""
     return np.stack(

@@ -15,10 +15,11 @@ cdef class Connections:
     cdef unsigned long long key_of(self, PacketRef packet) noexcept nogil
     cdef FlowRef follow(self, Bytes data, PacketRef packet, double now, double stamp) except NULL nogil
     cdef int begin(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
-    cdef int follow_tcp(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+    cdef int follow_tcp(self, Bytes data, PacketRef packet, FlowRef flow, double pause) except -1 nogil
     cdef int follow_datagram(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
     cdef int refuse_quoted(self, Bytes data, PacketRef error) except -1 nogil
 
 
+cdef void follow_request(FlowRef flow, unsigned int size, double pause) noexcept nogil
 cdef EndRef sender_of(FlowRef flow, PacketRef packet) noexcept nogil
 cdef void swap_ends(FlowRef flow) noexcept nogil

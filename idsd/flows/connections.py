@@ -20,6 +20,8 @@ from cython.cimports.idsd.flows.state import originator_is_server
 from cython.cimports.idsd.flows.tcp import follow_segment, starts_anew
 from cython.cimports.idsd.views import Bytes, be64
 
+DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
+
 
 class Connections:
     def __init__(self, lifecycle: Lifecycle, secret: int) -> None:
@@ -54,10 +56,11 @@ class Connections:
             self.lifecycle.wake(slot, now)
             flow = self.lifecycle.flow(slot)
 
+        pause: cython.double = now - flow.last_seen
         flow.last_seen = now
         flow.wrong_fragments = min(flow.wrong_fragments + packet.wrong_fragments, 0xFFFF)
         if packet.protocol == TCP:
-            self.follow_tcp(data, packet, flow)
+            self.follow_tcp(data, packet, flow, pause)
         else:
             self.follow_datagram(data, packet, flow)
         sender = sender_of(flow, packet)
@@ -83,7 +86,9 @@ class Connections:
             swap_ends(flow)
         return 0
 
-    def follow_tcp(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+    def follow_tcp(
+        self, data: Bytes, packet: PacketRef, flow: FlowRef, pause: cython.double
+    ) -> cython.int:
         orig = cython.address(flow.orig)
         resp = cython.address(flow.resp)
         opens: cython.bint = packet.tcp_flags & (TCP_SYN | TCP_ACK) == TCP_SYN
@@ -91,16 +96,16 @@ class Connections:
             swap_ends(flow)  # the answer had overtaken this SYN
         sender = sender_of(flow, packet)
         known: cython.longlong = sender.bytes
+        acknowledged: cython.uint = sender.last_ack
         offset = follow_segment(flow, sender, resp if sender == orig else orig, packet)
+        server = orig if originator_is_server(flow) else resp
+        if sender.bytes > known if sender == server else sender.last_ack != acknowledged:
+            flow.awaits_response = flow.dribbles = 0  # a one-sided feed shows it in the ACKs
         if offset < 0:
             return 0
 
-        server = orig if originator_is_server(flow) else resp
-        if sender.bytes > known:
-            flow.requests += sender != server and not flow.awaits_response
-            flow.awaits_response = sender != server
-            if sender != server and not flow.first_size:
-                flow.first_size = packet.wire_end - packet.at
+        if sender != server and sender.bytes > known:
+            follow_request(flow, packet.wire_end - packet.at, pause)
         if flow.content_slot != DONE:
             self.lifecycle.inspector.feed(
                 flow.id,
@@ -128,8 +133,8 @@ class Connections:
             at: cython.Py_ssize_t
             for at in range(packet.at, min(packet.at + 16, packet.end)):
                 digest = digest * 257 + data[at]
-            flow.repeats += cython.cast(cython.uint, digest) == flow.last_datagram
-            flow.last_datagram = cython.cast(cython.uint, digest)
+            flow.repeats += cython.cast(cython.uint, digest) == flow.last_message
+            flow.last_message = cython.cast(cython.uint, digest)
         if is_unreachable(packet.protocol, packet.src_port):
             self.refuse_quoted(data, packet)
         return 0
@@ -141,6 +146,18 @@ class Connections:
             if slot >= 0:
                 self.lifecycle.flow(slot).unreachable = True
         return 0
+
+
+def follow_request(flow: FlowRef, size: cython.uint, pause: cython.double) -> cython.void:
+    """Takes new data from the client."""
+    if flow.awaits_response:
+        flow.dribbles = min(flow.dribbles + (pause > DRIBBLE_SECONDS), 0xFF)
+        return
+    flow.awaits_response = True
+    flow.requests += 1
+    flow.repeats += size == flow.last_message
+    flow.last_message = size
+    flow.first_size = flow.first_size or size
 
 
 def sender_of(flow: FlowRef, packet: PacketRef) -> EndRef:

@@ -50,6 +50,7 @@ cdef struct Looked:
     long long packets
     long long sent  # by the end that is to blame
     unsigned int requests
+    unsigned int repeats
     unsigned short refused_logins
     unsigned short alarming_findings
     unsigned short windows[WINDOW_ATTRIBUTES]
@@ -67,8 +68,8 @@ cdef struct Flow:
     double last_seen
     unsigned int erratic  # TCP packets whose numbers belong to no conversation
     unsigned int requests  # times that the originator spoke after the responder, or first
-    unsigned int repeats  # datagrams that look just like the one before
-    unsigned int last_datagram  # a digest of it
+    unsigned int repeats  # datagrams, or requests, that look just like the one before
+    unsigned int last_message  # a datagram's digest, or a request's size
     unsigned int first_size  # of the first payload
     int content_slot
     Findings findings
@@ -78,6 +79,7 @@ cdef struct Flow:
     unsigned short interface
     unsigned char protocol
     unsigned char awaits_response
+    unsigned char dribbles  # times that the client went on after a pause, still unanswered
     unsigned char unreachable  # an ICMP error refused it
     unsigned char replaced  # a new connection has taken its addresses and ports
     unsigned char logged  # it comes from a log, which gave `logged_state`

@@ -1,5 +1,6 @@
 """The rows that the default model learns from, in samples of one recording each."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from idsd.training.tables import read_tables
 
 ROWS_PER_VIEW = 24  # of each class in a recording, by chance, and as many again for their spread
 LOGIN_SERVICES = ("telnet", "login", "ftp")
+LAB = "lab"
 SIGNIFICANT = "%.3g"
 
 
@@ -29,12 +31,17 @@ class Sample:
     attributes: Floats
     classes: NDArray[np.uint8]
 
+    @property
+    def origin(self) -> str:
+        """What must stay on one side of a split: a publisher, or a lab take with its copies."""
+        return re.sub(r"(?<=\d)-\D+$", "", self.name) if self.publisher == LAB else self.publisher
+
 
 def gather(data: Path, lab_table: Path) -> list[Sample]:
     """All that may be trained on: the lab, public recordings whose licence allows it, and KDD."""
     public = [each for each in read_recordings(data / "traffic.tsv") if each.may_train]
     kdd = kdd_logins(data / "kdd" / "kddcup.data_10_percent.gz")
-    return [*read_samples(lab_table, "lab"), *map(sample_of, public), kdd]
+    return [*read_samples(lab_table), *map(sample_of, public), kdd]
 
 
 def sample_of(recording: Recording) -> Sample:
@@ -83,7 +90,7 @@ def write_samples(samples: Iterable[Sample], table: Path) -> None:
     pd.concat(frames).to_csv(table, index=False, float_format=SIGNIFICANT, compression=compression)
 
 
-def read_samples(table: Path, publisher: str) -> list[Sample]:
+def read_samples(table: Path) -> list[Sample]:
     try:
         frame = pd.read_csv(table, usecols=[*NAMES, "label", "recording"])
     except (OSError, ValueError) as error:
@@ -97,5 +104,5 @@ def read_samples(table: Path, publisher: str) -> list[Sample]:
     classes = frame["label"].map(CLASSES.index).to_numpy(np.uint8)
     groups = frame.groupby("recording").indices
     return [
-        Sample(name, publisher, attributes[rows], classes[rows]) for name, rows in groups.items()
+        Sample(name, LAB, attributes[rows], classes[rows]) for name, rows in groups.items()
     ]

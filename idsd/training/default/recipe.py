@@ -35,17 +35,18 @@ EVIDENCE = encoding_of(tuple(name for name in NAMES if name != "service"))
 class Rows:
     attributes: Floats
     classes: NDArray[np.uint8]
-    recordings: NDArray[np.intp]
+    origins: NDArray[np.intp]
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> Self:
         sizes = [len(sample.classes) for sample in samples]
         attributes = np.vstack([sample.attributes for sample in samples])
         classes = np.concatenate([sample.classes for sample in samples])
-        return cls(attributes, classes, np.repeat(np.arange(len(samples)), sizes))
+        origins = np.unique([sample.origin for sample in samples], return_inverse=True)[1]
+        return cls(attributes, classes, np.repeat(origins, sizes))
 
     def __getitem__(self, rows: NDArray[np.bool_]) -> Self:
-        return type(self)(self.attributes[rows], self.classes[rows], self.recordings[rows])
+        return type(self)(self.attributes[rows], self.classes[rows], self.origins[rows])
 
     @property
     def normal(self) -> Floats:
@@ -57,9 +58,9 @@ class Rows:
         return self[(self.classes == NORMAL) | np.any(shown, axis=0)]
 
     def folds(self) -> Iterator[tuple[Self, Self]]:
-        """Rows to learn from and rows to try on, never from the same recording."""
+        """Rows to learn from and rows to try on, never of the same origin."""
         for fold in range(FOLDS):
-            held = self.recordings % FOLDS == fold
+            held = self.origins % FOLDS == fold
             yield self[~held], self[held]
 
 

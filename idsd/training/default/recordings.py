@@ -4,7 +4,6 @@ import csv
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from ipaddress import ip_network
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ from idsd.capture.files import FileSource
 from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.errors import IdsdError
 from idsd.features.extractor import Extractor
-from idsd.features.records import Records, joined, to_address
+from idsd.features.records import Records, joined
+from idsd.triage.networks import Networks
 
 UNKNOWN = 255  # a connection whose truth nobody stated
 
@@ -86,12 +86,5 @@ def label(records: Records, attacks: Iterable[Attack], rest: int) -> NDArray[np.
 def within(addresses: NDArray[np.uint8], networks: Sequence[str]) -> NDArray[np.bool_]:
     if not networks:
         return np.ones(len(addresses), np.bool_)
-    parsed = [ip_network(network) for network in networks]
-    single = {network.network_address for network in parsed if network.num_addresses == 1}
-    wide = [network for network in parsed if network.num_addresses > 1]
-    distinct, positions = np.unique(addresses.view("V16").ravel(), return_inverse=True)
-    inside = [
-        address in single or any(address in network for network in wide)
-        for address in (to_address(each.tobytes()) for each in distinct)
-    ]
-    return np.array(inside, np.bool_)[positions]
+    halves = addresses.view(np.uint64)
+    return Networks(networks).match(halves[:, 0], halves[:, 1])

@@ -24,6 +24,7 @@ CAPS = {
     **dict.fromkeys(("source_stalled", "service_stalled"), 500),
     **dict.fromkeys(("failed_logins", "source_failed_logins", "service_failed_logins"), 100),
     "good_logins": 100,
+    "service_requests": 20_000,
     "target_bytes": 2_000_000,
     "packet_rate": 5000,
     "payload_size": 1400,
@@ -93,11 +94,11 @@ VIEWS = (
         "flood of packets",
         DOS,
         (
-            *("packet_rate", "target_packets", "repeat_rate", "payload_size"),
+            *("packet_rate", "target_packets", "target_sources", "repeat_rate", "payload_size"),
             *("protocol_type", "refused", "to_group"),
         ),
         FUTILE,
-        {"packet_rate": 50},
+        {"packet_rate": 50, "target_packets": 2000},
     ),
     View(
         "flood across ports",
@@ -118,7 +119,7 @@ VIEWS = (
         PROBE,
         (
             *("hosts_tried", "hosts_failed", "hosts_nearby", "hosts_alike_rate"),
-            *("protocol_type", "reply", "to_group"),
+            *("protocol_type", "reply", "refused", "to_group"),
         ),
         FUTILE,
         {"hosts_nearby": 8, "hosts_failed": 50},
@@ -157,9 +158,9 @@ VIEWS = (
     View(
         "flood of requests",
         DOS,
-        ("source_requests", "source_connections", "service_alike_rate"),
+        ("source_requests", "source_connections", "service_requests", "requests_alike_rate"),
         ("source_requests",),
-        {"source_requests": 200},
+        {"service_requests": 500},
     ),
 )
 

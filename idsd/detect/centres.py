@@ -81,7 +81,8 @@ class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
         squares *= self.radii[:, None] ** np.float32(-2)
         novelty = floats(root(squares.min(axis=0)) - 1)
         scores = np.tile(novelty, (len(self.classes), 1))
-        if self.attacks and novelty.max() > 0:
-            _, distances = self.attacks.distances(points)
-            scores *= np.where(novelty > 0, distances.min(axis=0) / distances, 1)
+        novel = novelty > 0
+        if self.attacks and novel.any():
+            _, distances = self.attacks.distances(points[novel])
+            scores[:, novel] *= distances.min(axis=0) / distances
         return scores.T

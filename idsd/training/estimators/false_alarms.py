@@ -93,11 +93,12 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: ArrayLike) -> Array:
+        """Fitted on one class, it predicts that class, as scikit-learn requires.
+
+        `sieve_.is_false`, which the daemon uses, then still keeps alarms unlike the known ones.
+        """
         points = floats(rows_to_judge(self, X))
-        # Having learned from false alarms alone, it still keeps those that are unlike them.
-        only_false = self.classes_.tolist() == [1]
-        labels = np.array([0, 1], self.classes_.dtype) if only_false else self.classes_[[0, -1]]
-        return np.take(labels, self.sieve_.is_false(points).astype(np.intp))
+        return np.where(self.sieve_.is_false(points), self.classes_[-1], self.classes_[0])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -34,7 +34,7 @@ def test_resetting_the_reasons_to_normal_lowers_the_score(trained, shipped):
         assert weights == sorted(weights, reverse=True)
         assert all(reason.value != reason.normal for reason in reasons)
         before, after = model.score(np.array([row, reset(row, reasons)]), verdict)
-        assert after < 0.8 * before
+        assert after < before - 0.1
 
 
 def test_attributes_that_hide_each_other_on_a_flat_score_are_found():

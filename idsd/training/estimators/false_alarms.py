@@ -98,7 +98,8 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `sieve_.is_false`, which the daemon uses, then still keeps alarms unlike the known ones.
         """
         points = floats(rows_to_judge(self, X))
-        return np.where(self.sieve_.is_false(points), self.classes_[-1], self.classes_[0])
+        labels: Array = np.where(self.sieve_.is_false(points), self.classes_[-1], self.classes_[0])
+        return labels
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -84,8 +84,9 @@ class Capture:
 
         return sum(belongs(pair) for pair in map(_address_pair, self.records) if pair)
 
-    def check(self, attacks: list[Attack]) -> None:
-        for packets in [len(self.records), *map(self.count, attacks)]:
+    def check(self, attacks: list[Attack], evidence: bytes = b"") -> None:
+        telling = sum(evidence in record for record in self.records)
+        for packets in [telling, *map(self.count, attacks)]:
             if packets < MIN_PACKETS:
                 raise LabError(f"the capture holds only {packets} packets of what it is to show")
 

@@ -92,6 +92,8 @@ class Host:
             server = subprocess.Popen(
                 shlex.split(command), stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+            # One server thread must keep up with hundreds of client threads.
+            os.setpriority(os.PRIO_PROCESS, server.pid, -15)
             deadline = time.monotonic() + START_SECONDS
             while not _is_bound(port, protocol):
                 if server.poll() is not None or time.monotonic() > deadline:

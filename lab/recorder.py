@@ -79,7 +79,7 @@ def _record(take: Take, seed: int, folder: Path) -> None:
     with recording(raw):
         take.script(scene)
     capture = Capture.parse(raw.read_bytes())
-    capture.check(scene.attacks)
+    capture.check(scene.attacks, scene.evidence)
     attacks = [
         {"class": attack.kdd_class, "attackers": attack.attackers, "victims": attack.victims}
         for attack in scene.attacks

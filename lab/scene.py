@@ -53,6 +53,8 @@ class Scene:
         self.far_side = self.dice.choice([Side.CLIENT, Side.CLIENT, Side.SERVER, None, None])
         self.round_trip = self.dice.scale(*self.by_split((0.002, 0.2), (0.005, 0.3)))
         self.attacks: list[Attack] = []
+        # Bytes that the recording must hold several times, as proof that a tool did its work.
+        self.evidence = b""
         self.network = Network()
         self._taken: list[IPv4Network | IPv6Network] = []
 

@@ -215,8 +215,7 @@ def discovery(scene: Scene) -> None:
         devices.run(
             "ip -batch -", "".join(f"address replace {a} dev eth0\n" for a in devices.addresses)
         )
-    else:
-        askers.run("ip route add 224.0.0.0/4 dev eth0")
+    scene.evidence = b"M-SEARCH"
 
     def announce(_: int, dice: Dice) -> None:
         port, *groups = dice.choice(DISCOVERY)
@@ -224,9 +223,7 @@ def discovery(scene: Scene) -> None:
         with bound(
             dice.choice(askers.addresses), 5353 * (port == 5353), socket.SOCK_DGRAM
         ) as asker:
-            if scene.v6:
-                link = socket.if_nametoindex("eth0")
-                asker.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_IF, link)
+            asker.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
             for _ in paced(range(dice.randint(1, 3)), 1):
                 asker.sendto(question, (groups[scene.v6], port))
             for address in dice.sample(

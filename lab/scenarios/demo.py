@@ -20,7 +20,7 @@ def demo(scene: Scene) -> None:
     dice = scene.dice
     scene.v6, scene.far_side = False, None
     site, files, desks = scene.server(), scene.server(), scene.client(12)
-    scanner, guesser, crowd = scene.client(), scene.client(), scene.client(2000, scattered=True)
+    scanner, guesser, crowd = scene.client(), scene.client(), scene.client(1600, scattered=True)
     crowd.silence()
     web(scene, site, 80)
     dns(scene, site)
@@ -29,7 +29,7 @@ def demo(scene: Scene) -> None:
     def browse(_: int, dice: Dice) -> None:
         source = dice.choice(desks.addresses)
         look_up(source, site.address, dice)
-        visit(source, (site.address, 80), dice, tls=False, requests=dice.size(1, 3), largest=30)
+        visit(source, (site.address, 80), dice, tls=False, requests=dice.size(1, 3), largest=22)
 
     browsing = desks.spawn(lambda: each(range(90), 1.5, Dice(1), browse, even=True))
     time.sleep(10)
@@ -39,7 +39,7 @@ def demo(scene: Scene) -> None:
     stage(scene, "dos", crowd, site, 2)
     sources = ((address, dice.randrange(1024, 65536)) for address in crowd.addresses)
     with crowd.entered():
-        packets.send((packets.tcp(s, (site.address, 80), Flag.SYN, dice) for s in sources), 1000)
+        packets.send((packets.tcp(s, (site.address, 80), Flag.SYN, dice) for s in sources), 800)
     time.sleep(10)
     stage(scene, "r2l", guesser, files, 15)
     with guesser.entered():

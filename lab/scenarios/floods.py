@@ -71,7 +71,7 @@ class Flood:
 
     def nping(self, options: str) -> None:
         ports = "" if "--icmp" in options else f"-p {self.port}"
-        speed = f"-c {min(self.count, 6000)} --rate {min(self.rate, 1000):.0f}"
+        speed = f"-c {self.count} --delay 0"  # With any delay it sends some 100 a second.
         way = f"--send-ip -e eth0 -S {self.attacker.address} {self.victim.address}"
         self.begin()
         self.attacker.run(f"nping -H -N {options} {ports} {speed} {way}", says="Nping done")

@@ -29,12 +29,22 @@ STYLES = (
 TOOLS = {
     "ssh": ("hydra", "medusa", "ncrack"),
     "ftp": ("medusa", "hydra", "ncrack"),
-    "telnet": ("ncrack", "medusa"),
+    "telnet": ("ncrack",),
     "pop3": ("hydra",),
     "imap": ("hydra",),
     "smtp": ("hydra",),
     "basic": ("medusa", "hydra"),
     "form": ("hydra",),
+}
+# What each try leaves in the recording. A tool can exit with 0 and have tried nothing.
+EVIDENCE = {
+    "ftp": b"530 ",
+    "telnet": b"assword:",
+    "pop3": b"-ERR",
+    "imap": b" NO [",
+    "smtp": b"535 ",
+    "basic": b"Authorization: Basic",
+    "form": b"Wrong name",
 }
 
 Attempt = Callable[[str, list[str], Dice], None]
@@ -51,6 +61,7 @@ class Guesser:
     @classmethod
     def against(cls, scene: Scene, protocol: str) -> "Guesser":
         scene.v6 &= not scene.holdout
+        scene.evidence = EVIDENCE.get(protocol, b"")
         attacker, victim = scene.client(), scene.server()
         if protocol in ("basic", "form"):
             web(scene, victim, port := scene.port(80))

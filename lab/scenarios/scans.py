@@ -1,6 +1,7 @@
 """Probes: scans of ports and protocols, and sweeps of addresses."""
 
 import time
+from collections.abc import Sequence
 
 from lab.catalogue import scenario
 from lab.clients import packets
@@ -23,13 +24,16 @@ def nmap(attacker: Host, options: str, targets: list[str]) -> None:
     attacker.run(f"nmap {common} {options} -iL -", "\n".join(targets), says="Nmap done")
 
 
-def masscan(attacker: Host, victim: Host, ports: str, rate: float) -> None:
+def masscan(attacker: Host, victim: Host, ports: Sequence[int], rate: float) -> None:
     way = f"-e eth0 --adapter-ip {attacker.address} --adapter-mac {attacker.mac}"
-    options = f"--router-mac {victim.mac} --rate {rate:.2f} --wait 1 -p {ports}"
-    attacker.run(f"masscan {way} {options} {','.join(victim.addresses)}")
+    options = f"--router-mac {victim.mac} --rate {rate:.2f} --wait 1 -p {listed(ports)}"
+    # On a quiet link masscan never exits: its receiver waits for one more packet.
+    limit = f"timeout --foreground -s KILL {2 * len(ports) * len(victim.addresses) / rate + 8:.0f}"
+    command = f"{limit} masscan {way} {options} {','.join(victim.addresses)}"
+    attacker.run(command, ok=(0, 137), says="waiting")
 
 
-def listed(ports: list[int]) -> str:
+def listed(ports: Sequence[int]) -> str:
     return ",".join(map(str, ports))
 
 
@@ -86,7 +90,7 @@ def few_ports(scene: Scene, rate: float, count: int) -> None:
     elif tool == "nping":
         nping(attacker, f"--tcp -p {listed(ports)}", rate, victim.addresses)
     elif tool == "mass":
-        masscan(attacker, victim, listed(ports), rate)
+        masscan(attacker, victim, ports, rate)
     else:
         nmap(
             attacker,
@@ -133,7 +137,7 @@ def other_scan(scene: Scene) -> None:
             ports = range(1, count)
             each(ports, rate, dice, lambda p, _: knock(attacker.address, (victim.address, p), 0.5))
     elif tool == "masscan":
-        masscan(attacker, victim, f"1-{count}", rate)
+        masscan(attacker, victim, range(1, count), rate)
     elif tool == "nc":
         attacker.run(f"nc -nz -w 1 {victim.address} 1-{count}", ok=(0, 1))
     else:
@@ -222,7 +226,7 @@ def sweep(scene: Scene, count: int, rate: float) -> None:
     elif tool == "fping":
         attacker.run(f"fping -q -r 1 -i {max(1000 / rate, 1):.0f}", "\n".join(targets), ok=(0, 1))
     elif tool == "masscan":
-        masscan(attacker, victim, str(port), rate)
+        masscan(attacker, victim, [port], rate)
     elif tool == "nping":
         nping(attacker, f"--tcp -p {port}", min(rate, 900), targets)
     elif tool == "nc":

@@ -32,7 +32,7 @@ def background(scene: Scene, server: Host, seconds: float) -> None:
     if 53 not in server.ports:
         dns(scene, server)
     crowd = scene.client(dice.choice([1, 30, 200]), scattered=dice.chance(0.5))
-    rate = min(dice.scale(15, 30 if tls else 120), BACKGROUND_VISITS / seconds)
+    rate = min(dice.scale(5, 12) if tls else dice.scale(15, 120), BACKGROUND_VISITS / seconds)
 
     def one(_: int, dice: Dice) -> None:
         source = dice.choice(crowd.addresses)

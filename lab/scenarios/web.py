@@ -3,7 +3,7 @@
 import time
 
 from lab.catalogue import scenario
-from lab.clients.http import FORM, Http, basic, form, look_up, visit
+from lab.clients.http import AGENTS, FORM, Http, basic, form, look_up, visit
 from lab.clients.sockets import Endpoint, connect, each, knock, paced
 from lab.network import Host
 from lab.sandbox import PASSWORD, USERS, run
@@ -27,7 +27,8 @@ def visitors(scene: Scene, clients: Host) -> None:
     tls = scene.variant % 3 == 1
     _, target = site(scene, tls)
     rate = scene.cycle([dice.uniform(200, 500), dice.scale(30, 200), dice.scale(80, 400), 15])
-    count = int(min(rate * dice.uniform(15, 40), 1800 if tls else 3500))
+    rate = min(rate, 60) if tls else rate  # A handshake costs both ends several milliseconds.
+    count = int(min(rate * dice.uniform(15, 40), 1200 if tls else 3500))
     most_requests = dice.choice([1, 1, 4])
 
     def one(_: int, dice: Dice) -> None:
@@ -52,6 +53,35 @@ def busy_web(scene: Scene) -> None:
 def gateway(scene: Scene) -> None:
     """The same visitors, seen behind a NAT gateway or a few load balancers."""
     visitors(scene, scene.client(scene.dice.choice([1, 1, 1, 3])))
+
+
+@scenario(train=8, holdout=2, heavy=True)
+def rush_hour(scene: Scene) -> None:
+    """The highest harmless rates. Requests are made up ahead, so that the clients keep up."""
+    dice = scene.dice
+    scene.round_trip = min(scene.round_trip, 0.02)
+    clients = scene.client(scene.cycle([dice.size(300, 4000), 1, dice.size(30, 300), 2]), True)
+    _, target = site(scene, tls=False)
+    rate, workers = dice.scale(300, 1200), 40
+    visits = [
+        (
+            dice.choice(clients.addresses),
+            f"GET /{dice.randrange(40)}?{dice.word(0, 30)} HTTP/1.1\r\nHost: www.lab.test\r\n"
+            f"User-Agent: {dice.choice(AGENTS)}\r\nCookie: id={'c' * dice.size(8, 900)}\r\n"
+            "Connection: close\r\n\r\n",
+        )
+        for _ in range(6000)
+    ]
+
+    def worker(number: int, dice: Dice) -> None:
+        for source, request in paced(visits[number::workers], rate / workers, dice):
+            with connect(source, target) as connection:
+                connection.sendall(request.encode())
+                while connection.recv(65536):
+                    pass
+
+    with clients.entered():
+        each(range(workers), rate, dice, worker)
 
 
 @scenario(train=4, holdout=1, heavy=True)

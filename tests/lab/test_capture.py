@@ -41,6 +41,12 @@ def test_a_capture_without_its_attack_is_refused():
         harmless.check([Attack("probe", ["10.1.0.7/32"], ["10.9.0.1/32"])])
 
 
+def test_a_capture_without_the_tools_traces_is_refused():
+    silent = Capture(HEADER, [record("10.1.0.7", "10.9.0.1")] * 100)
+    with pytest.raises(LabError, match="only 0 packets"):
+        silent.check([], evidence=b"530 Login incorrect")
+
+
 def test_a_capture_is_cut_between_records(monkeypatch):
     one = record("10.1.0.7", "10.9.0.1")
     monkeypatch.setattr(capture, "MAX_BYTES", len(HEADER) + 3 * len(one) - 1)

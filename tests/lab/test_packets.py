@@ -12,7 +12,7 @@ from lab.scene import Dice
     [(IP, "10.0.0.1", "10.0.0.2"), (IPv6, "2001:db8::1", "2001:db8::2")],
 )
 def test_checksums_agree_with_scapy(layer, source, target):
-    """A victim would ignore a packet with a wrong checksum, and the recording would lack replies."""
+    """A victim ignores a packet with a wrong checksum, so the recording would lack replies."""
     ends, dice = ((source, 1234), (target, 80)), Dice(1)
     for raw, transport in [
         (packets.tcp(*ends, Flag.PSH | Flag.ACK, dice, b"odd"), TCP),

@@ -33,5 +33,5 @@ def split(table: Table, test_share: float, seed: int) -> tuple[Table, Table]:
     is_test = np.zeros(len(table), np.bool_)
     is_test[by_class] = np.diff(np.floor(np.arange(len(table) + 1) * test_share + 1e-9)) > 0
     if is_test.all() or not is_test.any():
-        raise IdsdError(f"{len(table)} distinct rows are too few to hold some out: add rows")
+        raise IdsdError("the table has too few distinct rows to hold some out: add rows")
     return table[~is_test], table[is_test]

@@ -149,7 +149,7 @@ class Trial:
             for method, answers in self.answers.items()
         ]
         counts = ", ".join(f"{size:,} {name}" for name, size in zip(COLUMNS, sizes, strict=False))
-        return Figures("b_recall", "Recall, which the paper omits", rows, f"Test rows: {counts}.")
+        return Figures("b_recall", "Recall of each class", rows, f"Test rows: {counts}.")
 
 
 def _by_task(classes: Array) -> Array:

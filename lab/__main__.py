@@ -44,5 +44,16 @@ def record(
         )
 
 
+@main.command()
+@click.argument("recordings", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--out", default="lab/tables/train.csv.xz", type=Path, show_default=True)
+def table(recordings: Path, out: Path) -> None:
+    """Derive the default model's training table from a folder of recordings."""
+    from idsd.training.default.corpus import sample_of, write_samples
+    from idsd.training.default.recordings import read_recordings
+
+    write_samples(map(sample_of, read_recordings(recordings / "traffic.tsv")), out)
+
+
 if __name__ == "__main__":
     main()

@@ -107,12 +107,13 @@ CONTEXT = (
     Attribute("hosts_alike_rate", "share", "hosts tried with the same size of first message"),
     Attribute("source_connections", "count", "the source's connections to this port just now"),
     Attribute("source_requests", "count", "the source's web requests to this port just now"),
+    Attribute("source_repeats", "count", "the source's requests as long as its last, just now"),
     Attribute("service_requests", "count", "anyone's web requests to this port just now"),
-    Attribute("requests_alike_rate", "share", "requests to this port as long as the one before"),
-    Attribute("source_stalled", "count", "connections to this port that the source stalled lately"),
+    Attribute("service_repeats", "count", "anyone's requests as long as the last, just now"),
+    Attribute("source_stalled", "count", "connections to this port that the source is stalling"),
     Attribute("service_failures", "count", "failed or half-open attempts on this port just now"),
     Attribute("service_empties", "count", "empty connections to this port just now"),
-    Attribute("service_stalled", "count", "connections to this port that stalled lately"),
+    Attribute("service_stalled", "count", "connections to this port that are stalled"),
     Attribute(
         "service_alike_rate", "share", "connections here with the same size of first message"
     ),

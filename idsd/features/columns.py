@@ -9,6 +9,7 @@ from cython.cimports.idsd.flows.packet import TCP, UDP, is_group, is_icmp, same_
 from cython.cimports.idsd.flows.state import connection_state
 from cython.cimports.libc.math import floor
 
+USUAL_MISHAPS = cython.declare(cython.double, 0.1)  # for each success
 SHORTEST_RATE_SECONDS = cython.declare(cython.double, 2)
 
 
@@ -19,6 +20,11 @@ def put(cell: Cell, value: cython.double) -> Cell:
 
 def share(part: cython.double, whole: cython.double) -> cython.double:
     return min(part / whole, 1.0) if whole > 1e-3 else 0.0
+
+
+def excess(mishaps: cython.double, successes: cython.double) -> cython.double:
+    """A busy service has some of every mishap. Only those beyond its usual share are news."""
+    return max(mishaps - USUAL_MISHAPS * max(successes, 0), 0)
 
 
 def write_kdd(cell: Cell, flow: FlowRef, service: cython.int) -> Cell:
@@ -86,20 +92,23 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, around.sweep.nearby)
     cell = put(cell, share(around.sweep.alike, around.sweep.tried))
 
+    service = around.service
+    served: cython.double = service.connections - service.failures - service.empties
     cell = put(cell, around.contact.connections)
     cell = put(cell, around.contact.requests)
-    cell = put(cell, around.service.requests)
-    cell = put(cell, share(around.service.repeats, around.service.requests))
+    cell = put(cell, around.contact.repeats)
+    cell = put(cell, service.requests)
+    cell = put(cell, service.repeats)
     cell = put(cell, around.contact.stalled)
-    cell = put(cell, around.service.failures)
-    cell = put(cell, around.service.empties)
-    cell = put(cell, around.service.stalled)
-    cell = put(cell, share(around.service.same_size, around.service.connections))
-    cell = put(cell, around.target.failures)
+    cell = put(cell, excess(service.failures, served))
+    cell = put(cell, excess(service.empties, served))
+    cell = put(cell, excess(service.stalled, served))
+    cell = put(cell, share(service.same_size, service.connections))
+    cell = put(cell, excess(around.target.failures, around.target.connections))
     cell = put(cell, around.target.packets)
     cell = put(cell, around.target.bytes)
 
     cell = put(cell, around.contact.refused_logins)
     cell = put(cell, around.contact.accepted_logins)
     cell = put(cell, around.sweep.refused_logins)
-    return put(cell, around.service.refused_logins)
+    return put(cell, excess(service.refused_logins, service.accepted_logins))

@@ -44,4 +44,5 @@ cdef void count_connection(FlowRef flow, OutcomeRef outcome, double now, Surroun
 cdef void count_new_contact(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
 cdef double closeness(Address one, Address other) noexcept nogil
 cdef void count_arrival(MemoryRef memory, FlowRef flow, OutcomeRef outcome) noexcept nogil
-cdef void count_progress(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
+cdef void count_progress(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil
+cdef double regauge(double gauge, FlowRef flow, bint was, bint is_now, double now) noexcept nogil

@@ -44,7 +44,7 @@ class Context:
         around.target = fade(self.targets.claim(outcome.target.host), now)
         if not flow.looked.ever:
             count_connection(flow, outcome, now, around)
-        count_progress(flow, outcome, around)
+        count_progress(flow, outcome, now, around)
         return 0
 
     def blame_unseen_caller(self, outcome: OutcomeRef) -> cython.int:
@@ -100,10 +100,9 @@ def count_connection(
     if not around.contact.counted_at or now - around.contact.counted_at > NEW_AGAIN_SECONDS:
         around.contact.counted_at = now
         count_new_contact(flow, outcome, around)
-    if flow.findings.application == HTTP and flow.first_size == around.service.last_size:
-        around.service.repeats += 1  # a first request is compared with the last connection's
     count_arrival(around.contact, flow, outcome)
     count_arrival(around.service, flow, outcome)
+    around.target.connections += outcome.conversed
 
 
 def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) -> cython.void:
@@ -124,24 +123,28 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
 
 
 def closeness(one: Address, other: Address) -> cython.double:
-    """1 within a /24 and a half within a /16; for IPv6, within a /64 and a /48."""
+    """1 within a /24 and a quarter within a /16; for IPv6, within a /64 and a /48."""
     differing: cython.ulonglong = one.high ^ other.high
     if is_ipv4(one) or is_ipv4(other):
         differing = (differing | (one.low ^ other.low) >> 8) << 8
     if differing == 0:
         return 1
-    return 0.5 if differing >> 16 == 0 else 0
+    return 0.25 if differing >> 16 == 0 else 0
 
 
 def count_arrival(memory: MemoryRef, flow: FlowRef, outcome: OutcomeRef) -> cython.void:
     memory.connections += 1
     memory.failures += outcome.failed
     memory.empties += outcome.empty
-    memory.same_size += flow.first_size == memory.last_size
+    if flow.first_size == memory.last_size:
+        memory.same_size += 1
+        memory.repeats += flow.findings.application == HTTP  # TLS's greetings are all alike
     memory.last_size = flow.first_size
 
 
-def count_progress(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) -> cython.void:
+def count_progress(
+    flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
+) -> cython.void:
     looked = cython.address(flow.looked)
     if outcome.failed or outcome.empty:
         packets: cython.double = max(outcome.source.packets - looked.sent, 0)
@@ -151,13 +154,35 @@ def count_progress(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef) 
         around.target.bytes += packets * outcome.source.payload / max(outcome.source.packets, 1)
     if flow.findings.application in (HTTP, TLS):
         around.contact.requests += flow.requests - looked.requests
+        around.contact.repeats += flow.repeats - looked.repeats
         around.service.requests += flow.requests - looked.requests
         around.service.repeats += flow.repeats - looked.repeats
-    if not looked.stalled:
-        around.contact.stalled += outcome.stalled | outcome.dribbling
-        around.service.stalled += outcome.stalled
+    around.contact.stalled = regauge(
+        around.contact.stalled,
+        flow,
+        looked.stalled | looked.dribbling,
+        outcome.stalled | outcome.dribbling,
+        now,
+    )
+    around.service.stalled = regauge(
+        around.service.stalled, flow, looked.stalled, outcome.stalled, now
+    )
     refused: cython.int = flow.findings.refused_logins - looked.refused_logins
     around.contact.refused_logins += refused
     around.sweep.refused_logins += refused
     around.service.refused_logins += refused
-    around.contact.accepted_logins += flow.findings.accepted_login > looked.accepted_login
+    accepted: cython.bint = flow.findings.accepted_login > looked.accepted_login
+    around.contact.accepted_logins += accepted
+    around.service.accepted_logins += accepted
+
+
+def regauge(
+    gauge: cython.double, flow: FlowRef, was: cython.bint, is_now: cython.bint, now: cython.double
+) -> cython.double:
+    """Counts connections stalled at once: each takes back its faded share when it moves on."""
+    share: cython.double
+    if flow.logged:  # its end is already known, so it adds what it would hold on average
+        share = min((flow.last_seen - flow.first_seen) / SLOW_SECONDS, 1)
+    else:
+        share = expf((flow.first_seen - now) / SLOW_SECONDS) if was != is_now else 0
+    return max(gauge + (is_now - was) * share, 0)

@@ -16,5 +16,5 @@ ctypedef Outcome* OutcomeRef
 
 cdef void assess(FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef bint is_backwards(FlowRef flow, bint conversed) noexcept nogil
-cdef bint is_reply(FlowRef flow, EndRef source) noexcept nogil
+cdef bint is_reply(FlowRef flow, EndRef source, EndRef target) noexcept nogil
 cdef bint is_stalled(FlowRef flow, OutcomeRef outcome) noexcept nogil

@@ -16,7 +16,8 @@ from cython.cimports.idsd.flows.flow import (
 from cython.cimports.idsd.flows.packet import ICMP, ICMPV6, TCP, is_icmp
 from cython.cimports.idsd.flows.state import has_conversed, is_closed, originator_is_server
 
-IDLE_SECONDS = cython.declare(cython.double, 2)
+IDLE_SECONDS = cython.declare(cython.double, 10)  # of a logged connection
+EPHEMERAL_PORTS = cython.declare(cython.int, 32_768)
 
 
 def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
@@ -25,20 +26,22 @@ def assess(flow: FlowRef, outcome: OutcomeRef) -> cython.void:
     outcome.source = cython.address(flow.resp) if backwards else cython.address(flow.orig)
     outcome.target = cython.address(flow.orig) if backwards else cython.address(flow.resp)
     outcome.failed = not outcome.conversed
-    outcome.reply = outcome.failed and is_reply(flow, outcome.source)
+    outcome.reply = outcome.failed and is_reply(flow, outcome.source, outcome.target)
     carried: cython.bint = flow.orig.bytes or flow.resp.bytes
     carried = carried or flow.orig.acks_advanced or flow.resp.acks_advanced
     outcome.empty = outcome.conversed and (is_icmp(flow.protocol) or not carried)
     outcome.stalled = outcome.conversed and flow.protocol == TCP and is_stalled(flow, outcome)
-    # TLS hides an unfinished request. Its pace shows, but a device's telemetry has the same.
+    # TLS hides an unfinished request but not its pace, and a slow reader shuts its window. So do
+    # crowds of honest devices and video players, which is why these count only for their source.
     is_https: cython.bint = flow.findings.application == TLS and outcome.target.port in (443, 8443)
-    outcome.dribbling = is_https and flow.dribbles >= 2 and not is_closed(flow)
+    is_slow: cython.bint = (is_https and flow.dribbles >= 2) or outcome.source.window_shut
+    outcome.dribbling = is_slow and outcome.conversed and not is_closed(flow)
 
 
 def is_backwards(flow: FlowRef, conversed: cython.bint) -> cython.bint:
     """Whether the responder is the end that acts, and the originator at most answers it."""
     if conversed and is_icmp(flow.protocol):
-        return is_reply(flow, cython.address(flow.orig))
+        return is_reply(flow, cython.address(flow.orig), cython.address(flow.resp))
     if conversed:
         return originator_is_server(flow)
     # Reflected packets come from server ports, which makes their victim look like the originator.
@@ -46,12 +49,16 @@ def is_backwards(flow: FlowRef, conversed: cython.bint) -> cython.bint:
     return only_resets or not flow.orig.packets
 
 
-def is_reply(flow: FlowRef, source: EndRef) -> cython.bint:
+def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
     """Whether these packets answer or continue something that the sensor never saw."""
     if flow.protocol == TCP:
         history: cython.int = source.history
         stray_data: cython.bint = history & ~SENT_FIN == SENT_ACK | SENT_DATA
-        return stray_data or (history != 0 and not history & ~(SENT_SYN_ACK | SENT_RST))
+        # The tail of a connection whose start the sensor missed goes to a client's port.
+        stray_ack: cython.bint = history & ~SENT_FIN == SENT_ACK and target.port >= EPHEMERAL_PORTS
+        return (
+            stray_data or stray_ack or (history != 0 and not history & ~(SENT_SYN_ACK | SENT_RST))
+        )
     if flow.protocol == ICMP:
         return source.port in (0, 3, 4, 5, 11, 12, 14)  # echo and timestamp replies, and errors
     if flow.protocol == ICMPV6:
@@ -68,8 +75,8 @@ def is_stalled(flow: FlowRef, outcome: OutcomeRef) -> cython.bint:
     elif is_closed(flow):
         return False
     # Without the handshake in view, a quiet connection is just an old one sending keep-alives.
-    never_spoke: cython.bint = (
-        outcome.empty and (flow.orig.history | flow.resp.history) & SENT_ANY_SYN != 0
-    )
-    stalled: cython.bint = never_spoke or flow.findings.request_open or outcome.source.window_shut
+    opened: cython.bint = (flow.orig.history | flow.resp.history) & SENT_ANY_SYN != 0
+    awaits_greeting: cython.bint = outcome.target.port in (21, 22, 23, 25, 110, 143, 587, 3306)
+    never_spoke: cython.bint = outcome.empty and opened and not awaits_greeting
+    stalled: cython.bint = never_spoke or flow.findings.request_open
     return stalled

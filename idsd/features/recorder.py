@@ -74,6 +74,8 @@ class Recorder(Observer):  # type: ignore[misc]
         outcome = cython.declare(Outcome)
         around = cython.declare(Surroundings)
         assess(flow, cython.address(outcome))
+        if final and not flow.logged:
+            outcome.stalled = outcome.dribbling = False  # it holds nothing any more
         if not flow.looked.ever:
             self.windows.add(flow, self.service_of(flow), error_of(flow, cython.address(outcome)))
             if outcome.conversed and flow.protocol == TCP:
@@ -144,6 +146,8 @@ def deserves_look(flow: FlowRef, now: cython.double, final: cython.bint) -> cyth
     if not looked.ever or alarming_findings(flow) != looked.alarming_findings:
         return True
     packets: cython.longlong = flow.orig.packets + flow.resp.packets - looked.packets
+    if (looked.stalled or looked.dribbling) and (packets or final):
+        return True  # it may have moved on, and must then stop counting as stalled
     is_due: cython.bint = final or now - looked.at >= RELOOK_SECONDS
     return packets >= RELOOK_PACKETS or (packets > 0 and is_due)
 
@@ -177,7 +181,8 @@ def remember(flow: FlowRef, outcome: OutcomeRef, now: cython.double) -> cython.v
     looked.refused_logins = flow.findings.refused_logins
     looked.accepted_login = flow.findings.accepted_login
     looked.alarming_findings = alarming_findings(flow)
-    looked.stalled |= outcome.stalled | outcome.dribbling
+    looked.stalled = outcome.stalled
+    looked.dribbling = outcome.dribbling
 
 
 def write_number(out: cython.p_uchar, number: cython.ulonglong, size: cython.int) -> cython.void:

@@ -56,6 +56,7 @@ cdef struct Looked:
     unsigned short windows[WINDOW_ATTRIBUTES]
     unsigned char ever
     unsigned char stalled
+    unsigned char dribbling
     unsigned char accepted_login
 
 

@@ -23,7 +23,10 @@ ALARM = np.dtype(
         ("lane", "u4"),  # 0, or what suppresses the alarm; lanes are grouped apart
         ("new_failed_logins", "u4"),
         *((name, "f4") for name in ("confidence", "ports_tried", "hosts_tried", "failed_logins")),
-        *((name, "u1") for name in ("kind", "first", "failed", "malformed", "accepted", "inside")),
+        *(
+            (name, "u1")
+            for name in ("kind", "first", "failed", "malformed", "tampered", "accepted", "inside")
+        ),
     ],
     align=True,
 )
@@ -55,6 +58,7 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Networks) -> Alarms:
     alarms["malformed"] = (
         attributes[:, COLUMN["land"]] + attributes[:, COLUMN["wrong_fragment"]] > 0
     )
+    alarms["tampered"] = attributes[:, COLUMN["num_access_files"]] > 0
     alarms["accepted"] = _accepted(records)
 
     turned, protocol = flows["reversed"] != 0, flows["protocol"].astype(np.uint32)

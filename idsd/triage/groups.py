@@ -232,7 +232,9 @@ class Groups:
         self.tallies.add(targets, owner + 1, alarm.target_high, alarm.target_low, count)
         self.tallies.add(ports, owner + 2, 0, alarm.port, count)
         is_new_probe: cython.bint = self.tallies.add(probes, owner + 3, target, alarm.port, count)
-        if group.kind == DOS and alarm.malformed and is_new:
+        if (group.kind == DOS and alarm.malformed and is_new) or (
+            group.kind == R2L and alarm.tampered
+        ):
             return 1
         return max(
             is_new * limit.per_connection,

@@ -10,7 +10,7 @@ cdef struct Alarm:
     Word id, source_high, source_low, target_high, target_low, packets
     unsigned int port, lane, new_failed_logins
     float confidence, ports_tried, hosts_tried, failed_logins
-    unsigned char kind, first, failed, malformed, accepted, inside
+    unsigned char kind, first, failed, malformed, tampered, accepted, inside
 
 cdef struct Entry:
     unsigned int tag, count

@@ -32,7 +32,7 @@ THRESHOLDS = {
     "probe": Threshold(probes=3, within_seconds=300, pause_seconds=900),
     "dos": Threshold(connections=50, packets=500, within_seconds=20, pause_seconds=300, crowd=10),
     "r2l": Threshold(
-        connections=1, failed_logins=1, within_seconds=300, pause_seconds=900, crowd=10
+        connections=3, failed_logins=3, within_seconds=300, pause_seconds=900, crowd=10
     ),
     "u2r": Threshold(connections=1, within_seconds=300, pause_seconds=900),
     "anomaly": Threshold(connections=5, within_seconds=300, pause_seconds=900),

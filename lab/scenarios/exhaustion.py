@@ -7,7 +7,7 @@ from contextlib import suppress
 from lab.catalogue import scenario
 from lab.clients.http import FORM, Http
 from lab.clients.packets import dns_query, udp
-from lab.clients.sockets import connect, each, knock
+from lab.clients.sockets import connect, each, knock, paced
 from lab.network import Side
 from lab.scenarios.floods import Flood
 from lab.scenarios.staging import stage
@@ -86,6 +86,36 @@ def request_flood(scene: Scene) -> None:
 
     with attacker.entered():
         each(range(count // requests), rate / requests, dice, one, at_once=200)
+
+
+@scenario(train=8, heavy=True)
+def request_storm(scene: Scene) -> None:
+    """A request flood at full speed. Its requests are made up ahead, so that the script keeps up."""
+    dice = scene.dice
+    scene.round_trip = 0
+    attacker = scene.client(scene.cycle([1, 1, dice.size(10, 200)]), scattered=True)
+    victim = scene.server()
+    target = victim.address, scene.port(80)
+    web(scene, victim, target[1], False)
+    rate, count, workers = dice.scale(1000, 5000), 12_000, 8
+    per_connection = dice.size(20, 200) if scene.variant % 2 else 1
+    varies = scene.variant % 4 == 3
+    requests = [
+        f"HEAD /?{dice.word(8, 10 if varies else 8)} HTTP/1.1\r\nHost: www.lab.test\r\n\r\n".encode()
+        for _ in range(100)
+    ]
+    stage(scene, "dos", attacker, victim, count / rate)
+
+    def worker(_: int, dice: Dice) -> None:
+        turns = range(count // per_connection // workers)
+        for _ in paced(turns, rate / per_connection / workers, dice):
+            with connect(dice.choice(attacker.addresses), target) as connection:
+                for request in dice.choices(requests, k=per_connection):
+                    connection.sendall(request)
+                    connection.recv(65536)
+
+    with attacker.entered():
+        each(range(workers), rate, dice, worker)
 
 
 @scenario(train=2)

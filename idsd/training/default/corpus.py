@@ -18,7 +18,7 @@ from idsd.training.default.views import NAMES, VIEWS
 from idsd.training.estimators.clusters import farthest_first
 from idsd.training.tables import read_tables
 
-ROWS_PER_VIEW = 24  # of each class in a recording, by chance, and as many again for their spread
+ROWS_PER_VIEW = 16  # of each class in a recording, for their spread; half as many more by chance
 LOGIN_SERVICES = ("telnet", "login", "ftp")
 LAB = "lab"
 SIGNIFICANT = "%.3g"
@@ -53,13 +53,13 @@ def sample_of(recording: Recording) -> Sample:
     for kind in np.unique(classes[classes != UNKNOWN]):
         own = np.flatnonzero(classes == kind)
         chosen.append(random.permutation(own)[:ROWS_PER_VIEW])
+        attributes = records.attributes[own]
         for view in VIEWS:
-            wanted = view.shows if kind == view.verdict else view.admits
-            rows = own[wanted(records.attributes[own])]
-            if len(rows):
-                points = view.encoding.encode(records.attributes[rows]).astype(np.float64).round(2)
-                spread = rows[farthest_first(points, ROWS_PER_VIEW, random)]
-                chosen += [spread, random.permutation(rows)[: len(spread)]]
+            for wanted in view.teaches(attributes, classes[own]):
+                if wanted.any():
+                    points = view.encoding.encode(attributes[wanted]).astype(np.float64).round(2)
+                    spread = own[wanted][farthest_first(points, ROWS_PER_VIEW, random)]
+                    chosen += [spread, random.permutation(own[wanted])[: len(spread) // 2]]
     kept = np.unique(np.concatenate(chosen))
     name = recording.path.name.split(".pcap")[0]
     return Sample(name, recording.publisher, records.attributes[kept], classes[kept])
@@ -103,6 +103,4 @@ def read_samples(table: Path) -> list[Sample]:
         attributes[:, COLUMN[name]] = frame[name].map(symbols.index) if symbols else frame[name]
     classes = frame["label"].map(CLASSES.index).to_numpy(np.uint8)
     groups = frame.groupby("recording").indices
-    return [
-        Sample(name, LAB, attributes[rows], classes[rows]) for name, rows in groups.items()
-    ]
+    return [Sample(name, LAB, attributes[rows], classes[rows]) for name, rows in groups.items()]

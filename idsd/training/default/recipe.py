@@ -22,7 +22,7 @@ from idsd.training.members import make_member
 from idsd.training.recipe import attack_centres
 
 # Chosen by cross-validation over the training recordings. A wide kernel extrapolates sensibly.
-C, GAMMA = 30.0, 0.05
+C, GAMMA = 30.0, 0.03
 NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
 CENTRES = 96
 NORMAL_CLUSTERS = 96
@@ -52,10 +52,10 @@ class Rows:
     def normal(self) -> Floats:
         return self.attributes[self.classes == NORMAL]
 
-    def teaching(self) -> Self:
-        """Without those of an attack's rows that nothing yet sets apart from normal ones."""
-        shown = [view.shows(self.attributes) & (self.classes == view.verdict) for view in VIEWS]
-        return self[(self.classes == NORMAL) | np.any(shown, axis=0)]
+    def is_evident(self) -> NDArray[np.bool_]:
+        """The attack rows that something sets apart from normal ones."""
+        shown = [view.teaches(self.attributes, self.classes).attack for view in VIEWS]
+        return np.ravel(np.any(shown, axis=0))
 
     def folds(self) -> Iterator[tuple[Self, Self]]:
         """Rows to learn from and rows to try on, never of the same origin."""
@@ -65,7 +65,7 @@ class Rows:
 
 
 def train_default(samples: Sequence[Sample]) -> Model:
-    rows = Rows.of(samples).teaching()
+    rows = Rows.of(samples)
     members = (*fit_views(rows), fit_clusters(rows))
     about: dict[str, str | int | float] = {
         "recordings": len(samples),
@@ -76,19 +76,17 @@ def train_default(samples: Sequence[Sample]) -> Model:
 
 
 def fit_views(rows: Rows) -> list[Member]:
-    taught = (
-        view for view in VIEWS if view.shows(rows.attributes)[rows.classes == view.verdict].any()
-    )
+    taught = (view for view in VIEWS if view.teaches(rows.attributes, rows.classes).attack.any())
     return [fit_view(view, rows) for view in taught]
 
 
 def fit_view(view: View, rows: Rows) -> Member:
-    """Other classes teach what this attack is not. Its own class's other kinds teach nothing."""
-    is_own = rows.classes == view.verdict
-    asked = rows[np.where(is_own, view.shows(rows.attributes), view.admits(rows.attributes))]
+    attack, other = view.teaches(rows.attributes, rows.classes)
+    # Where another kind of attack shows, its own view is the one to answer.
+    other &= (rows.classes != view.verdict) | ~rows.is_evident()
     # A connection that shows nothing at all is normal, even where no recording passes the gate.
-    attributes = np.vstack([asked.attributes, np.zeros_like(asked.attributes[:1])])
-    classes = np.append(np.where(asked.classes == view.verdict, view.verdict, NORMAL), NORMAL)
+    attributes = np.vstack([rows.attributes[attack | other], np.zeros_like(rows.attributes[:1])])
+    classes = np.append(np.where(attack[attack | other], view.verdict, NORMAL), NORMAL)
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
@@ -113,7 +111,7 @@ def fit_clusters(rows: Rows) -> Member:
         for seen, held in rows.folds()
     )
     scorer = clusters(rows.normal).to_scorer()
-    attacks = rows[rows.classes != NORMAL]
+    attacks = rows[rows.is_evident()]
     known = attack_centres(EVIDENCE.encode(attacks.attributes), attacks.classes, seed=0)
     radii = np.full_like(scorer.radii, farthest * RADIUS_MARGIN)
     scorer = replace(scorer, classes=known.classes, attacks=known, radii=radii)

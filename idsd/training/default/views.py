@@ -4,7 +4,8 @@ An SVM that sees every attribute learns the habits of the tools and networks tha
 Each of these sees only the few that define one kind of attack, on any network.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +21,23 @@ CAPS = {
     **dict.fromkeys(("ports_tried", "ports_failed"), 200),
     **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_nearby"), 400),
     **dict.fromkeys(("service_failures", "service_empties", "target_sources"), 2000),
-    **dict.fromkeys(("target_packets", "source_connections", "source_requests"), 5000),
+    **dict.fromkeys(("target_packets", "source_repeats", "source_requests"), 5000),
     **dict.fromkeys(("source_stalled", "service_stalled"), 500),
     **dict.fromkeys(("failed_logins", "source_failed_logins", "service_failed_logins"), 100),
     "good_logins": 100,
-    "service_requests": 20_000,
+    **dict.fromkeys(("service_requests", "service_repeats"), 20_000),
     "target_bytes": 2_000_000,
     "packet_rate": 5000,
     "payload_size": 1400,
     "wrong_fragment": 1,
 }
+
+
+class Lesson(NamedTuple):
+    """Which rows are a view's attack, and which are not."""
+
+    attack: NDArray[np.bool_]
+    other: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -38,9 +46,9 @@ class View:
     verdict: int
     inputs: tuple[str, ...]
     gate: tuple[str, ...]  # it is asked only where one of these is not 0
-    # An attack's first connections look like any others. It teaches this view only from the
-    # point where one of these attributes has reached its value.
-    onset: dict[str, float] = field(default_factory=dict)
+    # An attack's first connections look like any others. It teaches this view as an attack once
+    # one of these attributes has reached its value, and as normal while all are under half of it.
+    onset: dict[str, float]
 
     @property
     def encoding(self) -> Encoding:
@@ -49,9 +57,14 @@ class View:
     def admits(self, attributes: Floats) -> NDArray[np.bool_]:
         return np.ravel(attributes[:, [COLUMN[name] for name in self.gate]].any(axis=1))
 
-    def shows(self, attributes: Floats) -> NDArray[np.bool_]:
-        reached = [attributes[:, COLUMN[name]] >= least for name, least in self.onset.items()]
+    def shows(self, attributes: Floats, share: float = 1) -> NDArray[np.bool_]:
+        reached = [attributes[:, COLUMN[name]] >= share * at for name, at in self.onset.items()]
         return self.admits(attributes) & np.any(reached, axis=0)
+
+    def teaches(self, attributes: Floats, classes: NDArray[np.uint8]) -> Lesson:
+        is_own = classes == self.verdict
+        begun = is_own & self.shows(attributes, 0.5)
+        return Lesson(is_own & self.shows(attributes), self.admits(attributes) & ~begun)
 
 
 def encoding_of(names: tuple[str, ...]) -> Encoding:
@@ -88,7 +101,7 @@ VIEWS = (
             *("protocol_type", "reply", "to_group", "payload_size"),
         ),
         FUTILE,
-        {"service_failures": 100, "service_empties": 100, "target_sources": 100},
+        {"service_failures": 200, "service_empties": 200, "target_sources": 200},
     ),
     View(
         "flood of packets",
@@ -98,19 +111,22 @@ VIEWS = (
             *("protocol_type", "refused", "to_group"),
         ),
         FUTILE,
-        {"packet_rate": 50, "target_packets": 2000},
+        {"packet_rate": 120, "target_packets": 2000},
     ),
     View(
         "flood across ports",
         DOS,
         ("target_packets", "target_bytes", "ports_tried", "payload_size", "protocol_type", "reply"),
         FUTILE,
-        {"ports_tried": 9},
+        {"ports_tried": 60},
     ),
     View(
         "port scan",
         PROBE,
-        ("ports_tried", "ports_failed", "protocol_type", "reply", "refused", "payload_size"),
+        (
+            *("ports_tried", "ports_failed", "packet_rate", "payload_size"),
+            *("protocol_type", "reply", "refused"),
+        ),
         FUTILE,
         {"ports_tried": 9},
     ),
@@ -122,7 +138,7 @@ VIEWS = (
             *("protocol_type", "reply", "refused", "to_group"),
         ),
         FUTILE,
-        {"hosts_nearby": 8, "hosts_failed": 50},
+        {"hosts_nearby": 8, "hosts_failed": 100},
     ),
     View(
         "password guessing",
@@ -153,14 +169,14 @@ VIEWS = (
         DOS,
         ("source_stalled", "service_stalled", "empty"),
         ("stalled",),
-        {"source_stalled": 30, "service_stalled": 60},
+        {"source_stalled": 60, "service_stalled": 120},
     ),
     View(
         "flood of requests",
         DOS,
-        ("source_requests", "source_connections", "service_requests", "requests_alike_rate"),
-        ("source_requests",),
-        {"service_requests": 500},
+        ("source_requests", "source_repeats", "service_requests", "service_repeats"),
+        ("service_repeats",),
+        {"source_repeats": 1600, "service_repeats": 4000},
     ),
 )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from idsd.detect.model import Model, load_model
 from idsd.features.records import Records
@@ -119,4 +120,5 @@ def main(data: Path, holdout: Path | None) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

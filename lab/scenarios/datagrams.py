@@ -237,3 +237,18 @@ def discovery(scene: Scene) -> None:
 
     with askers.entered():
         each(range(dice.size(60, 300)), dice.uniform(4, 10), dice, announce)
+
+
+@scenario(train=6)
+def multicast_stream(scene: Scene) -> None:
+    """Television, market data or a chatty announcer: fast, unanswered and often repetitive."""
+    dice = scene.dice
+    scene.far_side = None
+    sender, _ = scene.client(), scene.server()
+    group = ("ff02::114" if scene.v6 else "239.1.1.1"), dice.randrange(1024, 30000)
+    rate, size = dice.scale(150, 3000), dice.size(60, 1316)
+    filler = dice.randbytes(size)
+    with sender.entered(), bound(sender.address, 0, socket.SOCK_DGRAM) as stream:
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"eth0")
+        for number in paced(range(int(rate * 8)), rate):
+            stream.sendto(struct.pack("!I", number * (scene.variant % 2)) + filler, group)

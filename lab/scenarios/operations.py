@@ -133,6 +133,28 @@ def dead_service(scene: Scene) -> None:
         each(clients.addresses * dice.choice([1, 1, 3]), 10, dice, retry)
 
 
+@scenario(train=8)
+def lost_uplink(scene: Scene) -> None:
+    """A host with no way out tries every address of the cloud services that it needs."""
+    dice = scene.dice
+    client = scene.client()
+    pools = [scene.server(dice.randint(2, 4)) for _ in range(dice.randint(3, 9))]
+    pools.append(scene.server(dice.size(4, 25), scattered=True))
+    for pool in pools:
+        pool.firewall("reject with icmpx admin-prohibited" if scene.variant == 7 else "drop")
+    dice.shuffle(pools)
+    addresses = [address for pool in pools for address in pool.addresses]
+
+    def reach(address: str, _: Dice) -> None:
+        if scene.variant % 4 == 2:
+            ask(client.address, (address, 123), bytes(48), 1, 2)
+        else:
+            knock(client.address, (address, 443), 3)
+
+    with client.entered():
+        each(addresses, dice.scale(2, 20), dice, reach)
+
+
 @scenario(train=3, holdout=1)
 def outage(scene: Scene) -> None:
     """A server with steady visitors goes away for a while, and comes back."""

@@ -270,7 +270,7 @@ def host_sweep(scene: Scene) -> None:
     sweep(scene, count, max(scene.dice.scale(6, 3000), count / 25))
 
 
-@scenario(train=8, holdout=3)
+@scenario(train=22, holdout=3)
 def small_sweep(scene: Scene) -> None:
     sweep(scene, scene.dice.randint(12, 30), scene.dice.scale(1, 300))
 

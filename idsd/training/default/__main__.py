@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 from idsd.errors import IdsdError
 from idsd.training.default.corpus import gather
@@ -14,7 +15,8 @@ from idsd.training.default.recipe import train_default
 def main(data: Path, lab: Path, out: Path) -> None:
     """Rebuild the default model from the lab's table and the public data in DATA."""
     try:
-        train_default(gather(data, lab)).save(out)
+        with threadpool_limits(1):  # threads only slow these small problems down
+            train_default(gather(data, lab)).save(out)
     except IdsdError as error:
         raise click.ClickException(str(error)) from error
 

@@ -64,7 +64,9 @@ def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
     if flow.protocol == ICMPV6:
         return source.port < 128 or source.port in (129, 134, 136, 137)
     from_server_port: cython.bint = source == cython.address(flow.resp)
-    return from_server_port
+    # Scanners send from port 53 to pass firewalls. An answer has content, and goes to a client.
+    has_content: cython.bint = source.payload > 0 and target.port >= 1024
+    return from_server_port and has_content
 
 
 def is_stalled(flow: FlowRef, outcome: OutcomeRef) -> cython.bint:

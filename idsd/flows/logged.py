@@ -27,7 +27,7 @@ HISTORY_BITS = cython.declare(cython.int, 6)  # for each end
 LARGEST = cython.declare(cython.ulonglong, 1 << 56)  # leaves room to add and scale counts
 # The sizes of an SSH connection that exchanged keys and never got a session.
 SSH_LEAST_BYTES = cython.declare(cython.int, 400)
-SSH_MOST_BYTES = cython.declare(cython.int, 2900)
+SSH_MOST_BYTES = cython.declare(cython.int, 2600)
 STALL_SECONDS = cython.declare(cython.double, 10)
 
 

@@ -80,6 +80,8 @@ class Case:
     opened: float = 0.0
     reasons: tuple[Reason, ...] = ()
     severity: int = 4
+    earlier: int = 0  # recent incidents of guessing from the same source
+    announced: Group | None = None  # as people were last told
     reported_alarms: int = 0
     next_reminder: float = 0.0
 

@@ -11,7 +11,7 @@ from collections import Counter
 
 import msgspec
 
-from idsd.detect.verdicts import CLASSES, DOS, PROBE
+from idsd.detect.verdicts import CLASSES, DOS, PROBE, R2L
 from idsd.features.records import Records
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Alert, Cause, Phase
@@ -26,6 +26,9 @@ UPDATE_SECONDS = (10.0, 600.0)  # half the incident's age, within these bounds
 REMINDER_SECONDS = (300.0, 86_400.0)  # three times its age, within these
 DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end an incident
 MOST_NEIGHBOURS = 16
+MOST_GUESSERS = 10_000  # whose past incidents are remembered
+GUESSER_SECONDS = 86_400.0
+MANY_PORTS = 10
 
 
 class Grouper:
@@ -40,6 +43,9 @@ class Grouper:
         self._timers: list[tuple[float, int, Case]] = []
         self._turns = itertools.count()
         self._alerts: list[Alert] = []
+        self._guessers: dict[
+            bytes, tuple[int, float]
+        ] = {}  # incidents so far, and the last's clock
 
     @property
     def cases(self) -> list[Case]:
@@ -135,9 +141,21 @@ class Grouper:
             return
         self.groups.open(case.slot)
         self.counts["suppressed_incidents" if case.cause else CLASSES[group.kind]] += 1
+        if group.kind == R2L and not case.cause:
+            case.earlier = self._count_return(case.anchor, clock)
         case.opened, case.next_reminder = clock, clock + REMINDER_SECONDS[0]
         self._report(case, "opened")
         self._wake(case, clock + UPDATE_SECONDS[0])
+
+    def _count_return(self, source: bytes, clock: float) -> int:
+        """How many incidents this source has had before, none more than a day after the last."""
+        earlier, last = self._guessers.pop(source, (0, clock))
+        if clock - last > GUESSER_SECONDS:
+            earlier = 0
+        if len(self._guessers) >= MOST_GUESSERS:
+            del self._guessers[next(iter(self._guessers))]
+        self._guessers[source] = earlier + 1, clock
+        return earlier
 
     def _revisit(self, case: Case, clock: float) -> None:
         group = self._read(case)
@@ -150,7 +168,7 @@ class Grouper:
             is_due = clock >= case.next_reminder
             if is_due:
                 case.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
-            is_worse = self.reporter.rate(case) < case.severity
+            is_worse = self.reporter.rate(case) < case.severity or _has_widened(case)
             self._report(case, "ongoing" if is_due or is_worse else "updated")
         self._wake(case, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
 
@@ -173,6 +191,8 @@ class Grouper:
 
     def _report(self, case: Case, phase: Phase) -> None:
         case.reported_alarms = case.group.alarms
+        if phase != "updated":
+            case.announced = case.group
         self._alerts.append(self.reporter.report(case, phase, self.groups.packets_between))
 
     def _wake(self, case: Case, clock: float) -> None:
@@ -192,6 +212,15 @@ class Grouper:
         del self._by_anchor[case.anchor][case.slot]
         if not self._by_anchor[case.anchor]:
             del self._by_anchor[case.anchor]
+
+
+def _has_widened(case: Case) -> bool:
+    """Guessing that moves on to a second host, or a sweep that turns into a port scan, is news."""
+    now, then = case.group, case.announced or case.group
+    if now.kind == R2L:
+        return then.targets.distinct == 1 < now.targets.distinct
+    was_sweep = then.ports.distinct == 1 < then.targets.distinct
+    return now.kind == PROBE and was_sweep and now.ports.distinct >= MANY_PORTS
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

@@ -41,7 +41,7 @@ class Reporter:
         self._names = {pack_address(key): name for key, name in settings.host_names.items()}
 
     def rate(self, case: Case) -> int:
-        return severity.rate(case.group, case.group.sources.busiest in self.home)
+        return severity.rate(case.group, case.group.sources.busiest in self.home, case.earlier)
 
     def report(self, case: Case, phase: Phase, packets_between: PacketsBetween) -> Alert:
         group = case.group

@@ -9,9 +9,10 @@ HEAVY_ATTEMPTS = 200
 PERSISTENT_ATTEMPTS = 100
 PERSISTENT_SECONDS = 3600
 RELENTLESS_ATTEMPTS = 5000
+RETURNS = 2  # a guesser who spreads short bursts over the day is as persistent as any
 
 
-def rate(group: Group, from_inside: bool) -> int:
+def rate(group: Group, from_inside: bool, earlier_incidents: int) -> int:
     if group.kind == U2R or (group.is_guessing and group.accepted_logins):
         return CRITICAL
     if group.kind == ANOMALY:
@@ -21,5 +22,7 @@ def rate(group: Group, from_inside: bool) -> int:
         attempts = max(group.connections, group.failed_logins)
     if group.kind == DOS or from_inside or attempts >= RELENTLESS_ATTEMPTS:
         return HIGH
+    if earlier_incidents >= RETURNS:
+        return MEDIUM
     is_persistent = group.last - group.start >= PERSISTENT_SECONDS
     return MEDIUM if attempts >= (PERSISTENT_ATTEMPTS if is_persistent else HEAVY_ATTEMPTS) else LOW

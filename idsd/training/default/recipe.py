@@ -14,6 +14,7 @@ from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import NORMAL
+from idsd.features.attributes import COLUMN
 from idsd.training.default.corpus import Sample
 from idsd.training.default.views import NAMES, VIEWS, View, encoding_of
 from idsd.training.estimators import FASVM, NormalClusters
@@ -24,6 +25,7 @@ from idsd.training.recipe import attack_centres
 # Chosen by cross-validation over the training recordings. A wide kernel extrapolates sensibly.
 C, GAMMA = 30.0, 0.03
 NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
+FAINT_SHARES = (0.0, 0.3, 0.6)
 CENTRES = 96
 NORMAL_CLUSTERS = 96
 RADIUS_MARGIN = 1.15
@@ -51,6 +53,11 @@ class Rows:
     @property
     def normal(self) -> Floats:
         return self.attributes[self.classes == NORMAL]
+
+    @property
+    def typical(self) -> Floats:
+        """What explanations compare with: multicast is harmless, but no one's idea of usual."""
+        return self.normal[self.normal[:, COLUMN["to_group"]] == 0]
 
     def is_evident(self) -> NDArray[np.bool_]:
         """The attack rows that something sets apart from normal ones."""
@@ -84,15 +91,17 @@ def fit_view(view: View, rows: Rows) -> Member:
     attack, other = view.teaches(rows.attributes, rows.classes)
     # Where another kind of attack shows, its own view is the one to answer.
     other &= (rows.classes != view.verdict) | ~rows.is_evident()
-    # A connection that shows nothing at all is normal, even where no recording passes the gate.
-    attributes = np.vstack([rows.attributes[attack | other], np.zeros_like(rows.attributes[:1])])
-    classes = np.append(np.where(attack[attack | other], view.verdict, NORMAL), NORMAL)
+    # An attack too faint to reach the onset is normal. Without that lesson the boundary would lie
+    # wherever the recordings happen to leave a gap.
+    faint = [view.weakened(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
+    attributes = np.vstack([rows.attributes[attack], rows.attributes[other], *faint])
+    classes = np.where(np.arange(len(attributes)) < attack.sum(), view.verdict, NORMAL)
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(points.shape[1], keep_binary=True, C=C, gamma=GAMMA, max_centres=CENTRES)
     svm.fit(points, classes, np.where(classes == NORMAL, NORMAL_WEIGHT, 1.0))
-    return make_member(view.name, view.encoding, svm.to_scorer(), rows.normal, view.gate)
+    return make_member(view.name, view.encoding, svm.to_scorer(), rows.typical, view.gate)
 
 
 def fit_clusters(rows: Rows) -> Member:
@@ -115,7 +124,7 @@ def fit_clusters(rows: Rows) -> Member:
     known = attack_centres(EVIDENCE.encode(attacks.attributes), attacks.classes, seed=0)
     radii = np.full_like(scorer.radii, farthest * RADIUS_MARGIN)
     scorer = replace(scorer, classes=known.classes, attacks=known, radii=radii)
-    return make_member("clusters", EVIDENCE, scorer, rows.normal)
+    return make_member("clusters", EVIDENCE, scorer, rows.typical)
 
 
 def fit_filter(rows: Rows, model: Model) -> AlarmFilter | None:

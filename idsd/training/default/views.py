@@ -32,6 +32,9 @@ CAPS = {
     "wrong_fragment": 1,
 }
 
+# Those that grow with an attack's strength.
+AMOUNTS = CAPS.keys() - {"payload_size", "wrong_fragment"}
+
 
 class Lesson(NamedTuple):
     """Which rows are a view's attack, and which are not."""
@@ -60,6 +63,18 @@ class View:
     def shows(self, attributes: Floats, share: float = 1) -> NDArray[np.bool_]:
         reached = [attributes[:, COLUMN[name]] >= share * at for name, at in self.onset.items()]
         return self.admits(attributes) & np.any(reached, axis=0)
+
+    def weakened(self, attributes: Floats, share: float) -> Floats:
+        """The same attack rows with their counts scaled down to this share of the onset."""
+        reach = np.max(
+            [attributes[:, COLUMN[name]] / at for name, at in self.onset.items()], axis=0
+        )
+        scaled = [COLUMN[name] for name in {*self.inputs, *self.onset} if name in AMOUNTS]
+        weaker = attributes.copy()
+        weaker[:, scaled] *= (share / reach)[:, None]
+        flags = [COLUMN[name] for name in self.onset if name not in AMOUNTS]
+        weaker[:, flags] = 0
+        return weaker
 
     def teaches(self, attributes: Floats, classes: NDArray[np.uint8]) -> Lesson:
         is_own = classes == self.verdict

@@ -1,8 +1,9 @@
 """The command line. Each command is the `command` of the module with its name."""
 
+import errno
 import importlib
 import os
-from typing import Any
+import sys
 
 import click
 
@@ -13,6 +14,8 @@ COMMANDS = (
     *("run", "replay", "features", "alerts", "learn", "check"),
     *("train", "predict", "evaluate", "compare"),
 )
+# Their work is what they print, so it is done when the reader, such as `head`, has had enough.
+PRINTERS = ("features", "alerts", "predict")
 
 
 class LazyGroup(click.Group):
@@ -27,11 +30,20 @@ class LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"idsd.cli.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
+            sys.stdout.flush()
         except IdsdError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.ENOSPC):
+                raise
+            # Python would otherwise try the buffered output again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if error.errno == errno.ENOSPC:
+                raise click.ClickException("the disk is full; free some space") from error
+            ctx.exit(0 if ctx.invoked_subcommand in PRINTERS else 1)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

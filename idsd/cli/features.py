@@ -24,7 +24,10 @@ from idsd.features.extractor import Extractor
 @click.option("--context", is_flag=True, help="Add the context attributes after the 41.")
 @config_option
 def command(files: tuple[str, ...], layout: str, context: bool, config: Path | None) -> None:
-    """Print the attributes of each connection in captures or Zeek logs."""
+    """Print one row of attributes for each connection.
+
+    A FILE is a capture or a Zeek conn.log, plain or gzip; - is standard input.
+    """
     if context and layout == "kdd":
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
     attributes = ATTRIBUTES if context else KDD_ATTRIBUTES
@@ -34,4 +37,4 @@ def command(files: tuple[str, ...], layout: str, context: bool, config: Path | N
     for records in extractor.read(source):
         sys.stdout.writelines(f"{line}\n" for line in export.lines(records, layout, attributes))
     for warning in extractor.warnings().values():
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"warning: {warning}", err=True)

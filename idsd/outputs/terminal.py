@@ -65,9 +65,7 @@ def _host(host: Host) -> str:
 
 def summary_text(stats: Mapping[str, Any]) -> str:
     """Lays out `Pipeline.stats()`."""
-    incidents = stats["incidents_by_class"] | {
-        "more were suppressed": stats["suppressed_incidents"]
-    }
+    incidents = stats["incidents_by_class"] | {"more suppressed": stats["suppressed_incidents"]}
     rows: list[tuple[str, int, Mapping[str, int]]] = [
         ("frames", stats["frames"], {}),
         ("skipped", sum(stats["skipped"].values()), stats["skipped"]),
@@ -79,7 +77,7 @@ def summary_text(stats: Mapping[str, Any]) -> str:
     width = max(len(f"{total:,}") for _, total, _ in rows)
     lines = [f"{name:<12}{total:>{width},}{_parts(parts)}" for name, total, parts in rows]
     if stats["strays"]:
-        lines.append(f"{stats['strays']:,} of the alarms were too scattered to make an incident")
+        lines.append(f"{stats['strays']:,} of the alarms were only another face of an incident")
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
         f"warning: the {table} table was full, and gave up {count:,} entries early"

@@ -153,7 +153,8 @@ def _try(trial: Trial, model: Model) -> Outcome:
     found = {alert.incident.kdd_class for alert in trial.alerts(model)}
     outcome = f"{trial.name} raised {' and '.join(sorted(found)) or 'nothing'}"
     if trial.expected is None:
-        # A model that has learned one site may rightly find other traffic strange.
+        if found == {"anomaly"}:
+            return "ok", f"{outcome}, which is right for a site that has nothing like it"
         return ("warning", f"{outcome}; expect false alerts") if found else ("ok", outcome)
     if trial.expected not in found:
         level: Level = "warning" if found else "problem"

@@ -9,6 +9,7 @@ import pytest
 from idsd.detect.model import load_model
 from tests.namespaces import link  # noqa: F401
 from tests.outputs.samples import free_port
+from tests.packets import CLIENT, SERVER, START, udp, write_pcap
 
 # ruff: noqa: F811
 QUIET = ("--syslog", "off", "--metrics", "off", "--state", "off", "--format", "json")
@@ -39,6 +40,16 @@ def test_a_blind_model_fails_the_self_test(idsd, tmp_path):
     assert (
         "a port scan raised nothing" in idsd("check", *QUIET, "--model", tmp_path, status=1).stderr
     )
+
+
+def test_a_model_of_a_site_without_web_traffic_passes_the_self_test(idsd, tmp_path):
+    lookups = []
+    for n in range(300):
+        lookups.append((START + n, udp(CLIENT, 33000 + n, SERVER, 53, bytes(30 + n % 20))))
+        lookups.append((START + n + 0.01, udp(SERVER, 53, CLIENT, 33000 + n, bytes(90))))
+    idsd("learn", write_pcap(tmp_path / "dns.pcap", lookups), "--out", tmp_path / "site")
+    done = idsd("check", *QUIET, "--model", tmp_path / "site")
+    assert any("web browsing raised anomaly" in line for line in findings(done.stdout, "ok"))
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -22,6 +23,20 @@ def test_csv_has_the_ends_and_the_41_attributes(idsd, capture):
     assert list(login.values())[:5] == [str(START), CLIENT, "40000", SERVER, "21"]
     assert (login["service"], login["num_failed_logins"], login["logged_in"]) == ("ftp", "1", "0")
     assert (last["logged_in"], last["dst_host_count"]) == ("1", "255")
+
+
+def test_a_closed_pipe_is_quiet_and_a_full_disk_gets_one_line(idsd_path, capture):
+    def printed_to(output):
+        command = [idsd_path, "features", capture]
+        done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, timeout=60)
+        os.close(output)
+        return done.returncode, done.stderr
+
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert printed_to(writing) == (0, b"")
+    full = os.open("/dev/full", os.O_WRONLY)
+    assert printed_to(full) == (1, b"Error: the disk is full; free some space\n")
 
 
 def test_every_layout_reads_back_as_the_same_table(idsd, capture, tmp_path):

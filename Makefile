@@ -11,6 +11,7 @@ build: $(VENV)/built
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q idsd
 	touch $@ $(VENV)/built
 
 $(VENV)/built: $(COMPILED) | $(VENV)/installed

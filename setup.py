@@ -7,7 +7,7 @@ from setuptools import Extension, find_packages, setup
 
 # Cython's memoryview support is built once here, not once in each module.
 RUNTIME = "idsd._cython_runtime"
-FLAGS = ["-O2", "-ftree-vectorize", "-g0"]
+FLAGS = ["-O3", "-g0"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": True,

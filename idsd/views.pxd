@@ -15,3 +15,8 @@ cdef inline long long be32(Bytes data, Py_ssize_t at) except -1 nogil:
 
 cdef inline unsigned long long be64(Bytes data, Py_ssize_t at) except? 1 nogil:
     return <unsigned long long>be32(data, at) << 32 | be32(data, at + 4)
+
+
+cdef extern from *:
+    # A hint to fetch memory that will soon be needed. It never faults.
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil

@@ -96,6 +96,7 @@ CONTEXT = (
     Attribute("packet_rate", "per second", "packets from the source in this connection"),
     Attribute("payload_size", "bytes", "mean payload of the source's packets"),
     Attribute("repeat_rate", "share", "datagrams or requests just like the one before"),
+    Attribute("same_size_rate", "share", "datagrams as long as the one before; 1 for TCP"),
     Attribute("refused_logins", "count", "logins refused in this connection, SSH included"),
     Attribute("accepted_login", "bit", "a login succeeded in this connection"),
     Attribute("escalated", "bit", "an ordinary user reached a root shell without su or sudo"),

@@ -81,6 +81,7 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, max(source.packets - flow.looked.sent, 0) / seconds)
     cell = put(cell, source.payload / cython.cast(cython.double, max(source.packets, 1)))
     cell = put(cell, share(flow.repeats, flow.requests if flow.protocol == TCP else source.packets))
+    cell = put(cell, 1 if flow.protocol == TCP else share(flow.same_sizes + 1, source.packets))
     cell = put(cell, flow.findings.refused_logins)
     cell = put(cell, flow.findings.accepted_login)
     cell = put(cell, flow.findings.escalated)

@@ -42,6 +42,7 @@ cdef MemoryRef fade(void* item, double now) noexcept nogil
 cdef int port_key(FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef void count_connection(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil
 cdef void count_new_contact(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
+cdef bint is_one_way_talk(FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef double closeness(Address one, Address other) noexcept nogil
 cdef void count_arrival(MemoryRef memory, FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef void count_progress(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil

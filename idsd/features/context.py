@@ -6,7 +6,7 @@ from cython.cimports.idsd.features.outcome import OutcomeRef
 from cython.cimports.idsd.flows.content.findings import HTTP, TLS
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.hashing import hash_pair, mix
-from cython.cimports.idsd.flows.packet import UDP, Address, is_icmp, is_ipv4
+from cython.cimports.idsd.flows.packet import TCP, UDP, Address, is_icmp, is_ipv4
 from cython.cimports.idsd.flows.table import Table
 from cython.cimports.libc.math import expf
 
@@ -35,13 +35,16 @@ class Context:
         # A host's replies are kept apart from what it begins, lest a victim look like a scanner.
         source = outcome.source.host + outcome.reply
         pair = hash_pair(source, outcome.target.host)
-        around.contact = fade(self.contacts.claim(mix(pair, port)), now)
-        around.pair = fade(self.pairs.claim(pair), now)
-        around.sweep = fade(
-            self.sweeps.claim(mix(outcome.source.host, 2 * port + outcome.reply)), now
-        )
+        contact = mix(pair, port)
+        sweep = mix(outcome.source.host, 2 * port + outcome.reply)
+        self.contacts.expect(contact)
+        self.pairs.expect(pair)
+        self.sweeps.expect(sweep)
         around.service = fade(self.services.claim(mix(outcome.target.host, port)), now)
         around.target = fade(self.targets.claim(outcome.target.host), now)
+        around.contact = fade(self.contacts.claim(contact), now)
+        around.pair = fade(self.pairs.claim(pair), now)
+        around.sweep = fade(self.sweeps.claim(sweep), now)
         if not flow.looked.ever:
             count_connection(flow, outcome, now, around)
         count_progress(flow, outcome, now, around)
@@ -56,6 +59,7 @@ class Context:
         if self.pairs.recall(hash_pair(refuser.host + 1, outcome.target.host)) >= 0:
             outcome.source = outcome.target
             outcome.target = refuser
+            outcome.reply = False
         return 0
 
 
@@ -109,17 +113,25 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
     if around.pair.tried < 0.5:
         around.target.failures += outcome.failed  # once for each source
     around.pair.tried += 1
-    around.pair.failed += outcome.failed
-    if outcome.reply and is_icmp(flow.protocol):
-        return  # errors go to whoever caused them
+    is_probe: cython.bint = outcome.failed and not is_one_way_talk(flow, outcome)
+    around.pair.failed += is_probe
+    if outcome.reply and flow.protocol != TCP:
+        return  # answers and errors go to whoever asked for them
 
     around.sweep.tried += 1
-    around.sweep.failed += outcome.failed
-    if outcome.failed or outcome.empty:
+    around.sweep.failed += is_probe
+    if is_probe or outcome.empty:
         around.sweep.nearby += closeness(outcome.target.address, around.sweep.last_host)
         around.sweep.last_host = outcome.target.address
     around.sweep.alike += flow.first_size == around.sweep.last_size
     around.sweep.last_size = flow.first_size
+
+
+def is_one_way_talk(flow: FlowRef, outcome: OutcomeRef) -> cython.bint:
+    """A probe is one small datagram, perhaps repeated. Unanswered QUIC or media is not."""
+    says_much: cython.bint = flow.first_size >= 1000 or outcome.source.packets - flow.repeats > 3
+    is_udp: cython.bint = flow.protocol == UDP
+    return is_udp and says_much
 
 
 def closeness(one: Address, other: Address) -> cython.double:

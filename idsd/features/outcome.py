@@ -63,6 +63,8 @@ def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
         return source.port in (0, 3, 4, 5, 11, 12, 14)  # echo and timestamp replies, and errors
     if flow.protocol == ICMPV6:
         return source.port < 128 or source.port in (129, 134, 136, 137)
+    if (source.port == 67 and target.port == 68) or (source.port == 547 and target.port == 546):
+        return True  # DHCP is asked at a broadcast address and answers from its own
     from_server_port: cython.bint = source == cython.address(flow.resp)
     # Scanners send from port 53 to pass firewalls. An answer has content, and goes to a client.
     has_content: cython.bint = source.payload > 0 and target.port >= 1024

@@ -1,9 +1,11 @@
-from idsd.features.context cimport Context, SurroundingsRef
+from idsd.features.columns cimport Cell
+from idsd.features.context cimport Context
 from idsd.features.outcome cimport OutcomeRef
 from idsd.features.windows cimport Windows
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.lifecycle cimport Observer
 from idsd.flows.share cimport Share
+from idsd.flows.table cimport Table
 from idsd.views cimport Buffer
 
 
@@ -29,6 +31,7 @@ cdef class Recorder(Observer):
     cdef const unsigned char[:, ::1] services
     cdef int ftp_data
     cdef bint final_only
+    cdef Table judged
     cdef double latest
     cdef object batch
     cdef Buffer flows
@@ -38,7 +41,8 @@ cdef class Recorder(Observer):
     cdef int look(self, FlowRef flow, double now, bint final) except -1 nogil
     cdef int service_of(self, FlowRef flow) except -1 nogil
     cdef void watch_feed(self, FlowRef flow) noexcept nogil
-    cdef int write(self, FlowRef flow, OutcomeRef outcome, SurroundingsRef around, bint final) except -1 nogil
+    cdef Cell context_cells(self, FlowRef flow) except NULL nogil
+    cdef int write(self, FlowRef flow, OutcomeRef outcome, bint final) except -1 nogil
 
 
 cdef bint deserves_look(FlowRef flow, double now, bint final) noexcept nogil

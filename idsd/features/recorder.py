@@ -2,8 +2,8 @@
 
 import cython
 import numpy as np
-from cython.cimports.idsd.features.columns import write_context, write_kdd
-from cython.cimports.idsd.features.context import Context, Surroundings, SurroundingsRef
+from cython.cimports.idsd.features.columns import Cell, write_context, write_kdd
+from cython.cimports.idsd.features.context import Context, Surroundings
 from cython.cimports.idsd.features.outcome import Outcome, OutcomeRef, assess
 from cython.cimports.idsd.features.recorder import Record, RecordRef
 from cython.cimports.idsd.features.windows import NO_ERROR, REJECT_ERROR, SYN_ERROR, Windows
@@ -20,16 +20,20 @@ from cython.cimports.idsd.flows.flow import (
     SH,
     FlowRef,
 )
+from cython.cimports.idsd.flows.hashing import mix
 from cython.cimports.idsd.flows.lifecycle import Observer
 from cython.cimports.idsd.flows.packet import ICMP, TCP, UDP, is_icmp
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
+from cython.cimports.idsd.flows.table import Table
+from cython.cimports.libc.string import memcpy
 
-from idsd.features.attributes import ATTRIBUTES, SERVICES
+from idsd.features.attributes import ATTRIBUTES, CONTEXT, KDD_ATTRIBUTES, SERVICES
 from idsd.features.records import FLOW, Records
 from idsd.features.services import service_tables
 from idsd.flows.limits import Limits
 
+KDD_COLUMNS = cython.declare(cython.int, len(KDD_ATTRIBUTES))
 BATCH_ROWS = cython.declare(cython.int, 4096)
 SPARE_ROWS = 64  # one frame may end several connections after the batch has filled
 # An active connection is judged again after this long, or as soon as it has this many packets.
@@ -45,6 +49,7 @@ class Recorder(Observer):  # type: ignore[misc]
         self.services = service_tables()
         self.ftp_data = SERVICES.index("ftp_data")
         self.final_only = final_only
+        self.judged = Table(limits.max_flows + 1 if final_only else 1, 4 * len(CONTEXT))
         self.one_sided = Share(0, 0)
         self.mid_stream = Share(0, 0)
         self.one_sided_total = self.mid_stream_total = 0
@@ -80,9 +85,13 @@ class Recorder(Observer):  # type: ignore[misc]
             self.windows.add(flow, self.service_of(flow), error_of(flow, cython.address(outcome)))
             if outcome.conversed and flow.protocol == TCP:
                 self.watch_feed(flow)
-        self.context.gather(flow, cython.address(outcome), now, cython.address(around))
+        if has_news:
+            self.context.gather(flow, cython.address(outcome), now, cython.address(around))
+            write_context(
+                self.context_cells(flow), flow, cython.address(outcome), cython.address(around)
+            )
         if final or not self.final_only:
-            self.write(flow, cython.address(outcome), cython.address(around), final)
+            self.write(flow, cython.address(outcome), final)
         remember(flow, cython.address(outcome), now)
         return 0
 
@@ -105,11 +114,19 @@ class Recorder(Observer):  # type: ignore[misc]
         tally(cython.address(self.one_sided), one_sided, REMEMBERED_CONVERSATIONS)
         tally(cython.address(self.mid_stream), mid_stream, REMEMBERED_CONVERSATIONS)
 
-    def write(
-        self, flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRef, final: cython.bint
-    ) -> cython.int:
-        row = cython.address(self.attributes[self.rows, 0])
-        write_context(write_kdd(row, flow, self.service_of(flow)), flow, outcome, around)
+    def context_cells(self, flow: FlowRef) -> Cell:
+        """Counts fade, so an exported row gets the context of its connection's last judgement."""
+        if self.final_only:
+            return cython.cast(Cell, self.judged.claim(mix(0, flow.id)))
+        return cython.address(self.attributes[self.rows, KDD_COLUMNS])
+
+    def write(self, flow: FlowRef, outcome: OutcomeRef, final: cython.bint) -> cython.int:
+        cells = write_kdd(
+            cython.address(self.attributes[self.rows, 0]), flow, self.service_of(flow)
+        )
+        if self.final_only:
+            memcpy(cells, self.context_cells(flow), self.judged.item_size)
+            self.judged.release(self.judged.find(mix(0, flow.id)))
 
         at: cython.Py_ssize_t = self.rows * cython.sizeof(Record)
         record = cython.cast(RecordRef, cython.address(self.flows[at]))

@@ -36,11 +36,16 @@ class Connections:
         key: cython.ulonglong = mix(one + other, packet.protocol)
         return key
 
+    def expect(self, packet: PacketRef) -> cython.int:
+        """Comes before `follow`, with other work between them while the memory arrives."""
+        packet.key = self.key_of(packet)
+        self.lifecycle.table.expect(packet.key)
+        return 0
+
     def follow(
         self, data: Bytes, packet: PacketRef, now: cython.double, stamp: cython.double
     ) -> FlowRef:
-        key = self.key_of(packet)
-        slot: cython.int = self.lifecycle.table.find(key)
+        slot: cython.int = self.lifecycle.table.find(packet.key)
         flow: FlowRef
         if slot >= 0 and packet.tcp_flags & TCP_SYN:
             flow = self.lifecycle.flow(slot)
@@ -48,7 +53,7 @@ class Connections:
                 self.lifecycle.replace(slot, now)
                 slot = -1
         if slot < 0:
-            flow = self.lifecycle.flow(self.lifecycle.open(key, now))
+            flow = self.lifecycle.flow(self.lifecycle.open(packet.key, now))
             flow.start = stamp
             flow.first_seen = now
             self.begin(data, packet, flow)
@@ -135,6 +140,8 @@ class Connections:
                 digest = digest * 257 + data[at]
             flow.repeats += cython.cast(cython.uint, digest) == flow.last_message
             flow.last_message = cython.cast(cython.uint, digest)
+            flow.same_sizes += length == flow.last_size
+            flow.last_size = length
         if is_unreachable(packet.protocol, packet.src_port):
             self.refuse_quoted(data, packet)
         return 0

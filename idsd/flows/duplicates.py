@@ -7,7 +7,7 @@ from cython.cimports.idsd.flows.packet import TCP, PacketRef
 from cython.cimports.idsd.views import Bytes, be64
 
 WINDOW_SECONDS = cython.declare(cython.double, 0.01)  # well under any retransmission timer
-SLOT_BITS = cython.declare(cython.int, 14)
+SLOT_BITS = cython.declare(cython.int, 13)
 
 
 class Duplicates:

@@ -71,6 +71,8 @@ cdef struct Flow:
     unsigned int requests  # times that the originator spoke after the responder, or first
     unsigned int repeats  # datagrams, or requests, that look just like the one before
     unsigned int last_message  # a datagram's digest, or a request's size
+    unsigned int same_sizes  # datagrams as long as the one before
+    unsigned int last_size
     unsigned int first_size  # of the first payload
     int content_slot
     Findings findings

@@ -35,6 +35,7 @@ cdef class Lifecycle:
     cdef int make_room(self, double now) except -1 nogil
     cdef int visit(self, int slot, double now) except -1 nogil
     cdef int end(self, int slot, double now) except -1 nogil
+    cdef int leave_queue(self, int slot) except -1 nogil
     cdef int enqueue(self, int queue, int slot, double since) except -1 nogil
 
 

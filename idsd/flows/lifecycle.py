@@ -23,10 +23,12 @@ from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.schedule import Schedule
 from cython.cimports.idsd.flows.state import has_conversed, is_closed
 from cython.cimports.idsd.flows.table import Table
+from cython.cimports.idsd.views import prefetch
 
 from idsd.flows.limits import LOOK_SECONDS, Limits
 
 MAX_HURRIED = cython.declare(cython.int, 8)  # early looks in search of one flow to evict
+CACHE_LINE = cython.declare(cython.int, 64)
 FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no parser
 
 
@@ -144,7 +146,7 @@ class Lifecycle:
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
         self.observer.look(flow, now, False)
-        self.schedule.remove(slot)
+        self.leave_queue(slot)
         return self.enqueue(idle_queue(flow), slot, flow.last_seen)
 
     def end(self, slot: cython.int, now: cython.double) -> cython.int:
@@ -154,8 +156,20 @@ class Lifecycle:
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
         self.observer.look(flow, now, True)
-        self.schedule.remove(slot)
+        self.leave_queue(slot)
         self.table.release(slot)
+        return 0
+
+    def leave_queue(self, slot: cython.int) -> cython.int:
+        """The next in line has lain untouched for seconds, so its memory is sent for now."""
+        following: cython.int = self.schedule.link(slot).next
+        if following >= 0:
+            item = cython.cast(cython.p_uchar, self.table.item(following))
+            line: cython.uint
+            for line in range(cython.sizeof(Flow) // CACHE_LINE + 1):
+                prefetch(item + line * CACHE_LINE)
+            self.table.expect(self.table.keys[following])
+        self.schedule.remove(slot)
         return 0
 
     def enqueue(self, queue: cython.int, slot: cython.int, since: cython.double) -> cython.int:

@@ -14,6 +14,7 @@ cdef struct Packet:
     Py_ssize_t transport_at
     Address src
     Address dst
+    unsigned long long key  # of its connection
     unsigned int ip_id
     unsigned int seq
     unsigned int ack

@@ -3,8 +3,7 @@ cimport cython
 from idsd.views cimport Buffer
 
 ctypedef void* Item
-ctypedef int[::1] Slots
-ctypedef unsigned long long[::1] Keys
+ctypedef unsigned long long[::1] Words
 
 
 @cython.final
@@ -13,12 +12,13 @@ cdef class Table:
     cdef readonly long long evicted
     cdef Py_ssize_t item_size
     cdef Buffer items, credit
-    cdef Keys keys
-    cdef Slots buckets, chain
-    cdef unsigned long long mask
-    cdef int free, hand
+    cdef Words keys, index
+    cdef int[::1] freed
+    cdef Py_ssize_t mask
+    cdef int freed_count, hand
 
     cdef Item item(self, int slot) except NULL nogil
+    cdef int expect(self, unsigned long long key) except -1 nogil
     cdef int find(self, unsigned long long key) except -2 nogil
     cdef int insert(self, unsigned long long key) except -1 nogil
     cdef int forget(self, int slot) except -1 nogil

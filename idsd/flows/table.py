@@ -2,31 +2,33 @@
 
 import cython
 import numpy as np
+from cython.cimports.idsd.views import prefetch
 from cython.cimports.libc.string import memset
 
 from idsd.flows.limits import TableUse
 
+LOOK_AHEAD = cython.declare(cython.int, 4)
 MAX_CREDIT = cython.declare(cython.int, 7)
 
 
 class Table:
     """Maps keyed 64-bit hashes to slots, each holding one zeroed item of `item_size` bytes.
 
-    Memory is reserved at once and touched only as slots come into use. Links hold a slot plus
-    one, so that zeroed memory is an empty table.
+    The index is probed linearly. Each of its words holds half a key above a slot plus one, so a
+    miss reads one cache line and no item. Memory is touched only as slots come into use.
     """
 
     def __init__(self, capacity: int, item_size: int) -> None:
-        buckets = 1 << capacity.bit_length()
+        words = 1 << (2 * capacity).bit_length()
         self.capacity = capacity
         self.item_size = item_size
         self.items = np.zeros(capacity * item_size, np.uint8)
         self.keys = np.zeros(capacity, np.ulonglong)
         self.credit = np.zeros(capacity, np.uint8)
-        self.chain = np.zeros(capacity, np.intc)
-        self.buckets = np.zeros(buckets, np.intc)
-        self.mask = buckets - 1
-        self.used = self.evicted = self.free = self.hand = 0
+        self.freed = np.zeros(capacity, np.intc)
+        self.index = np.zeros(words, np.ulonglong)
+        self.mask = words - 1
+        self.used = self.evicted = self.freed_count = self.hand = 0
 
     def use(self) -> TableUse:
         return TableUse(self.used, self.capacity, self.evicted)
@@ -34,40 +36,60 @@ class Table:
     def item(self, slot: cython.int) -> cython.p_void:
         return cython.address(self.items[slot * self.item_size])
 
+    def expect(self, key: cython.ulonglong) -> cython.int:
+        """Starts to fetch the key's place, so that the waits of several tables overlap."""
+        prefetch(cython.address(self.index[key & self.mask]))
+        return 0
+
     def find(self, key: cython.ulonglong) -> cython.int:
         """The key's slot, or -1."""
-        slot: cython.int = self.buckets[key & self.mask] - 1
-        while slot >= 0 and self.keys[slot] != key:
-            slot = self.chain[slot] - 1
-        return slot
+        at: cython.Py_ssize_t = key & self.mask
+        while self.index[at]:
+            if self.index[at] >> 32 == cython.cast(cython.uint, key):
+                slot: cython.int = cython.cast(cython.uint, self.index[at]) - 1
+                if self.keys[slot] == key:
+                    return slot
+            at = (at + 1) & self.mask
+        return -1
 
     def insert(self, key: cython.ulonglong) -> cython.int:
         """Adds a key that is absent to a table that is not full."""
         slot: cython.int = self.used
-        if self.free:
-            slot = self.free - 1
-            self.free = self.chain[slot]
+        if self.freed_count:
+            self.freed_count -= 1
+            slot = self.freed[self.freed_count]
             memset(self.item(slot), 0, self.item_size)
         self.used += 1
         self.keys[slot] = key
         self.credit[slot] = 0
-        self.chain[slot] = self.buckets[key & self.mask]
-        self.buckets[key & self.mask] = slot + 1
+        at: cython.Py_ssize_t = key & self.mask
+        while self.index[at]:
+            at = (at + 1) & self.mask
+        self.index[at] = key << 32 | (slot + 1)
         return slot
 
     def forget(self, slot: cython.int) -> cython.int:
         """Makes the slot unfindable, while its item stays."""
-        link = cython.address(self.buckets[self.keys[slot] & self.mask])
-        while link[0] and link[0] != slot + 1:
-            link = cython.address(self.chain[link[0] - 1])
-        if link[0]:
-            link[0] = self.chain[slot]
+        hole: cython.Py_ssize_t = self.keys[slot] & self.mask
+        while cython.cast(cython.int, self.index[hole]) != slot + 1:
+            if not self.index[hole]:
+                return 0
+            hole = (hole + 1) & self.mask
+        # Later words move up, unless that would put them in front of their own place.
+        at: cython.Py_ssize_t = (hole + 1) & self.mask
+        while self.index[at]:
+            home: cython.Py_ssize_t = self.index[at] >> 32
+            if (at - home) & self.mask >= (at - hole) & self.mask:
+                self.index[hole] = self.index[at]
+                hole = at
+            at = (at + 1) & self.mask
+        self.index[hole] = 0
         return 0
 
     def release(self, slot: cython.int) -> cython.int:
         self.forget(slot)
-        self.chain[slot] = self.free
-        self.free = slot + 1
+        self.freed[self.freed_count] = slot
+        self.freed_count += 1
         self.used -= 1
         return 0
 
@@ -83,6 +105,8 @@ class Table:
         while True:
             slot: cython.int = self.hand
             self.hand = slot + 1 if slot + 1 < self.capacity else 0
+            if slot + LOOK_AHEAD < self.capacity:
+                self.expect(self.keys[slot + LOOK_AHEAD])
             if not self.credit[slot]:
                 return slot
             self.credit[slot] -= 1

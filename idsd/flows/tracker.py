@@ -31,7 +31,7 @@ from cython.cimports.idsd.flows.packet import (
 )
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.tracker import Frame, FrameRef
-from cython.cimports.idsd.views import Bytes
+from cython.cimports.idsd.views import Bytes, prefetch
 from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 
@@ -39,6 +39,7 @@ from idsd.flows.evidence import Evidence
 from idsd.flows.limits import Limits
 
 SKIP_REASONS = ("not_ip", "truncated", "malformed", "unknown_link_type", "duplicate")
+LOOK_AHEAD = cython.declare(cython.int, 4)
 REMEMBERED_FRAMES = cython.declare(cython.int, 100_000)
 
 
@@ -65,6 +66,10 @@ class Tracker:
         with cython.nogil:
             while index < count and not self.observer.full:
                 frame = cython.cast(FrameRef, cython.address(frames[index * size]))
+                if index + LOOK_AHEAD < count and frame[LOOK_AHEAD].offset < len(data):
+                    headers = cython.address(data[frame[LOOK_AHEAD].offset])
+                    prefetch(headers)  # another core wrote them
+                    prefetch(headers + 63)
                 following: cython.double = frame[1].time if index + 1 < count else NAN
                 if not self.run_until(self.clock.time_of(frame.time, following)):
                     break
@@ -124,6 +129,8 @@ class Tracker:
 
         step: cython.int = decode(data, packet, enter_link(data, packet, frame.link_type))
         if step in (DECODED, FRAGMENT):
+            if step == DECODED:
+                self.connections.expect(packet)
             start: cython.Py_ssize_t = packet.transport_at if step == DECODED else packet.at
             if self.duplicates.is_copy(data, packet, start, self.clock.now):
                 step = DUPLICATE
@@ -157,6 +164,7 @@ class Tracker:
             packet.src_port = packet.dst_port = packet.tcp_flags = packet.window = 0
             packet.seq = packet.ack = 0
         if step == DECODED:
+            self.connections.expect(packet)
             return self.take_packet(self.reassembled, packet)
         if step == FRAGMENT:
             return self.take_fragment(self.reassembled, packet)

@@ -90,7 +90,7 @@ def request_flood(scene: Scene) -> None:
 
 @scenario(train=8, heavy=True)
 def request_storm(scene: Scene) -> None:
-    """A request flood at full speed. Its requests are made up ahead, so that the script keeps up."""
+    """A request flood at full speed. Requests are made up ahead, so that the script keeps up."""
     dice = scene.dice
     scene.round_trip = 0
     attacker = scene.client(scene.cycle([1, 1, dice.size(10, 200)]), scattered=True)
@@ -99,9 +99,9 @@ def request_storm(scene: Scene) -> None:
     web(scene, victim, target[1], False)
     rate, count, workers = dice.scale(1000, 5000), 12_000, 8
     per_connection = dice.size(20, 200) if scene.variant % 2 else 1
-    varies = scene.variant % 4 == 3
+    longest = 10 if scene.variant % 4 == 3 else 8
     requests = [
-        f"HEAD /?{dice.word(8, 10 if varies else 8)} HTTP/1.1\r\nHost: www.lab.test\r\n\r\n".encode()
+        f"HEAD /?{dice.word(8, longest)} HTTP/1.1\r\nHost: www.lab.test\r\n\r\n".encode()
         for _ in range(100)
     ]
     stage(scene, "dos", attacker, victim, count / rate)

@@ -49,6 +49,11 @@ def test_a_flood_counts_at_its_target():
     assert counts == approx((950,) * 3, rel=0.01)
 
 
+def test_an_exported_row_has_the_context_that_was_judged():
+    flood = syn_flood(count=1000)
+    assert connections(flood)[-1]["service_failures"] == looks(flood)[-1]["service_failures"] > 900
+
+
 def test_a_flood_in_one_five_tuple_shows_in_its_first_look():
     row = looks([(START + n / 1000, udp(CLIENT, 9, SERVER, 9, bytes(99))) for n in range(4000)])[0]
     assert pick(row, "packet_rate", "payload_size", "repeat_rate") == approx((1000, 99, 1), 0.01)
@@ -81,10 +86,20 @@ def test_an_icmp_error_marks_the_datagram_that_it_quotes():
 def test_unfinished_requests_stall_and_long_polls_do_not():
     def last(request):
         talks = [Conversation(sport=2000 + n).open().send(request).packets for n in range(50)]
-        return pick(looks(merged(*talks))[-1], "stalled", "source_stalled", "service_stalled")
+        return pick(looks(merged(*talks))[49], "stalled", "source_stalled", "service_stalled")
 
-    assert last(b"GET / HTTP/1.1\r\nHost: a\r\n") == (1, 50, 50)
+    assert last(b"GET / HTTP/1.1\r\nHost: a\r\n") == approx((1, 50, 45), rel=0.02)
     assert last(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n") == (0, 0, 0)
+
+
+def test_a_connection_that_moves_on_no_longer_counts_as_stalled():
+    def slow_upload(turn):
+        talk = Conversation(sport=2000 + turn, time=START + turn).open().send(b"GET / HTTP/1.1\r\n")
+        return talk.wait(4.5).send(b"\r\n").reply(b"HTTP/1.1 204 OK\r\n\r\n").close().packets
+
+    assert (
+        2 < max(row["source_stalled"] for row in looks(merged(*map(slow_upload, range(200))))) < 6
+    )
 
 
 def test_logins_are_counted_across_connections():

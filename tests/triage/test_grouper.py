@@ -167,3 +167,14 @@ def test_alerts_do_not_depend_on_where_batches_are_cut():
     assert len(incidents(whole)) == 4
     for batch in (1, 7, 1000):
         assert run(*day, batch=batch) == whole
+
+
+def test_a_guesser_who_keeps_coming_back_rises_above_the_noise():
+    bursts = [guessing(10, src=OUTSIDER, at=hour * 3600) for hour in (0, 3, 6, 40)]
+    assert [each.severity for each in incidents(run(*bursts), "opened")] == [4, 4, 3, 4]
+
+
+def test_guessing_at_a_second_host_is_announced_at_once():
+    alerts = run(guessing(10), guessing(10, dst="10.0.0.77", at=60))
+    told = [(alert.phase, alert.incident.counts.targets) for alert in alerts if alert.is_announced]
+    assert told == [("opened", 1), ("ongoing", 2), ("ended", 2)]

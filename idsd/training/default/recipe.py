@@ -12,7 +12,7 @@ from idsd import __version__
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.member import Member
 from idsd.detect.model import Model
-from idsd.detect.parts import Floats
+from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import NORMAL
 from idsd.features.attributes import COLUMN
 from idsd.training.default.corpus import Sample
@@ -26,6 +26,7 @@ from idsd.training.recipe import attack_centres
 C, GAMMA = 30.0, 0.03
 NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
 FAINT_SHARES = (0.0, 0.3, 0.6)
+BUSIER = 5.0  # than the lab, which runs on two cores
 CENTRES = 96
 NORMAL_CLUSTERS = 96
 RADIUS_MARGIN = 1.15
@@ -52,12 +53,12 @@ class Rows:
 
     @property
     def normal(self) -> Floats:
-        return self.attributes[self.classes == NORMAL]
+        return floats(self.attributes[self.classes == NORMAL])
 
     @property
     def typical(self) -> Floats:
         """What explanations compare with: multicast is harmless, but no one's idea of usual."""
-        return self.normal[self.normal[:, COLUMN["to_group"]] == 0]
+        return floats(self.normal[self.normal[:, COLUMN["to_group"]] == 0])
 
     def is_evident(self) -> NDArray[np.bool_]:
         """The attack rows that something sets apart from normal ones."""
@@ -94,7 +95,8 @@ def fit_view(view: View, rows: Rows) -> Member:
     # An attack too faint to reach the onset is normal. Without that lesson the boundary would lie
     # wherever the recordings happen to leave a gap.
     faint = [view.weakened(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
-    attributes = np.vstack([rows.attributes[attack], rows.attributes[other], *faint])
+    busier = view.busier(rows[other].normal[::2], BUSIER)
+    attributes = np.vstack([rows.attributes[attack], rows.attributes[other], *faint, busier])
     classes = np.where(np.arange(len(attributes)) < attack.sum(), view.verdict, NORMAL)
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)

@@ -59,7 +59,9 @@ def read_recordings(table: Path) -> list[Recording]:
             return [
                 Recording(
                     table.parent / row["file"],
-                    *(row[name] for name in ("expect", "attacker", "victim")),
+                    expect=row["expect"],
+                    attacker=row["attacker"],
+                    victim=row["victim"],
                     publisher=row.get("publisher", ""),
                     may_train=row.get("may_train") == "yes",
                 )
@@ -68,7 +70,7 @@ def read_recordings(table: Path) -> list[Recording]:
     except OSError as error:
         raise IdsdError(f"cannot read {table}: {error.strerror}; check the folder") from error
     except KeyError as error:
-        raise IdsdError(f"{table} has no column {error}; see docs/detection.md") from error
+        raise IdsdError(f"{table} has no column {error}; see models/default/README.md") from error
 
 
 def label(records: Records, attacks: Iterable[Attack], rest: int) -> NDArray[np.uint8]:

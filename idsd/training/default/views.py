@@ -34,6 +34,7 @@ CAPS = {
 
 # Those that grow with an attack's strength.
 AMOUNTS = CAPS.keys() - {"payload_size", "wrong_fragment"}
+VARIED = 0.3
 
 
 class Lesson(NamedTuple):
@@ -52,6 +53,7 @@ class View:
     # An attack's first connections look like any others. It teaches this view as an attack once
     # one of these attributes has reached its value, and as normal while all are under half of it.
     onset: dict[str, float]
+    sameness: str | None = None  # where this is low, messages vary as real ones do
 
     @property
     def encoding(self) -> Encoding:
@@ -62,19 +64,28 @@ class View:
 
     def shows(self, attributes: Floats, share: float = 1) -> NDArray[np.bool_]:
         reached = [attributes[:, COLUMN[name]] >= share * at for name, at in self.onset.items()]
-        return self.admits(attributes) & np.any(reached, axis=0)
+        return np.ravel(self.admits(attributes) & np.any(reached, axis=0))
 
     def weakened(self, attributes: Floats, share: float) -> Floats:
         """The same attack rows with their counts scaled down to this share of the onset."""
         reach = np.max(
             [attributes[:, COLUMN[name]] / at for name, at in self.onset.items()], axis=0
         )
-        scaled = [COLUMN[name] for name in {*self.inputs, *self.onset} if name in AMOUNTS]
-        weaker = attributes.copy()
-        weaker[:, scaled] *= (share / reach)[:, None]
+        weaker = self._scaled(attributes, share / reach)
         flags = [COLUMN[name] for name in self.onset if name not in AMOUNTS]
         weaker[:, flags] = 0
         return weaker
+
+    def busier(self, normal: Floats, factor: float) -> Floats:
+        """Harmless rows of varied messages, as they would be at a larger site."""
+        varied = normal[normal[:, COLUMN[self.sameness]] < VARIED] if self.sameness else normal[:0]
+        return self._scaled(varied, np.full(len(varied), factor, np.float32))
+
+    def _scaled(self, attributes: Floats, factors: Floats) -> Floats:
+        amounts = [COLUMN[name] for name in {*self.inputs, *self.onset} if name in AMOUNTS]
+        scaled = attributes.copy()
+        scaled[:, amounts] *= factors[:, None]
+        return scaled
 
     def teaches(self, attributes: Floats, classes: NDArray[np.uint8]) -> Lesson:
         is_own = classes == self.verdict
@@ -99,7 +110,7 @@ def encoding_of(names: tuple[str, ...]) -> Encoding:
 
 FUTILE = ("failed", "empty")
 
-# In the order in which they are asked.
+# In the order in which they are asked: a scan of a flooded host must not pass for the flood.
 VIEWS = (
     View(
         "malformed packets",
@@ -107,26 +118,6 @@ VIEWS = (
         ("land", "wrong_fragment"),
         ("land", "wrong_fragment"),
         {"land": 1, "wrong_fragment": 1},
-    ),
-    View(
-        "flood of attempts",
-        DOS,
-        (
-            *("service_failures", "service_empties", "target_sources", "service_alike_rate"),
-            *("protocol_type", "reply", "to_group", "payload_size"),
-        ),
-        FUTILE,
-        {"service_failures": 200, "service_empties": 200, "target_sources": 200},
-    ),
-    View(
-        "flood of packets",
-        DOS,
-        (
-            *("packet_rate", "target_packets", "target_sources", "repeat_rate", "payload_size"),
-            *("protocol_type", "refused", "to_group"),
-        ),
-        FUTILE,
-        {"packet_rate": 120, "target_packets": 2000},
     ),
     View(
         "flood across ports",
@@ -144,6 +135,28 @@ VIEWS = (
         ),
         FUTILE,
         {"ports_tried": 9},
+    ),
+    View(
+        "flood of attempts",
+        DOS,
+        (
+            *("service_failures", "service_empties", "target_sources", "service_alike_rate"),
+            *("protocol_type", "reply", "to_group", "payload_size"),
+        ),
+        FUTILE,
+        {"service_failures": 200, "service_empties": 200, "target_sources": 200},
+        sameness="service_alike_rate",
+    ),
+    View(
+        "flood of packets",
+        DOS,
+        (
+            *("packet_rate", "target_packets", "target_sources", "repeat_rate", "payload_size"),
+            *("same_size_rate", "protocol_type", "refused", "to_group"),
+        ),
+        FUTILE,
+        {"packet_rate": 120, "target_packets": 2000},
+        sameness="same_size_rate",
     ),
     View(
         "host sweep",

@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.idsd.features.context import Memory, MemoryRef, SurroundingsRef
 from cython.cimports.idsd.features.outcome import OutcomeRef
-from cython.cimports.idsd.flows.content.findings import HTTP, TLS
+from cython.cimports.idsd.flows.content.findings import HTTP, SSH, TLS
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.hashing import hash_pair, mix
 from cython.cimports.idsd.flows.packet import TCP, UDP, Address, is_icmp, is_ipv4
@@ -15,6 +15,7 @@ SLOW_SECONDS = cython.declare(cython.double, 300)
 FAST_SECONDS = cython.declare(cython.double, 5)
 # Retries and health checks revisit a port, so it counts as new only this often.
 NEW_AGAIN_SECONDS = cython.declare(cython.double, 600)
+FURTHER_SSH_TRY = cython.declare(cython.double, 0.3)  # the first of a connection counts as 1
 
 
 class Context:
@@ -179,7 +180,10 @@ def count_progress(
     around.service.stalled = regauge(
         around.service.stalled, flow, looked.stalled, outcome.stalled, now
     )
-    refused: cython.int = flow.findings.refused_logins - looked.refused_logins
+    refused: cython.double = flow.findings.refused_logins - looked.refused_logins
+    if refused and flow.findings.application == SSH:
+        # An agent offers all its keys unasked, and from outside each looks like a password.
+        refused = FURTHER_SSH_TRY * refused + (0 if looked.refused_logins else 1 - FURTHER_SSH_TRY)
     around.contact.refused_logins += refused
     around.sweep.refused_logins += refused
     around.service.refused_logins += refused

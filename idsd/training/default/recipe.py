@@ -14,7 +14,7 @@ from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import NORMAL
-from idsd.features.attributes import COLUMN
+from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTENT
 from idsd.training.default.corpus import Sample
 from idsd.training.default.views import NAMES, VIEWS, View, encoding_of
 from idsd.training.estimators import FASVM, NormalClusters
@@ -28,10 +28,12 @@ NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic
 FAINT_SHARES = (0.0, 0.3, 0.6)
 BUSIER = 5.0  # than the lab, which runs on two cores
 CENTRES = 96
-NORMAL_CLUSTERS = 96
+NORMAL_CLUSTERS = 160
 RADIUS_MARGIN = 1.15
 FOLDS = 4
 EVIDENCE = encoding_of(tuple(name for name in NAMES if name != "service"))
+# What is typed in a session varies so much that its clusters would have to span everything.
+TRAFFIC = encoding_of(tuple(n for n in EVIDENCE.attributes if ATTRIBUTES[COLUMN[n]] not in CONTENT))
 
 
 @dataclass(frozen=True)
@@ -114,19 +116,19 @@ def fit_clusters(rows: Rows) -> Member:
 
     def clusters(normal: Floats) -> NormalClusters:
         return NormalClusters(NORMAL_CLUSTERS, algorithm="farthest_first").fit(
-            EVIDENCE.encode(normal)
+            TRAFFIC.encode(normal)
         )
 
     farthest = max(
-        -clusters(seen.normal).score_samples(EVIDENCE.encode(held.normal)).min()
+        -clusters(seen.normal).score_samples(TRAFFIC.encode(held.normal)).min()
         for seen, held in rows.folds()
     )
     scorer = clusters(rows.normal).to_scorer()
     attacks = rows[rows.is_evident()]
-    known = attack_centres(EVIDENCE.encode(attacks.attributes), attacks.classes, seed=0)
+    known = attack_centres(TRAFFIC.encode(attacks.attributes), attacks.classes, seed=0)
     radii = np.full_like(scorer.radii, farthest * RADIUS_MARGIN)
     scorer = replace(scorer, classes=known.classes, attacks=known, radii=radii)
-    return make_member("clusters", EVIDENCE, scorer, rows.typical)
+    return make_member("clusters", TRAFFIC, scorer, rows.typical)
 
 
 def fit_filter(rows: Rows, model: Model) -> AlarmFilter | None:

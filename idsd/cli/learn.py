@@ -11,9 +11,10 @@ from idsd.capture.blocks import Block
 from idsd.capture.files import FileSource
 from idsd.capture.live import LiveSource
 from idsd.cli import options
+from idsd.cli.saving import out_option, report_saved
 from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
-from idsd.detect.model import SHIPPED, load_model
+from idsd.detect.model import load_model
 from idsd.features.extractor import Extractor
 from idsd.outputs.text import printable
 from idsd.triage.alerts import Incident
@@ -24,13 +25,7 @@ MOST_LISTED = 20
 @click.command("learn")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.interface_option
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A new or empty folder, or a model to replace.",
-)
+@out_option
 @click.option(
     "--duration",
     type=click.IntRange(1),
@@ -78,12 +73,11 @@ def command(
 
     for warning in extractor.warnings().values():
         click.echo(f"warning: {warning}", err=True)
-    path = f"./{out}" if str(out) in SHIPPED else out  # the bare name means the shipped model
     click.echo(
         f"Learned from {len(findings.normal):,} records, "
         f"drawn from {extractor.counters()['connections']:,} connections."
     )
-    click.echo(f"Saved model {learned.digest}; use it with --model {path}")
+    report_saved(learned, out)
 
 
 def listen(interfaces: tuple[str, ...], settings: Settings, seconds: int) -> Iterator[Block]:

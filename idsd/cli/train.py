@@ -7,9 +7,9 @@ import numpy as np
 from click.core import ParameterSource
 from msgspec.structs import replace
 
+from idsd.cli.saving import out_option, report_saved
 from idsd.cli.table_options import seed_option
 from idsd.detect.folder import check_destination
-from idsd.detect.model import SHIPPED
 from idsd.detect.verdicts import CLASSES
 
 
@@ -25,13 +25,7 @@ class TrainCommand(click.Command):
 
 @click.command("train", cls=TrainCommand)
 @click.argument("tables", nargs=-1, metavar="TABLE...")
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="A new or empty folder, or a model to replace.",
-)
+@out_option
 @click.option("--method", metavar="NAME", help="One of those below.  [default: the first]")
 @click.option(
     "--novelty",
@@ -79,10 +73,9 @@ def command(
 
     kinds, counts = np.unique(table.truth, return_counts=True)
     read = ", ".join(f"{n:,} {CLASSES[kind]}" for kind, n in zip(kinds, counts, strict=True))
-    path = f"./{out}" if str(out) in SHIPPED else out  # the bare name means the shipped model
     click.echo(f"Read {len(table):,} rows: {read}.")
     click.echo(
         f"Trained {method} on {model.about['drawn_rows']:,} of the "
         f"{model.about['distinct_rows']:,} distinct ones."
     )
-    click.echo(f"Saved model {model.digest}; use it with --model {path}")
+    report_saved(model, out)

@@ -90,7 +90,7 @@ UNUSUAL = Behaviour(1_900_501, "Unusual traffic", "Unknown Traffic", None)
 def name_behaviour(group: Group, sample: Sample, flow: Flow) -> Behaviour:
     """Words for what the model has already judged. It decides nothing."""
     if group.kind == PROBE:
-        return HOST_SWEEP if group.targets.distinct > group.ports.distinct else PORT_SCAN
+        return PORT_SCAN if group.is_port_scan else HOST_SWEEP
     if group.kind == DOS:
         return _name_flood(group, sample, flow)
     if group.kind == R2L:

@@ -12,6 +12,8 @@ from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Cause
 
 MOST_SAMPLES = 64
+# A host was scanned if so many of its ports were tried, and so many ports raised alarms.
+SCANNED_PORTS, FLAGGED_PORTS = 10, 5
 
 
 class Tally(Struct, frozen=True):
@@ -48,6 +50,12 @@ class Group(Struct, frozen=True):
     targets: Tally
     ports: Tally
     probes: Tally
+
+    @property
+    def is_port_scan(self) -> bool:
+        """Once one host has been scanned, that matters more than the sweep that found it."""
+        has_scanned = self.ports_tried >= SCANNED_PORTS and self.ports.distinct >= FLAGGED_PORTS
+        return has_scanned or self.ports.distinct >= self.targets.distinct
 
     @property
     def is_guessing(self) -> bool:

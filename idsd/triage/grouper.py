@@ -28,7 +28,6 @@ DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end a
 MOST_NEIGHBOURS = 16
 MOST_GUESSERS = 10_000  # whose past incidents are remembered
 GUESSER_SECONDS = 86_400.0
-MANY_PORTS = 10
 
 
 class Grouper:
@@ -94,7 +93,7 @@ class Grouper:
             case.keep(sample)
         else:
             case.login = sample
-        if case.is_open and self.reporter.rate(case) < case.severity:
+        if case.is_open and self._is_worse(case):
             self._report(case, "ongoing")
 
     def _admit(self, slot: int, sample: Sample, clock: float) -> Case | None:
@@ -168,9 +167,11 @@ class Grouper:
             is_due = clock >= case.next_reminder
             if is_due:
                 case.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
-            is_worse = self.reporter.rate(case) < case.severity or _has_widened(case)
-            self._report(case, "ongoing" if is_due or is_worse else "updated")
+            self._report(case, "ongoing" if is_due or self._is_worse(case) else "updated")
         self._wake(case, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
+
+    def _is_worse(self, case: Case) -> bool:
+        return self.reporter.rate(case) < case.severity or _has_widened(case)
 
     def _neighbours(self, case: Case) -> list[Case]:
         """The latest cases that may share an end with this one."""
@@ -219,8 +220,7 @@ def _has_widened(case: Case) -> bool:
     now, then = case.group, case.announced or case.group
     if now.kind == R2L:
         return then.targets.distinct == 1 < now.targets.distinct
-    was_sweep = then.ports.distinct == 1 < then.targets.distinct
-    return now.kind == PROBE and was_sweep and now.ports.distinct >= MANY_PORTS
+    return now.kind == PROBE and now.is_port_scan and not then.is_port_scan
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

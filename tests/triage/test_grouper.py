@@ -174,6 +174,12 @@ def test_a_guesser_who_keeps_coming_back_rises_above_the_noise():
     assert [each.severity for each in incidents(run(*bursts), "opened")] == [4, 4, 3, 4]
 
 
+def test_a_sweep_that_turns_into_a_port_scan_says_so_at_once():
+    alerts = run(sweep(60), scan(25, at=200, dst="10.0.1.7"))
+    told = [(each.phase, each.incident.signature) for each in alerts if each.phase != "updated"]
+    assert told == [("opened", "Host sweep"), ("ongoing", "Port scan"), ("ended", "Port scan")]
+
+
 def test_guessing_at_a_second_host_is_announced_at_once():
     alerts = run(guessing(10), guessing(10, dst="10.0.0.77", at=60))
     told = [(alert.phase, alert.incident.counts.targets) for alert in alerts if alert.is_announced]

@@ -81,7 +81,7 @@ def test_mixed_captures_show_scans_and_guessing_from_the_attacker_alone(name, pu
         ("probe", attacker),
         ("r2l", attacker),
     }
-    assert max(each.counts.ports for each in found) >= 15
+    assert any(each.signature == "Port scan" and each.counts.ports >= 15 for each in found)
     assert sum(each.kdd_class == "r2l" for each in found) == 1
 
 

@@ -11,6 +11,7 @@ from lab.scenarios import (
     operations,
     scans,
     shells,
+    toolbox,
     web,
 )
 
@@ -25,5 +26,6 @@ __all__ = [
     "operations",
     "scans",
     "shells",
+    "toolbox",
     "web",
 ]

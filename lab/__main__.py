@@ -1,6 +1,7 @@
 """python -m lab record --out DIR"""
 
 import os
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -45,14 +46,24 @@ def record(
 
 
 @main.command()
-@click.argument("recordings", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument(
+    "folders",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+)
 @click.option("--out", default="lab/tables/train.csv.xz", type=Path, show_default=True)
-def table(recordings: Path, out: Path) -> None:
-    """Derive the default model's training table from a folder of recordings."""
+def table(folders: tuple[Path, ...], out: Path) -> None:
+    """Derive the default model's training table from folders of recordings, one for each seed."""
     from idsd.training.default.corpus import sample_of, write_samples
     from idsd.training.default.recordings import read_recordings
 
-    write_samples(map(sample_of, read_recordings(recordings / "traffic.tsv")), out)
+    samples = (
+        replace(sample, name=f"{number}/{sample.name}")
+        for number, folder in enumerate(folders, 1)
+        for sample in map(sample_of, read_recordings(folder / "traffic.tsv"))
+    )
+    write_samples(samples, out)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ class Take:
     variant: int
     slow: bool = False
     heavy: bool = False
+    needs_answers: bool = False
 
     @property
     def name(self) -> str:
@@ -33,17 +34,24 @@ TAKES: list[Take] = []
 
 
 def scenario(
-    train: int = 0, holdout: int = 0, slow: bool = False, heavy: bool = False
+    train: int = 0,
+    holdout: int = 0,
+    slow: bool = False,
+    heavy: bool = False,
+    needs_answers: bool = False,
 ) -> Callable[[Script], Script]:
     """Registers a script with its number of variants in each split.
 
-    Slow takes start first. Heavy ones need much CPU, so only a few run at once.
+    Slow takes start first. Heavy ones need much CPU, so only a few run at once. A harmless take
+    `needs_answers` if, without them, it is an attack packet for packet.
     """
 
     def register(script: Script) -> Script:
         family = script.__name__.replace("_", "-")
         for split, variants in (("train", train), ("holdout", holdout)):
-            TAKES.extend(Take(family, script, split, n, slow, heavy) for n in range(variants))
+            TAKES.extend(
+                Take(family, script, split, n, slow, heavy, needs_answers) for n in range(variants)
+            )
         return script
 
     return register

@@ -84,8 +84,12 @@ def _record(take: Take, seed: int, folder: Path) -> None:
         {"class": attack.kdd_class, "attackers": attack.attackers, "victims": attack.victims}
         for attack in scene.attacks
     ]
-    copies = {} if take.split == "demo" else dict(views(capture, scene.attacks, Dice(key + "/")))
-    for suffix, view in ({"": capture} | copies).items():
+    copies = views(capture, scene.attacks, Dice(key + "/"))
+    if take.split == "demo":
+        copies = iter(())
+    elif take.split == "train" and not attacks:
+        copies = every_view(capture, take.needs_answers)
+    for suffix, view in [("", capture), *copies]:
         name = take.name + suffix
         view.save(folder / f"{name}.pcap.gz")
         label = {"name": name, "family": take.family, "seed": seed, "take": take.name}
@@ -103,6 +107,14 @@ def views(capture: Capture, attacks: list[Attack], dice: Dice) -> Iterator[tuple
         late = capture.without_first(dice.uniform(0.3, 0.6))
         if all(late.count(attack) >= MIN_MIDSTREAM_PACKETS for attack in attacks):
             yield "-midstream", late
+
+
+def every_view(capture: Capture, needs_answers: bool) -> Iterator[tuple[str, Capture]]:
+    """A model that has not seen harmless traffic on a poor feed takes it for an attack."""
+    copies = {"-answers": capture.sent_by(Side.SERVER), "-midstream": capture.without_first(0.4)}
+    if not needs_answers:
+        copies["-oneway"] = capture.sent_by(Side.CLIENT)
+    return ((suffix, copy) for suffix, copy in copies.items() if copy.records)
 
 
 def write_table(folder: Path) -> None:

@@ -101,9 +101,18 @@ def echo(
 
 
 def expired(router: str, sender: str, packet: bytes) -> bytes:
-    protocol, kind = (socket.IPPROTO_ICMPV6, 3) if ":" in router else (socket.IPPROTO_ICMP, 11)
-    message = struct.pack("!B7x", kind) + packet[:128]
-    return ip(router, sender, protocol, _sealed(router, sender, protocol, message, 2))
+    return _error(router, sender, (3, 0) if ":" in router else (11, 0), packet)
+
+
+def unreachable(host: str, sender: str, packet: bytes) -> bytes:
+    """Says that the port is closed."""
+    return _error(host, sender, (1, 4) if ":" in host else (3, 3), packet)
+
+
+def _error(source: str, target: str, type_and_code: tuple[int, int], packet: bytes) -> bytes:
+    protocol = socket.IPPROTO_ICMPV6 if ":" in source else socket.IPPROTO_ICMP
+    message = struct.pack("!BB6x", *type_and_code) + packet[:128]
+    return ip(source, target, protocol, _sealed(source, target, protocol, message, 2))
 
 
 def dns_query(dice: Dice, name: str, kind: str = "A") -> bytes:

@@ -71,7 +71,7 @@ class Terminal:
             self.type(user)
             self.give_passwords([password])
         if passwords[-1] != PASSWORD:
-            self.expect("incorrect|exceeded")
+            self.expect("incorrect|exceeded|closed")
 
     def give_passwords(self, passwords: Sequence[str]) -> None:
         for password in passwords:

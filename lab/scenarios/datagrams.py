@@ -6,7 +6,7 @@ import time
 
 from lab.catalogue import scenario
 from lab.clients.http import look_up
-from lab.clients.packets import dns_query
+from lab.clients.packets import dns_query, send, udp
 from lab.clients.sockets import ask, bound, each, knock, paced
 from lab.sandbox import run, write
 from lab.scene import Dice, Scene
@@ -41,6 +41,28 @@ def busy_dns(scene: Scene) -> None:
 
     with clients.entered():
         each(range(count), rate, dice, one, at_once=150)
+
+
+@scenario(train=9, heavy=True)
+def failing_lookups(scene: Scene) -> None:
+    """Names that mostly do not exist: a cluster's search domains, or a mail server's blocklists."""
+    dice = scene.dice
+    scene.far_side = None
+    is_cluster = scene.variant % 3 != 2
+    clients = scene.client(dice.choice([1, 40]) if is_cluster else 1)
+    dns(scene, server := scene.server())
+    clients.silence()  # The queries are hand-built, so no socket awaits the answers.
+    rate = dice.scale(400, 4000) if is_cluster else dice.scale(60, 300)
+    missing = dice.uniform(0.6, 0.84) if is_cluster else dice.uniform(0.9, 1)
+
+    def query() -> bytes:
+        name = f"{dice.word(3, 24)}.{'svc.gone' if dice.chance(missing) else 'lab'}.test"
+        source = dice.choice(clients.addresses), dice.randrange(32768, 61000)
+        return next(udp(source, (server.address, 53), dns_query(dice, name), dice))
+
+    ready = [query() for _ in range(int(min(rate * 15, 16_000)))]
+    with clients.entered():
+        send(ready, rate, dice)
 
 
 @scenario(train=4, holdout=1)

@@ -2,6 +2,7 @@
 
 import socket
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from lab.catalogue import scenario
@@ -118,17 +119,21 @@ def request_storm(scene: Scene) -> None:
         each(range(workers), rate, dice, worker)
 
 
-@scenario(train=2)
+@scenario(train=8, holdout=1, heavy=True)
 def query_flood(scene: Scene) -> None:
-    """Thousands of DNS queries a second, for random names that do not exist."""
+    """A thousand DNS queries a second or more, for random names that do not exist."""
     dice = scene.dice
-    flood = Flood.draw(scene, scene.cycle([1, 3000]))
-    flood.rate = max(flood.rate, 3000)
+    flood = Flood.draw(scene, scene.cycle([1, 3000, 1, 20]), one_flow=scene.variant % 4 > 1)
+    flood.rate = dice.scale(1000, 8000)
+    flood.count = int(min(flood.rate * 10, 16_000))
     dns(scene, flood.victim)
-    target = flood.victim.address, 53
-    flood.send(
-        lambda _: udp(flood.source(), target, dns_query(dice, f"{dice.word(12, 12)}.x.test"), dice)
-    )
+    target, shortest = (flood.victim.address, 53), dice.choice([12, 4])
+
+    def query(_: int) -> Iterable[bytes]:
+        name = f"{dice.word(shortest, 12)}.x.test"
+        return udp(flood.source(), target, dns_query(dice, name), dice)
+
+    flood.send(query)
 
 
 @scenario(train=9, holdout=3, slow=True)

@@ -173,6 +173,47 @@ def udp_flood(scene: Scene) -> None:
         )
 
 
+@scenario(train=8)
+def thin_flood(scene: Scene) -> None:
+    """A few bots with a socket each, none of them faster than a telephone call or a camera."""
+    dice = scene.dice
+    size = dice.size(32, 1400)
+    flood = Flood.draw(scene, dice.size(4, 30), size, one_flow=True)
+    flood.rate = dice.scale(450, 1500)
+    flood.count = int(flood.rate * dice.uniform(8, 14))
+    if scene.variant % 2:
+        sink(flood.victim, flood.port)
+    data = payloads(scene, size)
+    flood.send(lambda _: packets.udp(flood.source(), flood.target, data(), dice))
+
+
+@scenario(train=12)
+def odd_flood(scene: Scene) -> None:
+    """Floods that slip past filters for the usual ones: other protocols, flags and ports."""
+    dice = scene.dice
+    kind = scene.cycle(["protocols", "one protocol", "unreachable", "flags", "ports", "answers"])
+    size = dice.size(200, 1200) if "protocol" in kind else 0
+    # A source that comes back to many ports is a scanner, so that kind has new ones throughout.
+    sources = 20_000 if kind == "ports" else dice.size(30, 5000) if scene.variant < 6 else 1
+    flood = Flood.draw(scene, sources)
+    victim, data = flood.victim.address, payloads(scene, size)
+    only = dice.choice([socket.IPPROTO_GRE, socket.IPPROTO_ESP])
+
+    def make(_: int) -> Iterable[bytes]:
+        source = flood.source()
+        if "protocol" in kind:
+            protocol = dice.randrange(61, 132) if kind == "protocols" else only
+            return [packets.ip(source[0], victim, protocol, data())]
+        if kind == "unreachable":
+            quoted = next(packets.udp(flood.target, source, b"", dice))
+            return [packets.unreachable(source[0], victim, quoted)]
+        flags = {"flags": Flag(dice.randrange(64)), "answers": Flag.SYN | Flag.ACK}
+        port = dice.randrange(1, 65536) if kind == "ports" else flood.port
+        return [packets.tcp(source, (victim, port), flags.get(kind, Flag.SYN), dice)]
+
+    flood.send(make)
+
+
 @scenario(train=7, holdout=2)
 def icmp_flood(scene: Scene) -> None:
     dice = scene.dice

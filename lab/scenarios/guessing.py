@@ -8,7 +8,7 @@ from lab.catalogue import scenario
 from lab.clients.http import FORM, Http, basic, form
 from lab.clients.logins import Dialogue
 from lab.clients.sockets import Endpoint, each, paced
-from lab.clients.terminal import Terminal, ssh_options, telnet
+from lab.clients.terminal import ASKS_PASSWORD, Terminal, ssh_options, telnet
 from lab.network import Host
 from lab.sandbox import USERS, write
 from lab.scenarios.staging import stage
@@ -144,7 +144,11 @@ def ssh_guessing(scene: Scene) -> None:
             f"-o NumberOfPasswordPrompts={len(passwords)} -o PreferredAuthentications=password"
         )
         with Terminal(f"ssh {options} {prompts} {user}@{guesser.victim.address}", dice) as terminal:
-            terminal.give_passwords(passwords)
+            terminal.give_passwords(passwords[:3])
+            for password in passwords[3:]:
+                if "denied (" in terminal.expect(rf"{ASKS_PASSWORD}|denied \("):
+                    return  # PAM allows three tries.
+                terminal.type(password)
             terminal.expect("denied|failures")
 
     def with_libssh2(user: str, passwords: list[str], _: Dice) -> None:

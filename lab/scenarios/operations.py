@@ -50,7 +50,7 @@ def monitoring(scene: Scene) -> None:
         each(range(dice.randint(4, 6)), 1 / period, dice, one_round, even=True)
 
 
-@scenario(train=4, holdout=1, slow=True)
+@scenario(train=4, holdout=1, slow=True, needs_answers=True)
 def polling(scene: Scene) -> None:
     """Rounds of pings or SNMP requests to known devices, most of which answer."""
     dice = scene.dice
@@ -74,6 +74,26 @@ def polling(scene: Scene) -> None:
 
     with monitor.entered():
         each(fleet.addresses, dice.scale(5, 200), dice, poll, even=True)
+
+
+@scenario(train=12, needs_answers=True)
+def roll_call(scene: Scene) -> None:
+    """One pass over known hosts all over the world: a command for a fleet, or a test of latency."""
+    dice = scene.dice
+    caller, fleet = scene.client(), scene.server(dice.size(20, 250), scattered=True)
+    open_ports(fleet, [22])
+    fleet.silence(
+        dice.sample(fleet.addresses, int(len(fleet.addresses) * dice.uniform(0.72, 0.95)))
+    )
+
+    def call(address: str, dice: Dice) -> None:
+        if scene.variant % 2:
+            packets.send(packets.echo(caller.address, address, 9, 1, bytes(32), dice), 1)
+        else:
+            knock(caller.address, (address, 22), 4, says=b"SSH-2.0-OpenSSH_9.2p1\r\n")
+
+    with caller.entered():
+        each(fleet.addresses, dice.scale(8, 200), dice, call)
 
 
 @scenario(train=6, holdout=1)

@@ -1,6 +1,7 @@
 """Harmless web traffic, much of it shaped like a flood, a slow attack or guessing."""
 
 import time
+from itertools import islice
 
 from lab.catalogue import scenario
 from lab.clients.http import AGENTS, FORM, Http, basic, form, look_up, visit
@@ -100,6 +101,28 @@ def api_pool(scene: Scene) -> None:
 
     with clients.entered():
         each(range(pool), 100, dice, worker)
+
+
+@scenario(train=8, heavy=True)
+def pollers(scene: Scene) -> None:
+    """Programs that ask the very same thing again and again: a host's workers, or devices."""
+    dice = scene.dice
+    scene.round_trip = min(scene.round_trip, 0.02)
+    is_crowd, workers = scene.variant % 4 == 3, 8
+    clients, (_, target) = scene.client(400 if is_crowd else 1, True), site(scene, tls=False)
+    rate = dice.scale(80, 400) if is_crowd else dice.uniform(15, 70)
+    per_connection = 25 if scene.variant % 4 == 1 else 1
+
+    def worker(_: int, dice: Dice) -> None:
+        turns = paced(range(int(rate * 20 / workers)), rate / workers, dice)
+        for _ in turns:
+            with Http(dice.choice(clients.addresses), target, Dice(0)) as http:
+                http.request("/0")
+                for _ in islice(turns, per_connection - 1):
+                    http.request("/0")
+
+    with clients.entered():
+        each(range(workers), rate, dice, worker)
 
 
 @scenario(train=6, holdout=2)

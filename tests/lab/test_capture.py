@@ -7,7 +7,7 @@ from lab.capture import Capture
 from lab.clients import packets
 from lab.clients.packets import Flag
 from lab.network import Side
-from lab.recorder import views
+from lab.recorder import every_view, views
 from lab.sandbox import LabError
 from lab.scene import Attack, Dice
 
@@ -60,3 +60,11 @@ def test_views_keep_enough_of_an_attack_to_deserve_its_label():
     derived = [view for seed in range(50) for view in views(small, attacks, Dice(seed))]
     assert {suffix for suffix, _ in derived} == {"-oneway"}
     assert all(view.records == [probe] * 20 for _, view in derived)
+
+
+def test_harmless_traffic_is_taught_without_its_answers_unless_it_needs_them():
+    ping, pong = record("10.1.0.7", "10.9.0.1"), record("10.9.0.1", "10.1.0.7", Side.SERVER)
+    polling = Capture(HEADER, [ping, pong] * 5)
+    copies = {suffix: copy.records for suffix, copy in every_view(polling, needs_answers=False)}
+    assert copies == {"-oneway": [ping] * 5, "-answers": [pong] * 5, "-midstream": [ping, pong] * 3}
+    assert "-oneway" not in dict(every_view(polling, needs_answers=True))

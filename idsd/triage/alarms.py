@@ -5,7 +5,7 @@ from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.detect.verdicts import NORMAL, R2L, Verdicts
+from idsd.detect.verdicts import DOS, NORMAL, Verdicts
 from idsd.features.attributes import COLUMN
 from idsd.features.records import FLOW, Records
 from idsd.triage.networks import Networks
@@ -70,7 +70,7 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Networks) -> Alarms:
     alarms["port"] = protocol << 16 | np.where(
         turned ^ is_icmp, flows["src_port"], flows["dst_port"]
     )
-    if (verdicts.classes == R2L).any() or alarms["accepted"].any():
+    if (verdicts.classes != DOS).any() or alarms["accepted"].any():
         alarms["inside"] = home.match(alarms["source_high"], alarms["source_low"])
     return alarms
 

@@ -5,7 +5,8 @@ holds the group, opens it as an incident or frees it. Only pending groups are ev
 each class has seats of its own, so a flood cannot push out a scan.
 
 A crowd is a second group that takes the alarms of many: all flooded targets, or all sources that
-guess at one target. While it is held or open, only a member that stands out gets its own incident.
+scan or guess at one target. While it is held or open, only a member that stands out gets its own
+incident.
 """
 
 # The fields of a C struct are Any to mypy.
@@ -23,6 +24,7 @@ from cython.cimports.idsd.triage.groups import (
     NORMAL,
     OPEN,
     PENDING,
+    PROBE,
     R2L,
     REMEMBERED_FLOWS,
     SEATS_PER_KIND,
@@ -52,6 +54,7 @@ from idsd.detect.verdicts import CLASSES
 from idsd.triage.settings import Threshold
 
 ENOUGH = cython.declare(cython.double, 0.9999)  # fifty fiftieths may fall short of 1
+FEW_PORTS = cython.declare(cython.double, 5)  # a sweep would start a crowd at every host
 
 
 class Groups:
@@ -151,7 +154,8 @@ class Groups:
         self._seats[slot].worth = amount
 
         crowd: cython.Py_ssize_t = -1
-        if limit.crowd and self._seats[slot].state != OPEN:
+        is_sweep: cython.bint = alarm.kind == PROBE and alarm.ports_tried < FEW_PORTS
+        if limit.crowd and self._seats[slot].state != OPEN and not is_sweep:
             crowd = self._seat(alarm, True, slot)
         if crowd >= 0:
             whole: GroupRef = self._groups + crowd

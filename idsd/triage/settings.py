@@ -29,7 +29,7 @@ class Threshold(Struct, frozen=True, kw_only=True):
 
 
 THRESHOLDS = {
-    "probe": Threshold(probes=3, within_seconds=300, pause_seconds=900),
+    "probe": Threshold(probes=3, within_seconds=300, pause_seconds=900, crowd=10),
     "dos": Threshold(connections=50, packets=500, within_seconds=20, pause_seconds=300, crowd=10),
     "r2l": Threshold(
         connections=3, failed_logins=3, within_seconds=300, pause_seconds=900, crowd=10

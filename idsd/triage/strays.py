@@ -13,6 +13,7 @@ from idsd.triage.cases import Case, Group, Sample
 SLACK_SECONDS = 1.0
 COMPARED_SAMPLES = 8
 MANY_SOURCES = 1000  # the tallies may have forgotten some of so many
+DECOYS = 100  # no scan hides among so many sources
 # A scan, with its retries, touches each port a few times at most.
 SCAN_CONNECTIONS_PER_PORT = 5
 SCAN_PACKETS_PER_PORT = 20
@@ -27,6 +28,8 @@ def is_stray(case: Case, other: Case, packets_between: PacketsBetween) -> bool:
     new, known = case.group, other.group
     if new.kind == U2R or not _is_concurrent(case, other):
         return False
+    if new.crowd and new.kind == PROBE:
+        return False  # without it, each of its members would open an incident
     if known.kind == ANOMALY and new.kind != ANOMALY:
         return False
     samples = case.spread_samples(COMPARED_SAMPLES)
@@ -52,6 +55,8 @@ def is_stray(case: Case, other: Case, packets_between: PacketsBetween) -> bool:
         is_larger = known.packets >= factor * new.packets
         return is_as_wide and is_larger and packets * new.targets.distinct >= new.packets
     if known.kind == PROBE:
+        if known.crowd and new.sources.distinct >= DECOYS:
+            return False
         allowed = known.connections * (DWARFS if other.is_open else OUTWEIGHS)
         return _is_spread_like_a_scan(new) and new.connections + other.strays <= allowed
     return known.kind == R2L and (

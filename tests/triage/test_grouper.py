@@ -134,6 +134,18 @@ def test_guessers_in_concert_are_few_incidents_and_hide_no_insider():
     assert ATTACKER in {each.attacker.address for each in found}
 
 
+def test_a_scan_with_decoys_is_one_incident_and_hides_no_insider():
+    decoys = [scan(100, first_port=9, src=f"203.0.113.{n}", every=0.05) for n in range(1, 41)]
+    (crowd,) = incidents(run(*decoys))
+    assert (crowd.signature, crowd.target.address) == ("Port scan", VICTIM)
+    assert crowd.counts.sources == 40
+    assert ("probe", ATTACKER, VICTIM) in opened(*decoys, scan(30, first_port=9, at=2))
+
+
+def test_hosts_that_sweep_the_same_subnet_get_an_incident_each():
+    assert len(opened(*(sweep(src=f"10.0.2.{n}") for n in range(1, 21)))) == 20
+
+
 def test_one_guesser_at_many_targets_is_one_incident_but_escalations_are_apart():
     assert classes(guessing(40, dst=hosts("10.0.1.1", 40))) == ["r2l"]
     assert classes(records("u2r", 2, dst=hosts("10.0.1.1", 2))) == ["u2r", "u2r"]

@@ -15,6 +15,7 @@ from idsd.training.default.corpus import Sample, gather
 from idsd.training.default.recipe import train_default
 from idsd.training.default.recordings import Recording, read_recordings
 from idsd.triage.alerts import Incident
+from idsd.triage.networks import Networks, pack_address
 from idsd.triage.triage import Triage
 
 Seen = tuple[Recording, Records]
@@ -36,11 +37,12 @@ class Score:
         alerts = triage.process(records, model.judge(records.attributes)) + triage.finish()
         found = [each.incident for each in alerts if each.phase == "opened" and each.is_announced]
         alarms = triage.counters()["alarms"] - triage.counters()["suppressed"]
+        false = [each for each in found if is_false(each, recording)]
+        self.false_incidents += len(false)
+        self.faults += [f"false   {recording.path.name}: {each.sentence}" for each in false[:3]]
         if recording.expect == "normal":
             self.normal += 1
-            self.false_incidents += len(found)
             self.false_alarms += alarms
-            self.faults += [f"false   {recording.path.name}: {each.sentence}" for each in found[:3]]
             return
         self.attacks += 1
         self.incidents += len(found)
@@ -68,6 +70,17 @@ def is_match(incident: Incident, recording: Recording) -> bool:
         incident.kdd_class in recording.expect.split("|")
         and recording.attacker in ("-", incident.attacker.address)
         and recording.victim in ("-", incident.target.address)
+        and not is_false(incident, recording)
+    )
+
+
+def is_false(incident: Incident, recording: Recording) -> bool:
+    """Whether it names a host that is known to have no such part in an attack."""
+    attacks = recording.exact_attacks
+    attacker, target = (pack_address(end.address) for end in (incident.attacker, incident.target))
+    return attacks is not None and not any(
+        attacker in Networks(each.attackers) and target in Networks(each.victims)
+        for each in attacks
     )
 
 

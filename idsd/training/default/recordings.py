@@ -40,15 +40,19 @@ class Recording:
     def records(self) -> Records:
         return joined(list(Extractor().read(FileSource([str(self.path)]))))
 
+    @property
+    def exact_attacks(self) -> list[Attack] | None:
+        """Where every address of every attack is known, as in the lab, and the rest is normal."""
+        exact = self.path.with_name(self.path.name.removesuffix(".pcap.gz") + ".json")
+        if not exact.exists():
+            return [] if self.expect == "normal" else None
+        listed = json.loads(exact.read_text())["attacks"]
+        return [Attack(each["class"], each["attackers"], each["victims"]) for each in listed]
+
     def truth(self, records: Records) -> NDArray[np.uint8]:
         """Each record's class, by its ends."""
-        exact = self.path.with_name(self.path.name.removesuffix(".pcap.gz") + ".json")
-        if exact.exists():  # the lab knows every address of its attacks, so the rest is normal
-            listed = json.loads(exact.read_text())["attacks"]
-            attacks = [Attack(each["class"], each["attackers"], each["victims"]) for each in listed]
+        if (attacks := self.exact_attacks) is not None:
             return label(records, attacks, NORMAL)
-        if self.expect == "normal":
-            return label(records, [], NORMAL)
         ends = ([end] if end != "-" else [] for end in (self.attacker, self.victim))
         return label(records, [Attack(self.expect.split("|")[0], *ends)], UNKNOWN)
 

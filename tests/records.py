@@ -24,9 +24,9 @@ def connections(packets, extractor=None, **options):
     return sorted(as_rows(extractor.read([block(packets, **options)])), key=lambda row: row["id"])
 
 
-def looks(packets):
+def looks(packets, **options):
     """Every record that the detector would see."""
-    return as_rows(Extractor().read([block(packets)]))
+    return as_rows(Extractor().read([block(packets, **options)]))
 
 
 def pick(row, *names):

@@ -86,10 +86,11 @@ HOST_WINDOW = (
 )
 
 # "Lately" fades over 5 minutes and "just now" over 5 seconds.
+# New ones go last: tables and models rely on the columns before them.
 CONTEXT = (
     Attribute("failed", "bit", "the attempt was refused or came to nothing"),
     Attribute("refused", "bit", "the target refused it with a reset or an ICMP error"),
-    Attribute("empty", "bit", "it was answered but carried no data, or was a ping"),
+    Attribute("empty", "bit", "it was answered but carried at most a greeting, or was a ping"),
     Attribute("reply", "bit", "it answers or continues something that the sensor never saw"),
     Attribute("stalled", "bit", "the client holds it open and keeps the server waiting"),
     Attribute("to_group", "bit", "it goes to a multicast or broadcast address"),
@@ -125,6 +126,17 @@ CONTEXT = (
     Attribute("good_logins", "count", "logins that the source passed on this port lately"),
     Attribute("source_failed_logins", "count", "logins that the source failed on any host lately"),
     Attribute("service_failed_logins", "count", "logins that anyone failed on this port lately"),
+    Attribute("admin_hosts_failed", "count", "`hosts_failed`, for pings and administrators' ports"),
+    Attribute("hosts_failed_rate", "share", "`hosts_failed` among `hosts_tried`"),
+    Attribute("hosts_nearby_rate", "share", "`hosts_nearby` among `hosts_tried`"),
+    Attribute("stream_rate", "share", "datagrams that start like the one before, but not the same"),
+    Attribute("source_failures", "count", "the source's attempts in vain on this port just now"),
+    Attribute("source_copies", "count", "the source's requests that equal its last, just now"),
+    Attribute("source_repeat_rate", "share", "`source_repeats` among `source_requests`"),
+    Attribute("service_repeat_rate", "share", "`service_repeats` among `service_requests`"),
+    Attribute("dns_errors", "count", "DNS answers in this connection that report an error"),
+    Attribute("service_dns_errors", "count", "the target's DNS answers with an error, just now"),
+    Attribute("service_dns_error_rate", "share", "errors among the target's DNS answers just now"),
 )
 
 KDD_ATTRIBUTES = BASIC + CONTENT + TIME_WINDOW + HOST_WINDOW

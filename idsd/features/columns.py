@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.idsd.features.columns import Cell
 from cython.cimports.idsd.features.context import SurroundingsRef
-from cython.cimports.idsd.features.outcome import OutcomeRef
+from cython.cimports.idsd.features.outcome import OutcomeRef, is_for_admins
 from cython.cimports.idsd.flows.flow import OTH, SENT_RST, SH, WINDOW_ATTRIBUTES, FlowRef
 from cython.cimports.idsd.flows.packet import TCP, UDP, is_group, is_icmp, same_address
 from cython.cimports.idsd.flows.state import connection_state
@@ -86,10 +86,11 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, flow.findings.accepted_login)
     cell = put(cell, flow.findings.escalated)
 
+    hosts_failed: cython.double = max(around.sweep.failed - around.unheard, 0)
     cell = put(cell, around.pair.tried)
     cell = put(cell, around.pair.failed)
     cell = put(cell, around.sweep.tried)
-    cell = put(cell, around.sweep.failed)
+    cell = put(cell, hosts_failed)
     cell = put(cell, around.sweep.nearby)
     cell = put(cell, share(around.sweep.alike, around.sweep.tried))
 
@@ -112,4 +113,16 @@ def write_context(cell: Cell, flow: FlowRef, outcome: OutcomeRef, around: Surrou
     cell = put(cell, around.contact.refused_logins)
     cell = put(cell, around.contact.accepted_logins)
     cell = put(cell, around.sweep.refused_logins)
-    return put(cell, excess(service.refused_logins, service.accepted_logins))
+    cell = put(cell, excess(service.refused_logins, service.accepted_logins))
+
+    cell = put(cell, hosts_failed if is_for_admins(flow, outcome) else 0)
+    cell = put(cell, share(hosts_failed, around.sweep.tried))
+    cell = put(cell, share(around.sweep.nearby, around.sweep.tried))
+    cell = put(cell, share(flow.sequels, source.packets))
+    cell = put(cell, around.contact.failures + around.contact.empties)
+    cell = put(cell, around.contact.copies)
+    cell = put(cell, share(around.contact.repeats, around.contact.requests))
+    cell = put(cell, share(service.repeats, service.requests))
+    cell = put(cell, flow.dns_errors)
+    cell = put(cell, service.dns_errors)
+    return put(cell, share(service.dns_errors, service.dns_answers))

@@ -9,13 +9,16 @@ from idsd.flows.table cimport Table
 # Counts that fade. Every table has this one shape, and uses the fields that make sense for it.
 cdef struct Memory:
     double faded_at
-    double counted_at  # a contact: when it last counted as new
+    double counted_at  # when it last counted as new
     Address last_host
     unsigned int last_size
+    unsigned int last_digest
+    bint has_answered
     # Fading over minutes.
     float tried, failed, nearby, alike, refused_logins, accepted_logins, stalled
     # Fading over seconds.
-    float connections, failures, empties, same_size, packets, bytes, requests, repeats
+    float connections, failures, empties, same_size, packets, bytes, requests, repeats, copies
+    float dns_answers, dns_errors
 
 ctypedef Memory* MemoryRef
 
@@ -26,6 +29,7 @@ cdef struct Surroundings:
     MemoryRef sweep  # source and port
     MemoryRef service  # target and port
     MemoryRef target
+    float unheard  # hosts whose answers to the source the feed is known to hide
 
 ctypedef Surroundings* SurroundingsRef
 
@@ -35,11 +39,13 @@ cdef class Context:
     cdef readonly Table contacts, pairs, sweeps, services, targets
 
     cdef int gather(self, FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) except -1 nogil
+    cdef int count_unheard(self, FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) except -1 nogil
     cdef int blame_unseen_caller(self, OutcomeRef outcome) except -1 nogil
 
 
 cdef MemoryRef fade(void* item, double now) noexcept nogil
 cdef int port_key(FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef bint is_new_again(MemoryRef memory, double now) noexcept nogil
 cdef void count_connection(FlowRef flow, OutcomeRef outcome, double now, SurroundingsRef around) noexcept nogil
 cdef void count_new_contact(FlowRef flow, OutcomeRef outcome, SurroundingsRef around) noexcept nogil
 cdef bint is_one_way_talk(FlowRef flow, OutcomeRef outcome) noexcept nogil

@@ -6,7 +6,7 @@ from cython.cimports.idsd.features.outcome import OutcomeRef
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH, TLS
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.hashing import hash_pair, mix
-from cython.cimports.idsd.flows.packet import TCP, UDP, Address, is_icmp, is_ipv4
+from cython.cimports.idsd.flows.packet import TCP, UDP, Address, is_group, is_icmp, is_ipv4
 from cython.cimports.idsd.flows.table import Table
 from cython.cimports.libc.math import expf
 
@@ -15,6 +15,7 @@ SLOW_SECONDS = cython.declare(cython.double, 300)
 FAST_SECONDS = cython.declare(cython.double, 5)
 # Retries and health checks revisit a port, so it counts as new only this often.
 NEW_AGAIN_SECONDS = cython.declare(cython.double, 600)
+ANY_PORT = cython.declare(cython.int, 1 << 30)  # unlike every key of a port
 FURTHER_SSH_TRY = cython.declare(cython.double, 0.3)  # the first of a connection counts as 1
 
 
@@ -49,6 +50,21 @@ class Context:
         if not flow.looked.ever:
             count_connection(flow, outcome, now, around)
         count_progress(flow, outcome, now, around)
+        return self.count_unheard(flow, outcome, now, around)
+
+    def count_unheard(
+        self, flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
+    ) -> cython.int:
+        """TCP shows when a feed hides a host's answers. Datagrams to it then only seem to fail."""
+        key = mix(outcome.source.host, ANY_PORT)
+        around.unheard = 0
+        if flow.protocol == TCP:
+            if outcome.conversed and not outcome.target.packets and is_new_again(around.pair, now):
+                fade(self.sweeps.claim(key), now).tried += 1
+        elif around.sweep.failed:
+            slot = self.sweeps.recall(key)
+            if slot >= 0:
+                around.unheard = fade(self.sweeps.item(slot), now).tried
         return 0
 
     def blame_unseen_caller(self, outcome: OutcomeRef) -> cython.int:
@@ -88,6 +104,9 @@ def fade(item: cython.p_void, now: cython.double) -> MemoryRef:
     memory.bytes *= fast
     memory.requests *= fast
     memory.repeats *= fast
+    memory.copies *= fast
+    memory.dns_answers *= fast
+    memory.dns_errors *= fast
     return memory
 
 
@@ -99,12 +118,23 @@ def port_key(flow: FlowRef, outcome: OutcomeRef) -> cython.int:
     return protocol << 16 | port
 
 
+def is_new_again(memory: MemoryRef, now: cython.double) -> cython.bint:
+    if memory.counted_at and now - memory.counted_at <= NEW_AGAIN_SECONDS:
+        return False
+    memory.counted_at = now
+    return True
+
+
 def count_connection(
     flow: FlowRef, outcome: OutcomeRef, now: cython.double, around: SurroundingsRef
 ) -> cython.void:
-    if not around.contact.counted_at or now - around.contact.counted_at > NEW_AGAIN_SECONDS:
-        around.contact.counted_at = now
+    if is_new_again(around.contact, now):
         count_new_contact(flow, outcome, around)
+    around.contact.has_answered |= outcome.conversed
+    if flow.findings.application == HTTP and flow.digest:
+        digest: cython.uint = flow.digest ^ flow.digest >> 32
+        around.contact.copies += digest == around.contact.last_digest
+        around.contact.last_digest = digest
     count_arrival(around.contact, flow, outcome)
     count_arrival(around.service, flow, outcome)
     around.target.connections += outcome.conversed
@@ -114,10 +144,12 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
     if around.pair.tried < 0.5:
         around.target.failures += outcome.failed  # once for each source
     around.pair.tried += 1
-    is_probe: cython.bint = outcome.failed and not is_one_way_talk(flow, outcome)
+    # To fail at a port that has answered before is an outage, and discovers nothing.
+    is_probe: cython.bint = outcome.failed and not around.contact.has_answered
+    is_probe = is_probe and not is_one_way_talk(flow, outcome)
     around.pair.failed += is_probe
-    if outcome.reply and flow.protocol != TCP:
-        return  # answers and errors go to whoever asked for them
+    if (outcome.reply and flow.protocol != TCP) or is_group(outcome.target.address):
+        return  # answers and errors go to whoever asked for them, and a group is no host
 
     around.sweep.tried += 1
     around.sweep.failed += is_probe
@@ -151,7 +183,8 @@ def count_arrival(memory: MemoryRef, flow: FlowRef, outcome: OutcomeRef) -> cyth
     memory.empties += outcome.empty
     if flow.first_size == memory.last_size:
         memory.same_size += 1
-        memory.repeats += flow.findings.application == HTTP  # TLS's greetings are all alike
+        # TLS's greetings are all alike, and so are requests that the feed hides.
+        memory.repeats += flow.findings.application == HTTP and flow.first_size > 0
     memory.last_size = flow.first_size
 
 
@@ -170,6 +203,10 @@ def count_progress(
         around.contact.repeats += flow.repeats - looked.repeats
         around.service.requests += flow.requests - looked.requests
         around.service.repeats += flow.repeats - looked.repeats
+    if flow.findings.application == HTTP:
+        around.contact.copies += flow.copies - looked.copies
+    around.service.dns_answers += flow.dns_answers - looked.dns_answers
+    around.service.dns_errors += flow.dns_errors - looked.dns_errors
     around.contact.stalled = regauge(
         around.contact.stalled,
         flow,

@@ -15,6 +15,10 @@ ctypedef Outcome* OutcomeRef
 
 
 cdef void assess(FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef bint has_carried(FlowRef flow, OutcomeRef outcome) noexcept nogil
+cdef bint shows_handshake(FlowRef flow) noexcept nogil
+cdef bint is_greeting_port(int port) noexcept nogil
 cdef bint is_backwards(FlowRef flow, bint conversed) noexcept nogil
 cdef bint is_reply(FlowRef flow, EndRef source, EndRef target) noexcept nogil
+cdef bint is_for_admins(FlowRef flow, OutcomeRef outcome) noexcept nogil
 cdef bint is_stalled(FlowRef flow, OutcomeRef outcome) noexcept nogil

@@ -195,6 +195,9 @@ def remember(flow: FlowRef, outcome: OutcomeRef, now: cython.double) -> cython.v
     looked.sent = outcome.source.packets
     looked.requests = flow.requests
     looked.repeats = flow.repeats
+    looked.copies = flow.copies
+    looked.dns_answers = flow.dns_answers
+    looked.dns_errors = flow.dns_errors
     looked.refused_logins = flow.findings.refused_logins
     looked.accepted_login = flow.findings.accepted_login
     looked.alarming_findings = alarming_findings(flow)

@@ -21,6 +21,5 @@ cdef class Connections:
     cdef int refuse_quoted(self, Bytes data, PacketRef error) except -1 nogil
 
 
-cdef void follow_request(FlowRef flow, unsigned int size, double pause) noexcept nogil
 cdef EndRef sender_of(FlowRef flow, PacketRef packet) noexcept nogil
 cdef void swap_ends(FlowRef flow) noexcept nogil

@@ -6,6 +6,7 @@ from cython.cimports.idsd.flows.decode.layers import decode_quoted
 from cython.cimports.idsd.flows.flow import SENT_SYN, EndRef, FlowRef
 from cython.cimports.idsd.flows.hashing import hash_host, mix
 from cython.cimports.idsd.flows.lifecycle import Lifecycle
+from cython.cimports.idsd.flows.messages import compare_datagram, follow_request, read_answer
 from cython.cimports.idsd.flows.packet import (
     TCP,
     TCP_ACK,
@@ -19,8 +20,6 @@ from cython.cimports.idsd.flows.roles import comes_from_responder
 from cython.cimports.idsd.flows.state import originator_is_server
 from cython.cimports.idsd.flows.tcp import follow_segment, starts_anew
 from cython.cimports.idsd.views import Bytes, be64
-
-DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
 
 
 class Connections:
@@ -110,7 +109,7 @@ class Connections:
             return 0
 
         if sender != server and sender.bytes > known:
-            follow_request(flow, packet.wire_end - packet.at, pause)
+            follow_request(data, packet, flow, pause)
         if flow.content_slot != DONE:
             self.lifecycle.inspector.feed(
                 flow.id,
@@ -133,15 +132,9 @@ class Connections:
         if not flow.orig.packets and not flow.resp.packets:
             flow.first_size = length
         if sender == cython.address(flow.orig) or not flow.orig.packets:
-            # Real streams number their datagrams near the start. Flood tools seldom bother.
-            digest: cython.ulonglong = length + 1
-            at: cython.Py_ssize_t
-            for at in range(packet.at, min(packet.at + 16, packet.end)):
-                digest = digest * 257 + data[at]
-            flow.repeats += cython.cast(cython.uint, digest) == flow.last_message
-            flow.last_message = cython.cast(cython.uint, digest)
-            flow.same_sizes += length == flow.last_size
-            flow.last_size = length
+            compare_datagram(data, packet, flow)
+        else:
+            read_answer(data, packet, flow)
         if is_unreachable(packet.protocol, packet.src_port):
             self.refuse_quoted(data, packet)
         return 0
@@ -153,18 +146,6 @@ class Connections:
             if slot >= 0:
                 self.lifecycle.flow(slot).unreachable = True
         return 0
-
-
-def follow_request(flow: FlowRef, size: cython.uint, pause: cython.double) -> cython.void:
-    """Takes new data from the client."""
-    if flow.awaits_response:
-        flow.dribbles = min(flow.dribbles + (pause > DRIBBLE_SECONDS), 0xFF)
-        return
-    flow.awaits_response = True
-    flow.requests += 1
-    flow.repeats += size == flow.last_message
-    flow.last_message = size
-    flow.first_size = flow.first_size or size
 
 
 def sender_of(flow: FlowRef, packet: PacketRef) -> EndRef:

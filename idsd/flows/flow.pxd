@@ -51,6 +51,9 @@ cdef struct Looked:
     long long sent  # by the end that is to blame
     unsigned int requests
     unsigned int repeats
+    unsigned int copies
+    unsigned int dns_answers
+    unsigned int dns_errors
     unsigned short refused_logins
     unsigned short alarming_findings
     unsigned short windows[WINDOW_ATTRIBUTES]
@@ -67,9 +70,15 @@ cdef struct Flow:
     double start  # seconds since the epoch
     double first_seen  # on the sensor's clock
     double last_seen
+    unsigned long long digest  # of the latest cleartext request, so far
+    unsigned long long previous  # the digest of the request before, or the last datagram's start
     unsigned int erratic  # TCP packets whose numbers belong to no conversation
     unsigned int requests  # times that the originator spoke after the responder, or first
     unsigned int repeats  # datagrams, or requests, that look just like the one before
+    unsigned int copies  # requests that equal the one before, byte for byte
+    unsigned int sequels  # datagrams that start like the one before, but not the same
+    unsigned int dns_answers
+    unsigned int dns_errors
     unsigned int last_message  # a datagram's digest, or a request's size
     unsigned int same_sizes  # datagrams as long as the one before
     unsigned int last_size

@@ -1,3 +1,5 @@
+from random import Random
+
 from pytest import approx
 
 from tests.packets import (
@@ -8,12 +10,14 @@ from tests.packets import (
     ftp_guessing,
     ftp_login,
     icmp,
+    mac,
     merged,
     port_scan,
     sweep,
     syn_flood,
     tcp,
     udp,
+    web_visit,
 )
 from tests.records import connections, looks, pick
 
@@ -47,6 +51,7 @@ def test_a_flood_counts_at_its_target():
     row = looks(syn_flood(count=1000))[-1]
     counts = pick(row, "service_failures", "target_sources", "target_packets")
     assert counts == approx((950,) * 3, rel=0.01)
+    assert row["source_failures"] == 1
 
 
 def test_an_exported_row_has_the_context_that_was_judged():
@@ -92,6 +97,18 @@ def test_unfinished_requests_stall_and_long_polls_do_not():
     assert last(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n") == (0, 0, 0)
 
 
+def test_a_greeting_alone_leaves_a_connection_empty_and_a_download_does_not():
+    def first(talk):
+        return pick(looks(talk.packets)[0], "empty", "stalled")
+
+    greeting = b"SSH-2.0-OpenSSH_9.2\r\n"
+    assert first(Conversation(port=22).open().reply(greeting).close()) == (1, 0)
+    assert first(Conversation(port=22).open().reply(greeting).wait(5).segment(1, "A")) == (1, 1)
+    assert first(Conversation(port=22).open().reply(greeting).send(greeting).close()) == (0, 0)
+    assert first(Conversation(port=40100).open().reply(b"a short file\n").close()) == (0, 0)
+    assert first(Conversation(port=3306).reply(bytes(9000)).reply(bytes(9000))) == (0, 0)
+
+
 def test_a_connection_that_moves_on_no_longer_counts_as_stalled():
     def slow_upload(turn):
         talk = Conversation(sport=2000 + turn, time=START + turn).open().send(b"GET / HTTP/1.1\r\n")
@@ -108,3 +125,80 @@ def test_logins_are_counted_across_connections():
     assert pick(rows[-1], "failed_logins", "good_logins", "accepted_login") == approx(
         (19.3, 1, 1), 0.02
     )
+
+
+def test_only_an_administrators_ports_and_pings_count_as_such():
+    def failed(probe):
+        row = looks([(START + n, probe(f"10.{n}.0.1")) for n in range(12)])[11]
+        return pick(row, "hosts_failed", "admin_hosts_failed")
+
+    assert failed(lambda host: tcp(CLIENT, 5000, host, 3389, "S")) == approx((12, 12), rel=0.02)
+    assert failed(lambda host: icmp(CLIENT, host)) == approx((12, 12), rel=0.02)
+    assert failed(lambda host: tcp(CLIENT, 5000, host, 443, "S")) == approx((12, 0), rel=0.02)
+
+
+def test_neighbour_solicitations_are_no_sweep():
+    asked = [(START + n, icmp("fe80::1", f"ff02::1:ff00:{n}", 135)) for n in range(1, 40)]
+    assert max(row["hosts_tried"] for row in looks(asked)) == 0
+
+
+def test_an_outage_of_hosts_that_used_to_answer_is_no_sweep():
+    before = [web_visit(server=f"10.0.1.{host}", port=445) for host in range(1, 51)]
+    later = sweep(hosts=range(1, 51), time=START + 3600)
+    assert looks(later)[-1]["hosts_failed"] > 49
+    assert max(row["hosts_failed"] for row in looks(merged(*before, later))) == 0
+
+
+def test_pings_have_not_failed_at_hosts_whose_answers_the_feed_hides():
+    def failed(checked):
+        pings = [(START + n / 10, icmp(CLIENT, f"10.0.1.{n}")) for n in range(1, 51)]
+        visits = (web_visit(server=f"10.0.1.{n}", time=START + n / 10) for n in range(checked))
+        sent = [packet for packet in merged(*visits) if packet[1][6:12] == mac(CLIENT)]
+        return max(row["hosts_failed"] for row in looks(merged(pings, sent)))
+
+    assert failed(checked=51) < 1
+    assert failed(checked=5) == approx(45, rel=0.02)
+
+
+def test_copies_are_requests_that_match_in_every_byte():
+    def copies(requests, each=1, snap=1 << 20):
+        talks = [Conversation(sport=2000 + n).open() for n in range(0, len(requests), each)]
+        for at, request in enumerate(requests):
+            talks[at // each].send(request, size=45).reply(b"HTTP/1.1 204 OK\r\n\r\n")
+        packets = merged(*(talk.packets for talk in talks))
+        return max(row["source_copies"] for row in looks(packets, snap=snap))
+
+    post = b"POST / HTTP/1.1\r\nContent-Length: 20\r\n\r\n%020d"
+    same, numbered = [post % 7] * 100, [post % n for n in range(100)]
+    assert copies(same) == approx(99, rel=0.02)
+    assert copies(same, each=100) == approx(98, rel=0.02)
+    assert copies(numbered) == copies(numbered, each=100) == copies(numbered, snap=80) == 0
+
+
+def test_requests_that_the_feed_hides_are_no_repeats():
+    visits = merged(*(web_visit(sport=2000 + n) for n in range(50)))
+    answers = [packet for packet in visits if packet[1][6:12] == mac(SERVER)]
+    assert max(row["service_repeats"] for row in looks(answers)) == 0
+
+
+def test_media_and_quic_are_streams_and_a_floods_payload_is_not():
+    def stream_rate(payload):
+        datagrams = [(START, udp(CLIENT, 9, SERVER, 9, payload(n))) for n in range(400)]
+        return looks(datagrams)[0]["stream_rate"]
+
+    dice = Random(1)
+    assert stream_rate(lambda n: b"\x80\0" + n.to_bytes(2) + dice.randbytes(99)) == 1
+    assert stream_rate(lambda _: bytes([0x40 | dice.randrange(64)]) + dice.randbytes(99)) == 1
+    assert stream_rate(lambda _: dice.randbytes(99)) == approx(0.27, abs=0.06)
+    assert stream_rate(lambda n: b"A" * (20 + n)) == 0
+
+
+def test_dns_errors_count_at_the_server():
+    def lookup(turn):
+        client, code = f"10.1.0.{turn}", 3 if turn % 4 else 0
+        answer = bytes([0, turn, 0x81, 0x80 | code]) + bytes(8)
+        asked = udp(client, 5000, SERVER, 53, bytes([0, turn]) + bytes(10))
+        return [(START, asked), (START, udp(SERVER, 53, client, 5000, answer))]
+
+    row = looks(merged(*map(lookup, range(100))))[99]
+    assert pick(row, "dns_errors", "service_dns_errors", "service_dns_error_rate") == (1, 75, 0.75)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from idsd.detect.parts import Floats
-from idsd.detect.verdicts import CLASSES
+from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN, SERVICES
 from idsd.training.default.recordings import UNKNOWN, Recording, read_recordings
@@ -18,7 +18,7 @@ from idsd.training.default.views import NAMES, VIEWS
 from idsd.training.estimators.clusters import farthest_first
 from idsd.training.tables import read_tables
 
-ROWS_PER_VIEW = 16  # of each class in a recording, for their spread; half as many more by chance
+ROWS_PER_VIEW = 8  # of each class in a recording, for their spread; half as many more by chance
 LOGIN_SERVICES = ("telnet", "login", "ftp")
 LAB = "lab"
 SIGNIFICANT = "%.3g"
@@ -48,6 +48,9 @@ def sample_of(recording: Recording) -> Sample:
     """Few rows, since those of one recording are near copies, but with every extreme among them."""
     records = recording.records()
     classes = recording.truth(records)
+    for view in VIEWS:
+        if view.is_collective and (classes == view.verdict).any():
+            classes[(classes == NORMAL) & view.shows(records.attributes, 0.5)] = UNKNOWN
     random = np.random.RandomState(0)
     chosen = [np.empty(0, np.intp)]
     for kind in np.unique(classes[classes != UNKNOWN]):

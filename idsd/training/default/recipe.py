@@ -23,7 +23,7 @@ from idsd.training.members import make_member
 from idsd.training.recipe import attack_centres
 
 # Chosen by cross-validation over the training recordings. A wide kernel extrapolates sensibly.
-C, GAMMA = 30.0, 0.03
+GAMMA = 0.03
 NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
 FAINT_SHARES = (0.0, 0.3, 0.6)
 BUSIER = 5.0  # than the lab, which runs on two cores
@@ -103,7 +103,7 @@ def fit_view(view: View, rows: Rows) -> Member:
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
-    svm = FASVM(points.shape[1], keep_binary=True, C=C, gamma=GAMMA, max_centres=CENTRES)
+    svm = FASVM(points.shape[1], keep_binary=True, C=view.cost, gamma=GAMMA, max_centres=CENTRES)
     svm.fit(points, classes, np.where(classes == NORMAL, NORMAL_WEIGHT, 1.0))
     return make_member(view.name, view.encoding, svm.to_scorer(), rows.typical, view.gate)
 

@@ -4,14 +4,14 @@ An SVM that sees every attribute learns the habits of the tools and networks tha
 Each of these sees only the few that define one kind of attack, on any network.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from idsd.detect.encoding import Encoding, Number, OneHot
-from idsd.detect.parts import Floats
+from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import DOS, PROBE, R2L, U2R
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 
@@ -19,15 +19,16 @@ from idsd.features.attributes import ATTRIBUTES, COLUMN
 # is still a point that the model knows.
 CAPS = {
     **dict.fromkeys(("ports_tried", "ports_failed"), 200),
-    **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_nearby"), 400),
-    **dict.fromkeys(("service_failures", "service_empties", "target_sources"), 2000),
-    **dict.fromkeys(("target_packets", "source_repeats", "source_requests"), 5000),
+    **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_nearby", "admin_hosts_failed"), 400),
+    **dict.fromkeys(("source_failures", "service_failures", "service_empties"), 2000),
+    **dict.fromkeys(("target_packets", "packet_rate", "source_repeats", "source_copies"), 5000),
     **dict.fromkeys(("source_stalled", "service_stalled"), 500),
     **dict.fromkeys(("failed_logins", "source_failed_logins", "service_failed_logins"), 100),
     "good_logins": 100,
-    **dict.fromkeys(("service_requests", "service_repeats"), 20_000),
+    "target_sources": 2000,
+    "service_repeats": 20_000,
+    "service_dns_errors": 10_000,
     "target_bytes": 2_000_000,
-    "packet_rate": 5000,
     "payload_size": 1400,
     "wrong_fragment": 1,
 }
@@ -54,24 +55,27 @@ class View:
     # one of these attributes has reached its value, and as normal while all are under half of it.
     onset: dict[str, float]
     sameness: str | None = None  # where this is low, messages vary as real ones do
+    also: dict[str, float] = field(default_factory=dict)  # the onset needs all of these besides
+    cost: float = 30  # the SVM's C: more where harmless look-alikes lie close
 
     @property
     def encoding(self) -> Encoding:
         return encoding_of(self.inputs)
 
+    @property
+    def is_collective(self) -> bool:
+        """It sees only the service's state, so it cannot tell an attacker from a bystander."""
+        return all(name.startswith("service_") for name in self.inputs)
+
     def admits(self, attributes: Floats) -> NDArray[np.bool_]:
         return np.ravel(attributes[:, [COLUMN[name] for name in self.gate]].any(axis=1))
 
     def shows(self, attributes: Floats, share: float = 1) -> NDArray[np.bool_]:
-        reached = [attributes[:, COLUMN[name]] >= share * at for name, at in self.onset.items()]
-        return np.ravel(self.admits(attributes) & np.any(reached, axis=0))
+        return np.ravel(self.admits(attributes) & (self._reach(attributes) >= share))
 
     def weakened(self, attributes: Floats, share: float) -> Floats:
         """The same attack rows with their counts scaled down to this share of the onset."""
-        reach = np.max(
-            [attributes[:, COLUMN[name]] / at for name, at in self.onset.items()], axis=0
-        )
-        weaker = self._scaled(attributes, share / reach)
+        weaker = self._scaled(attributes, share / self._reach(attributes))
         flags = [COLUMN[name] for name in self.onset if name not in AMOUNTS]
         weaker[:, flags] = 0
         return weaker
@@ -80,6 +84,14 @@ class View:
         """Harmless rows of varied messages, as they would be at a larger site."""
         varied = normal[normal[:, COLUMN[self.sameness]] < VARIED] if self.sameness else normal[:0]
         return self._scaled(varied, np.full(len(varied), factor, np.float32))
+
+    def _reach(self, attributes: Floats) -> Floats:
+        """How far each row has come, where 1 is the onset."""
+
+        def ratios(levels: dict[str, float]) -> list[Floats]:
+            return [attributes[:, COLUMN[name]] / np.float32(at) for name, at in levels.items()]
+
+        return floats(np.min([np.max(ratios(self.onset), axis=0), *ratios(self.also)], axis=0))
 
     def _scaled(self, attributes: Floats, factors: Floats) -> Floats:
         amounts = [COLUMN[name] for name in {*self.inputs, *self.onset} if name in AMOUNTS]
@@ -140,33 +152,45 @@ VIEWS = (
         "flood of attempts",
         DOS,
         (
-            *("service_failures", "service_empties", "target_sources", "service_alike_rate"),
-            *("protocol_type", "reply", "to_group", "payload_size"),
+            *("source_failures", "service_failures", "service_empties", "target_sources"),
+            *("service_alike_rate", "protocol_type", "reply", "to_group", "payload_size"),
         ),
         FUTILE,
-        {"service_failures": 200, "service_empties": 200, "target_sources": 200},
+        # The retries of a few dozen clients at a dead service add up to more than one source's.
+        {
+            "source_failures": 200,
+            "target_sources": 200,
+            "service_failures": 800,
+            "service_empties": 800,
+        },
         sameness="service_alike_rate",
+        cost=300,
     ),
     View(
         "flood of packets",
         DOS,
         (
             *("packet_rate", "target_packets", "target_sources", "repeat_rate", "payload_size"),
-            *("same_size_rate", "protocol_type", "refused", "to_group"),
+            *("same_size_rate", "stream_rate", "protocol_type", "refused", "to_group"),
         ),
         FUTILE,
         {"packet_rate": 120, "target_packets": 2000},
         sameness="same_size_rate",
+        cost=100,
     ),
     View(
         "host sweep",
         PROBE,
         (
-            *("hosts_tried", "hosts_failed", "hosts_nearby", "hosts_alike_rate"),
+            *("hosts_tried", "hosts_failed", "hosts_nearby", "admin_hosts_failed"),
+            *("hosts_failed_rate", "hosts_nearby_rate", "hosts_alike_rate"),
             *("protocol_type", "reply", "refused", "to_group"),
         ),
         FUTILE,
-        {"hosts_nearby": 8, "hosts_failed": 100},
+        {"hosts_nearby": 8, "admin_hosts_failed": 8, "hosts_failed": 100},
+        sameness="hosts_alike_rate",
+        also={"hosts_failed": 8},  # a monitor also tries its neighbours, but they answer
+        cost=300,
     ),
     View(
         "password guessing",
@@ -202,9 +226,21 @@ VIEWS = (
     View(
         "flood of requests",
         DOS,
-        ("source_requests", "source_repeats", "service_requests", "service_repeats"),
+        (
+            *("source_copies", "source_repeats", "source_repeat_rate"),
+            *("service_repeats", "service_repeat_rate"),
+        ),
         ("service_repeats",),
-        {"source_repeats": 1600, "service_repeats": 4000},
+        {"source_copies": 600, "source_repeats": 1600, "service_repeats": 4000},
+        sameness="service_repeat_rate",
+    ),
+    View(
+        "flood of lookups",
+        DOS,
+        ("service_dns_errors", "service_dns_error_rate"),
+        ("dns_errors",),
+        {"service_dns_errors": 2500},
+        cost=300,
     ),
 )
 

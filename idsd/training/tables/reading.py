@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from idsd.errors import IdsdError
-from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTEXT, KDD_ATTRIBUTES, PROTOCOLS
+from idsd.features.attributes import ATTRIBUTES, COLUMN, KDD_ATTRIBUTES, PROTOCOLS
 from idsd.training.tables.cells import MISSING, bare, parse_label, parser_for
 from idsd.training.tables.formats import Sheet, read_sheet
 from idsd.training.tables.labels import class_of
@@ -30,7 +30,7 @@ LABEL_NAMES = (
 def read_tables(paths: Sequence[str | Path], *, labelled: bool) -> Table:
     """Joins the files' rows in order; `-` is standard input.
 
-    The context attributes are kept if every file has them. Labels are read only if `labelled`.
+    A context attribute is kept if every file has it. Labels are read only if `labelled`.
     """
     tables = [_read_table(str(path), labelled) for path in paths]
     width = min(table.attributes.shape[1] for table in tables)
@@ -65,7 +65,8 @@ def _parse(sheet: Sheet, labelled: bool) -> Table:
     if sheet.cells.empty:
         raise IdsdError("holds a header but no rows")
     names = sheet.names or _names_by_position(sheet.cells)
-    wanted = ATTRIBUTES if any(each.name in names for each in CONTEXT) else KDD_ATTRIBUTES
+    last = max(COLUMN.get(name, 0) for name in names)
+    wanted = ATTRIBUTES[: max(last + 1, len(KDD_ATTRIBUTES))]
     if absent := [each.name for each in wanted if each.name not in names]:
         raise IdsdError(f"the header lacks {', '.join(absent)}")
     if twice := [name for name in (*COLUMN, *LABEL_NAMES) if names.count(name) > 1]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    attributes: NDArray[np.float32]  # the 41 columns or all; symbols as positions
+    attributes: NDArray[np.float32]  # the first 41 columns or more; symbols as positions
     classes: NDArray[np.uint8] | None = None  # positions in CLASSES
     labels: NDArray[np.str_] | None = None  # the attack type, where the file names one
 

@@ -138,6 +138,16 @@ def test_context_attributes_are_kept_if_every_file_has_them(tmp_path):
     assert read_tables([wide, narrow], labelled=True).attributes.shape == (20, len(NAMES))
 
 
+def test_a_table_may_end_at_any_context_attribute_but_not_skip_one(read):
+    def table(context):
+        names = [attribute.name for attribute in context]
+        return as_text([HEADER + names, *(row + ["1"] * len(names) for row in ROWS)])
+
+    assert read(table(CONTEXT[:36])).attributes.shape[1] == len(NAMES) + 36
+    with pytest.raises(IdsdError, match=f"the header lacks {CONTEXT[0].name}$"):
+        read(table(CONTEXT[1:]))
+
+
 def test_corrected_has_the_cups_class_counts(public_data):
     table = read_tables([public_data / "kdd/corrected.gz"], labelled=True)
     assert np.bincount(table.classes).tolist() == [60_593, 4166, 229_853, 16_189, 228]

@@ -1,0 +1,10 @@
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.packet cimport PacketRef
+from idsd.views cimport Bytes
+
+
+cdef int follow_request(Bytes data, PacketRef packet, FlowRef flow, double pause) except -1 nogil
+cdef int compare_datagram(Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+cdef int read_answer(Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
+cdef unsigned long long fold(Bytes data, PacketRef packet, unsigned long long digest) except? 1 nogil
+cdef bint is_related(unsigned long long head, unsigned long long before) noexcept nogil

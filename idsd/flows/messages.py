@@ -1,0 +1,84 @@
+"""How each message of a client compares with its last: flood tools copy one, or send noise."""
+
+import cython
+from cython.cimports.idsd.flows.content.inspector import DONE
+from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.packet import UDP, PacketRef
+from cython.cimports.idsd.views import Bytes, be64
+
+DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
+MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
+DNS_PORT = cython.declare(cython.int, 53)
+DNS_HEADER = cython.declare(cython.int, 12)
+DNS_IS_RESPONSE = cython.declare(cython.int, 0x80)
+DNS_RESPONSE_CODE = cython.declare(cython.int, 0x0F)
+
+
+def follow_request(
+    data: Bytes, packet: PacketRef, flow: FlowRef, pause: cython.double
+) -> cython.int:
+    """Takes new data from a TCP client."""
+    if flow.awaits_response:
+        flow.dribbles = min(flow.dribbles + (pause > DRIBBLE_SECONDS), 0xFF)
+    else:
+        size: cython.uint = packet.wire_end - packet.at
+        flow.awaits_response = True
+        flow.requests += 1
+        flow.repeats += size == flow.last_message
+        flow.last_message = size
+        flow.first_size = flow.first_size or size
+        # A request is whole only once the next begins, so copies are counted one late.
+        flow.copies += flow.digest != 0 and flow.digest == flow.previous
+        flow.previous = flow.digest
+        flow.digest = 0
+    if flow.content_slot != DONE:
+        flow.digest = fold(data, packet, flow.digest)
+    return 0
+
+
+def fold(data: Bytes, packet: PacketRef, digest: cython.ulonglong) -> cython.ulonglong:
+    end: cython.Py_ssize_t = min(packet.end, packet.at + MAX_FOLDED)
+    at: cython.Py_ssize_t
+    for at in range(packet.at, end):
+        digest = digest * 257 + data[at]
+    if end < packet.wire_end:
+        digest += packet.key + packet.seq  # what was not read may differ, so nothing must match
+    return digest
+
+
+def compare_datagram(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+    """Takes a datagram from the end that began."""
+    length: cython.longlong = packet.wire_end - packet.at
+    # Real streams number their datagrams near the start. Flood tools seldom bother.
+    digest: cython.ulonglong = length + 1
+    at: cython.Py_ssize_t
+    for at in range(packet.at, min(packet.at + 16, packet.end)):
+        digest = digest * 257 + data[at]
+    flow.repeats += cython.cast(cython.uint, digest) == flow.last_message
+    flow.last_message = cython.cast(cython.uint, digest)
+    flow.same_sizes += length == flow.last_size
+    flow.last_size = length
+    if packet.at + 8 <= packet.end:
+        head: cython.ulonglong = be64(data, packet.at)
+        flow.sequels += flow.previous not in (0, head) and is_related(head, flow.previous)
+        flow.previous = head
+    return 0
+
+
+def is_related(head: cython.ulonglong, before: cython.ulonglong) -> cython.bint:
+    """A protocol keeps some of its first 8 bytes. QUIC may keep only the two highest bits."""
+    changed: cython.ulonglong = head ^ before
+    index: cython.int
+    for index in range(8):
+        if not changed >> 8 * index & 0xFF:
+            return True
+    return changed >> 62 == 0
+
+
+def read_answer(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
+    """Takes a datagram from the end that was asked."""
+    is_dns: cython.bint = packet.protocol == UDP and packet.src_port == DNS_PORT
+    if is_dns and packet.at + DNS_HEADER <= packet.end and data[packet.at + 2] & DNS_IS_RESPONSE:
+        flow.dns_answers += 1
+        flow.dns_errors += data[packet.at + 3] & DNS_RESPONSE_CODE != 0
+    return 0

@@ -187,7 +187,8 @@ def search_form(talk: Talk, name: cython.ulonglong) -> cython.void:
 
 def search_page(talk: Talk, recent: cython.ulonglong) -> cython.void:
     web = cython.address(talk.web)
-    if ends_with(recent, b"pe=passw") or (
+    asks_password: cython.bint = ends_with(recent, b"pe=passw") or ends_with(recent, b"me=passw")
+    if asks_password or (
         web.response & SHORT
         and (
             ends_with(recent, b"invalid")
@@ -195,7 +196,7 @@ def search_page(talk: Talk, recent: cython.ulonglong) -> cython.void:
             or ends_with(recent, b"failed")
             or ends_with(recent, b"wrong")
         )
-    ):  # <input type="password">
+    ):  # <input type="password" name="password">
         web.response |= BACK_TO_FORM
     elif web.answered & NAMES_ACCESS_FILE and ends_with(recent, b":0:0:"):  # root's entry
         talk.findings.root_shell = True

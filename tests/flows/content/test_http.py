@@ -53,6 +53,7 @@ def test_credentials(header, answer, expected):
         (response(401), REFUSED),
         (response(403), REFUSED),
         (response(200, "Set-Cookie: a=b", body=LOGIN_PAGE), REFUSED),
+        (response(200, body=b"<input name=password>".ljust(2000)), REFUSED),
         (response(200, body=b'{"error": "Invalid name or password"}'), REFUSED),
         (response(302, "Location: /login?again"), REFUSED),
         (response(302, "Location: https://login.example.org/home"), ACCEPTED),

@@ -15,7 +15,7 @@ cdef struct Memory:
     unsigned int last_digest
     bint has_answered
     # Fading over minutes.
-    float tried, failed, nearby, alike, refused_logins, accepted_logins, stalled
+    float tried, failed, nearby, in_a_row, alike, refused_logins, accepted_logins, stalled
     # Fading over seconds.
     float connections, failures, empties, same_size, packets, bytes, requests, repeats, copies
     float dns_answers, dns_errors

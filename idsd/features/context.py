@@ -91,6 +91,7 @@ def fade(item: cython.p_void, now: cython.double) -> MemoryRef:
     memory.tried *= slow
     memory.failed *= slow
     memory.nearby *= slow
+    memory.in_a_row *= slow
     memory.alike *= slow
     memory.refused_logins *= slow
     memory.accepted_logins *= slow
@@ -154,7 +155,9 @@ def count_new_contact(flow: FlowRef, outcome: OutcomeRef, around: SurroundingsRe
     around.sweep.tried += 1
     around.sweep.failed += is_probe
     if is_probe or outcome.empty:
-        around.sweep.nearby += closeness(outcome.target.address, around.sweep.last_host)
+        near: cython.double = closeness(outcome.target.address, around.sweep.last_host)
+        around.sweep.nearby += near
+        around.sweep.in_a_row = around.sweep.in_a_row + 1 if near == 1 else 1
         around.sweep.last_host = outcome.target.address
     around.sweep.alike += flow.first_size == around.sweep.last_size
     around.sweep.last_size = flow.first_size

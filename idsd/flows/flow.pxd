@@ -91,6 +91,7 @@ cdef struct Flow:
     unsigned short interface
     unsigned char protocol
     unsigned char awaits_response
+    unsigned char is_lookup  # its latest datagram is a DNS query
     unsigned char dribbles  # times that the client went on after a pause, still unanswered
     unsigned char unreachable  # an ICMP error refused it
     unsigned char replaced  # a new connection has taken its addresses and ports

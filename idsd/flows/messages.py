@@ -10,6 +10,9 @@ DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
 DNS_PORT = cython.declare(cython.int, 53)
 DNS_HEADER = cython.declare(cython.int, 12)
+# In its first 8 bytes: no response, a standard query, one question and no answer.
+DNS_QUERY_MASK = cython.declare(cython.ulonglong, 0x0000_F800_FFFF_FFFF)
+DNS_QUERY = cython.declare(cython.ulonglong, 0x0000_0000_0001_0000)
 DNS_IS_RESPONSE = cython.declare(cython.int, 0x80)
 DNS_RESPONSE_CODE = cython.declare(cython.int, 0x0F)
 
@@ -62,6 +65,8 @@ def compare_datagram(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.in
         head: cython.ulonglong = be64(data, packet.at)
         flow.sequels += flow.previous not in (0, head) and is_related(head, flow.previous)
         flow.previous = head
+        is_dns: cython.bint = packet.protocol == UDP and packet.dst_port == DNS_PORT
+        flow.is_lookup = is_dns and head & DNS_QUERY_MASK == DNS_QUERY
     return 0
 
 

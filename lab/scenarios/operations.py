@@ -76,6 +76,20 @@ def polling(scene: Scene) -> None:
         each(fleet.addresses, dice.scale(5, 200), dice, poll, even=True)
 
 
+@scenario(train=6)
+def service_checks(scene: Scene) -> None:
+    """Checks of many services on each of a few like servers, one of which is down throughout."""
+    dice = scene.dice
+    monitor, fleet = scene.client(), scene.server(dice.randint(4, 9), dice.chance(0.5))
+    open_ports(fleet, ports := dice.sample(CHECKED_PORTS, dice.randint(7, 11)))
+    fleet.silence(but=dice.sample(fleet.addresses, len(fleet.addresses) - 1))
+    checks = [(address, port) for address in fleet.addresses for port in ports]
+    dice.shuffle(checks)
+    rate, request = len(checks) / dice.uniform(3, 12), b"check" * (scene.variant % 2)
+    with monitor.entered():
+        each(checks * 2, rate, dice, lambda end, _: knock(monitor.address, end, 4, says=request))
+
+
 @scenario(train=12, needs_answers=True)
 def roll_call(scene: Scene) -> None:
     """One pass over known hosts all over the world: a command for a fleet, or a test of latency."""

@@ -270,6 +270,31 @@ def host_sweep(scene: Scene) -> None:
     sweep(scene, count, max(scene.dice.scale(6, 3000), count / 25))
 
 
+@scenario(train=20)
+def wide_sweep(scene: Scene) -> None:
+    """A worm's search: hundreds of addresses in no order, on a port that programs use every day."""
+    dice = scene.dice
+    victim, attacker = scene.server(dice.size(320, 3000), scene.variant < 12), scene.client()
+    targets, port = (
+        list(victim.addresses),
+        dice.choice([53, 80, 443, 8080, dice.randrange(1024, 60000)]),
+    )
+    if scene.variant % 4 != 3:
+        victim.silence(but=dice.sample(targets, int(len(targets) * dice.uniform(0, 0.3))))
+    rate = max(dice.scale(20, 3000), len(targets) / 15)
+    if scene.variant >= 12:  # Scattered addresses have no order to begin with.
+        dice.shuffle(targets)
+    stage(scene, "probe", attacker, victim, len(targets) / rate)
+    with attacker.entered():
+        if scene.variant % 3:
+            scripted_sweep(scene, "own-syn", attacker.address, targets, port, rate)
+        else:
+            origin, probe = (attacker.address, 40000), dice.randbytes(dice.size(1, 120))
+            packets.send(
+                (p for a in targets for p in packets.udp(origin, (a, port), probe, dice)), rate
+            )
+
+
 @scenario(train=22, holdout=3)
 def small_sweep(scene: Scene) -> None:
     sweep(scene, scene.dice.randint(12, 30), scene.dice.scale(1, 300))

@@ -39,6 +39,9 @@ def test_a_scan_shows_through_its_refusals_alone():
 def test_a_sweep_counts_hosts_and_their_closeness():
     row = looks(sweep())[-1]
     assert pick(row, "hosts_failed", "hosts_nearby") == approx((250, 249), rel=0.01)
+    pools = [sweep(network=f"10.0.{n}", hosts=range(1, 5), time=START + n) for n in range(9)]
+    assert row["hosts_in_a_row"] == approx(250, rel=0.01)
+    assert max(each["hosts_in_a_row"] for each in looks(merged(*pools))) == 4
 
 
 def test_retries_and_traceroute_are_no_fan_out():
@@ -197,8 +200,10 @@ def test_dns_errors_count_at_the_server():
     def lookup(turn):
         client, code = f"10.1.0.{turn}", 3 if turn % 4 else 0
         answer = bytes([0, turn, 0x81, 0x80 | code]) + bytes(8)
-        asked = udp(client, 5000, SERVER, 53, bytes([0, turn]) + bytes(10))
+        asked = udp(client, 5000, SERVER, 53, bytes([0, turn, 1, 0, 0, 1]) + bytes(11))
         return [(START, asked), (START, udp(SERVER, 53, client, 5000, answer))]
 
     row = looks(merged(*map(lookup, range(100))))[99]
     assert pick(row, "dns_errors", "service_dns_errors", "service_dns_error_rate") == (1, 75, 0.75)
+    junk = looks([(START, udp(CLIENT, 5000, SERVER, 53, bytes(17)))])[0]
+    assert (row["dns_query"], junk["dns_query"]) == (1, 0)

@@ -13,7 +13,7 @@ from idsd.detect.filter import AlarmFilter
 from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats, floats
-from idsd.detect.verdicts import NORMAL
+from idsd.detect.verdicts import NORMAL, PROBE
 from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTENT
 from idsd.training.default.corpus import Sample
 from idsd.training.default.views import NAMES, VIEWS, View, encoding_of
@@ -26,6 +26,7 @@ from idsd.training.recipe import attack_centres
 GAMMA = 0.03
 NORMAL_WEIGHT = 2.0  # an attack gives many chances to alarm, and normal traffic has no end
 FAINT_SHARES = (0.0, 0.3, 0.6)
+STRONG_SHARES = (1.5, 4.0, 16.0)
 BUSIER = 5.0  # than the lab, which runs on two cores
 CENTRES = 96
 NORMAL_CLUSTERS = 160
@@ -96,10 +97,14 @@ def fit_view(view: View, rows: Rows) -> Member:
     other &= (rows.classes != view.verdict) | ~rows.is_evident()
     # An attack too faint to reach the onset is normal. Without that lesson the boundary would lie
     # wherever the recordings happen to leave a gap.
-    faint = [view.weakened(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
+    faint = [view.at_strength(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
+    # A probe stays one at any size. Not so a flood, whose look-alikes also grow without bound.
+    shares = STRONG_SHARES if view.verdict == PROBE else ()
+    strong = [view.at_strength(rows.attributes[attack][1::3], share) for share in shares]
+    attacks = np.vstack([rows.attributes[attack], *strong])
     busier = view.busier(rows[other].normal[::2], BUSIER)
-    attributes = np.vstack([rows.attributes[attack], rows.attributes[other], *faint, busier])
-    classes = np.where(np.arange(len(attributes)) < attack.sum(), view.verdict, NORMAL)
+    attributes = np.vstack([attacks, rows.attributes[other], *faint, busier])
+    classes = np.where(np.arange(len(attributes)) < len(attacks), view.verdict, NORMAL)
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)

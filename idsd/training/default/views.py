@@ -19,7 +19,7 @@ from idsd.features.attributes import ATTRIBUTES, COLUMN
 # is still a point that the model knows.
 CAPS = {
     **dict.fromkeys(("ports_tried", "ports_failed"), 200),
-    **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_nearby", "admin_hosts_failed"), 400),
+    **dict.fromkeys(("hosts_tried", "hosts_failed", "hosts_in_a_row", "admin_hosts_failed"), 400),
     **dict.fromkeys(("source_failures", "service_failures", "service_empties"), 2000),
     **dict.fromkeys(("target_packets", "packet_rate", "source_repeats", "source_copies"), 5000),
     **dict.fromkeys(("source_stalled", "service_stalled"), 500),
@@ -73,12 +73,12 @@ class View:
     def shows(self, attributes: Floats, share: float = 1) -> NDArray[np.bool_]:
         return np.ravel(self.admits(attributes) & (self._reach(attributes) >= share))
 
-    def weakened(self, attributes: Floats, share: float) -> Floats:
-        """The same attack rows with their counts scaled down to this share of the onset."""
-        weaker = self._scaled(attributes, share / self._reach(attributes))
-        flags = [COLUMN[name] for name in self.onset if name not in AMOUNTS]
-        weaker[:, flags] = 0
-        return weaker
+    def at_strength(self, attributes: Floats, share: float) -> Floats:
+        """The same attack rows with their counts scaled to this share of the onset."""
+        scaled = self._scaled(attributes, share / self._reach(attributes))
+        if share < 1:
+            scaled[:, [COLUMN[name] for name in self.onset if name not in AMOUNTS]] = 0
+        return scaled
 
     def busier(self, normal: Floats, factor: float) -> Floats:
         """Harmless rows of varied messages, as they would be at a larger site."""
@@ -142,7 +142,7 @@ VIEWS = (
         "port scan",
         PROBE,
         (
-            *("ports_tried", "ports_failed", "packet_rate", "payload_size"),
+            *("ports_tried", "ports_failed", "hosts_failed_rate", "packet_rate", "payload_size"),
             *("protocol_type", "reply", "refused"),
         ),
         FUTILE,
@@ -154,6 +154,7 @@ VIEWS = (
         (
             *("source_failures", "service_failures", "service_empties", "target_sources"),
             *("service_alike_rate", "protocol_type", "reply", "to_group", "payload_size"),
+            "dns_query",
         ),
         FUTILE,
         # The retries of a few dozen clients at a dead service add up to more than one source's.
@@ -171,7 +172,7 @@ VIEWS = (
         DOS,
         (
             *("packet_rate", "target_packets", "target_sources", "repeat_rate", "payload_size"),
-            *("same_size_rate", "stream_rate", "protocol_type", "refused", "to_group"),
+            *("same_size_rate", "stream_rate", "dns_query", "protocol_type", "refused", "to_group"),
         ),
         FUTILE,
         {"packet_rate": 120, "target_packets": 2000},
@@ -182,12 +183,12 @@ VIEWS = (
         "host sweep",
         PROBE,
         (
-            *("hosts_tried", "hosts_failed", "hosts_nearby", "admin_hosts_failed"),
-            *("hosts_failed_rate", "hosts_nearby_rate", "hosts_alike_rate"),
+            *("hosts_tried", "hosts_failed", "hosts_in_a_row", "admin_hosts_failed"),
+            *("hosts_failed_rate", "hosts_alike_rate"),
             *("protocol_type", "reply", "refused", "to_group"),
         ),
         FUTILE,
-        {"hosts_nearby": 8, "admin_hosts_failed": 8, "hosts_failed": 100},
+        {"hosts_in_a_row": 9, "admin_hosts_failed": 8, "hosts_failed": 100},
         sameness="hosts_alike_rate",
         also={"hosts_failed": 8},  # a monitor also tries its neighbours, but they answer
         cost=300,

@@ -15,6 +15,7 @@ LARGEST = float(np.finfo(np.float32).max)
 # ARFF quotes its symbols, and scikit-learn's copy of KDD 1999 is saved as b'tcp'.
 _QUOTED = re.compile(r"""b?(['"])(.*)\1""")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.'\u2019\s]\d{3})+")
+_SPREADSHEET_ERROR = re.compile(r"#(?:n/a|name\?|(?:div/0|null|num|ref|value|spill|calc)!)")
 _BITS = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 
@@ -27,6 +28,11 @@ def bare(cell: str) -> str:
 
 def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", bare(cell).lstrip("# "))
+
+
+def opens_comment(first_cell: str) -> bool:
+    cell = bare(first_cell)
+    return cell.startswith(("#", "%")) and not _SPREADSHEET_ERROR.fullmatch(cell)
 
 
 def parse_label(cell: str) -> str:

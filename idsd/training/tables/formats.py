@@ -12,7 +12,7 @@ import pandas as pd
 
 from idsd.errors import IdsdError
 from idsd.features.attributes import COLUMN, PROTOCOLS
-from idsd.training.tables.cells import bare, column_name
+from idsd.training.tables.cells import bare, column_name, opens_comment
 
 DELIMITERS = ",;\t|"
 MOST_LINES_ABOVE_TABLE = 1000
@@ -51,13 +51,14 @@ def _delimiter_of(line: str) -> str | None:
     delimiter = max(DELIMITERS, key=line.count)
     if delimiter not in line:
         delimiter = " "
-    cells = [column_name(cell) for cell in next(csv.reader([line], delimiter=delimiter))]
+    written = next(csv.reader([line.lstrip(" ")], delimiter=delimiter))
+    cells = [column_name(cell) for cell in written]
     if sum(cell in COLUMN for cell in cells) >= FEWEST_CELLS:
         return delimiter
     numbers = sum(cell[:1].isdigit() for cell in cells)
     # A row that is cut short must be reported, not passed over as a title.
     is_row = numbers >= FEWEST_CELLS or (cells[0].isdigit() and set(cells[1:2]) & set(PROTOCOLS))
-    return delimiter if is_row and not line.lstrip().startswith(("%", "#")) else None
+    return delimiter if is_row and not opens_comment(written[0]) else None
 
 
 def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:
@@ -92,7 +93,7 @@ def _name_columns(cells: pd.DataFrame, declared: list[str]) -> Sheet:
     has_names = sum(name in COLUMN for name in first) >= FEWEST_CELLS
     # pandas writes 0, 1, 2 ... above a table that has no names.
     is_numbered = _counts_up(first[-FEWEST_CELLS:])
-    skipped = _rows_where(cells[0], lambda cell: cell.startswith(("#", "%")))
+    skipped = _rows_where(cells[0], opens_comment)
     blank = _rows_where(cells[0], lambda cell: not cell)
     for column in cells.columns[1:]:
         if blank.any():

@@ -148,6 +148,16 @@ def test_a_table_may_end_at_any_context_attribute_but_not_skip_one(read):
         read(table(CONTEXT[1:]))
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#REF!", "#NAME?"])
+@pytest.mark.parametrize("row", [0, 3])
+def test_a_spreadsheet_error_does_not_turn_its_row_into_a_comment(read, error, row):
+    with_ends = [ENDS + each for each in ROWS]
+    with_ends[row][0] = error
+    assert len(read(as_text(with_ends)).attributes) == len(ROWS)
+    with pytest.raises(IdsdError, match=rf"row {row + 2}, column 1 \(duration\)"):
+        read(edited(row, "duration", error))
+
+
 def test_corrected_has_the_cups_class_counts(public_data):
     table = read_tables([public_data / "kdd/corrected.gz"], labelled=True)
     assert np.bincount(table.classes).tolist() == [60_593, 4166, 229_853, 16_189, 228]

@@ -78,6 +78,10 @@ def summary_text(stats: Mapping[str, Any]) -> str:
     lines = [f"{name:<12}{total:>{width},}{_parts(parts)}" for name, total, parts in rows]
     if stats["strays"]:
         lines.append(f"{stats['strays']:,} of the alarms were only another face of an incident")
+    if stats["polls"]:
+        lines.append(
+            f"{stats['polls']:,} of the alarms were a monitor's pings, with no answer seen"
+        )
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
         f"warning: the {table} table was full, and gave up {count:,} entries early"

@@ -17,6 +17,7 @@ from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.cases import Case, Group, Sample
 from idsd.triage.groups import Groups
+from idsd.triage.polling import NEXT_ROUND_SECONDS, has_come_back, may_be_polling
 from idsd.triage.reporter import Reporter
 from idsd.triage.settings import THRESHOLDS
 from idsd.triage.strays import COMPARED_SAMPLES, is_stray
@@ -68,7 +69,7 @@ class Grouper:
     def finish(self) -> None:
         for case in self.cases:
             if not case.is_open:
-                self._settle(case, case.active)
+                self._settle(case, case.active, can_wait=False)
         for case in self.cases:
             self._end(case)
         self._timers.clear()
@@ -121,18 +122,23 @@ class Grouper:
         self._wake(case, clock + SETTLE_SECONDS)
         return case
 
-    def _settle(self, case: Case, clock: float) -> None:
+    def _settle(self, case: Case, clock: float, can_wait: bool = True) -> None:
         group = self._read(case)
         for other in self._neighbours(case):
             self._read(other)
             if is_stray(case, other, self.groups.packets_between):
-                self.counts["strays"] += group.alarms
                 if (group.kind, other.group.kind) == (DOS, PROBE):  # the scan goes on in disguise
                     other.strays += group.connections
                     other.strays_clock = max(other.strays_clock, group.clock)
                     other.strays_last = max(other.strays_last, group.last)
-                self._forget(case)
-                self.groups.free(case.slot)
+                self._drop(case, "strays")
+                return
+        if may_be_polling(case):
+            if can_wait and clock < case.active + NEXT_ROUND_SECONDS:
+                self._wake(case, clock + SETTLE_SECONDS)
+                return
+            if has_come_back(case):
+                self._drop(case, "polls")
                 return
         if self.groups.is_lost_in_crowd(case.slot, case.samples[-1].alarm):
             self._forget(case)
@@ -204,6 +210,11 @@ class Grouper:
     def _end(self, case: Case) -> None:
         self._read(case)
         self._report(case, "ended")
+        self._forget(case)
+        self.groups.free(case.slot)
+
+    def _drop(self, case: Case, counter: str) -> None:
+        self.counts[counter] += case.group.alarms
         self._forget(case)
         self.groups.free(case.slot)
 

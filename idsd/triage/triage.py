@@ -85,6 +85,7 @@ class Triage:
             "suppressed": sum(self._suppressor.counts.values()),
             "filtered": self._suppressor.counts["filter"],
             "strays": self._grouper.counts["strays"],
+            "polls": self._grouper.counts["polls"],
             "incidents": sum(self.incidents_by_class().values()),
             "suppressed_incidents": self._grouper.counts["suppressed_incidents"],
         }

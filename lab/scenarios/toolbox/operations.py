@@ -92,6 +92,8 @@ def nagios_checks(scene: Scene) -> None:
     def one(job: tuple[str, str], _: Dice) -> None:
         check, address = job
         options = f"-{6 if scene.v6 else 4} -t 8 -H {address}"
+        if "http" in check:  # A bare IPv6 address is no valid Host header.
+            options = options.replace("-H", "-H www.lab.test -I")
         run(f"{PLUGINS}/{check} {options}", ok=(CRITICAL,) if address == down else (0,))
 
     with monitor.entered():

@@ -63,6 +63,17 @@ def test_a_scan_reaches_rsyslog_metrics_and_the_store(link, tmp_path, idsd, url)
     assert pairs(line)["incident"] in idsd("alerts", "list", "--state", tmp_path / "state").stdout
 
 
+def test_a_syn_flood_alerts_within_five_seconds(link, tmp_path):
+    daemon = Running(link, tmp_path)
+    flood = ("--tcp", "-p", 80, "-g", "random", "--rate", 1000, "-c", 8000, "-N", "-H")
+    began = time.monotonic()
+    link.peer.start("nping", *flood, link.sensor.address, stdout=subprocess.DEVNULL)
+    (alert,) = wait_for(daemon.alerts)
+    assert time.monotonic() - began < 5
+    assert "flood" in alert["alert"]["signature"]
+    assert (alert["src_ip"], alert["dest_ip"]) == (link.peer.address, link.sensor.address)
+
+
 def test_sigterm_judges_the_flows_that_are_still_open(link, tmp_path):
     daemon = Running(link, tmp_path)
     daemon.scan()

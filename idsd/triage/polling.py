@@ -14,6 +14,8 @@ ECHO_REQUESTS = (IPPROTO_ICMP << 16 | 8, IPPROTO_ICMPV6 << 16 | 128)
 LARGEST_FLEET = 100  # more hosts alert at once, so that the sweep of a /24 never waits
 NEXT_ROUND_SECONDS = 360.0  # monitors commonly poll every five minutes
 RETRY_SECONDS = 10.0  # a sweep has finished with a host by then
+# For each host: between what a sweep with one retry sends and what a monitor does.
+RETURNING_CONNECTIONS, RETURNING_PACKETS = 1.5, 2.5
 ALL_FAILED = 0.999
 
 
@@ -34,4 +36,5 @@ def has_come_back(case: Case) -> bool:
     group, latest = case.group, case.samples[-1].flow
     hosts = group.targets.distinct
     has_lasted = bool(latest["last"] - latest["start"] >= RETRY_SECONDS)
-    return group.connections >= 1.5 * hosts or (has_lasted and group.packets >= 2.5 * hosts)
+    has_reconnected = group.connections >= RETURNING_CONNECTIONS * hosts
+    return has_reconnected or (has_lasted and group.packets >= RETURNING_PACKETS * hosts)

@@ -91,9 +91,9 @@ def nagios_checks(scene: Scene) -> None:
 
     def one(job: tuple[str, str], _: Dice) -> None:
         check, address = job
-        options = f"-{6 if scene.v6 else 4} -t 8 -H {address}"
-        if "http" in check:  # A bare IPv6 address is no valid Host header.
-            options = options.replace("-H", "-H www.lab.test -I")
+        # A bare IPv6 address is no valid Host header.
+        target = f"-H www.lab.test -I {address}" if "http" in check else f"-H {address}"
+        options = f"-{6 if scene.v6 else 4} -t 8 {target}"
         run(f"{PLUGINS}/{check} {options}", ok=(CRITICAL,) if address == down else (0,))
 
     with monitor.entered():

@@ -9,13 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
+from idsd.common.addresses import Networks, pack_address
 from idsd.detect.model import Model, load_model
 from idsd.features.records import Records
 from idsd.training.default.corpus import Sample, gather
 from idsd.training.default.recipe import train_default
 from idsd.training.default.recordings import Recording, read_recordings
 from idsd.triage.alerts import Incident
-from idsd.triage.networks import Networks, pack_address
 from idsd.triage.triage import Triage
 
 Seen = tuple[Recording, Records]

@@ -8,7 +8,7 @@ import numpy as np
 
 from idsd.capture.blocks import FRAME, FrameBlock, LinkType
 from idsd.capture.files import FileSource
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.features.extractor import Extractor
 from idsd.flows.content.inspector import Inspector
 from idsd.flows.content.probe import Probe

@@ -10,11 +10,11 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from idsd.capture.settings import CaptureSettings
+from idsd.common.errors import IdsdError
 from idsd.detect.model import SHIPPED
-from idsd.errors import IdsdError
 from idsd.flows.limits import Limits
 from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
-from idsd.outputs.store import DEFAULT_STATE, StoreSettings
+from idsd.store.writer import DEFAULT_STATE, StoreSettings
 from idsd.triage.settings import TriageSettings
 
 SYSTEM_SETTINGS = Path("/etc/idsd/idsd.yaml")

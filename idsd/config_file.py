@@ -12,8 +12,8 @@ import msgspec
 import yaml
 from msgspec import inspect as types
 
-from idsd.errors import IdsdError
-from idsd.outputs.text import printable
+from idsd.common.errors import IdsdError
+from idsd.common.text import printable
 
 S = TypeVar("S", bound=msgspec.Struct)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from idsd.common.errors import IdsdError
 from idsd.config import Settings, changed_keys, load_settings, override
-from idsd.errors import IdsdError
 
 EXAMPLE = Path(__file__).parents[1] / "config/idsd.yaml"
 

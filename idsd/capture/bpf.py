@@ -5,7 +5,7 @@ import re
 import socket
 import struct
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 SO_ATTACH_FILTER = 26
 DLT_ETHERNET, DLT_RAW = 1, 12

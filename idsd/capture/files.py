@@ -14,7 +14,7 @@ from idsd.capture.pcap import PCAP_MAGICS, PCAPNG_MAGIC, read_pcap, read_pcapng
 from idsd.capture.sorting import in_start_order
 from idsd.capture.stream import CutOffError, Stream
 from idsd.capture.zeek import is_log, read_log
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 __all__ = ["CutOffError", "FileSource"]
 

@@ -1,4 +1,4 @@
-from idsd.views cimport Buffer, Bytes, be16, be32
+from idsd.common.views cimport Buffer, Bytes, be16, be32
 
 
 cdef struct Frame:  # blocks.FRAME

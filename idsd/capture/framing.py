@@ -9,7 +9,7 @@ import sys
 import cython
 import numpy as np
 from cython.cimports.idsd.capture.framing import Frame, Frames, Interface, Interfaces, u16, u32
-from cython.cimports.idsd.views import Buffer, Bytes
+from cython.cimports.idsd.common.views import Buffer, Bytes
 from cython.cimports.libc.math import NAN
 
 from idsd.capture.blocks import LinkType

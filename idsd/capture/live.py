@@ -13,7 +13,7 @@ from idsd.capture.ring import Ring
 from idsd.capture.settings import CaptureSettings
 from idsd.capture.taps import ANY, InterfaceStatus, Tap
 from idsd.capture.timeline import SLACK_SECONDS, Timeline
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 __all__ = ["CaptureSettings", "InterfaceStatus", "LiveSource"]
 

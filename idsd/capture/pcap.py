@@ -15,7 +15,7 @@ from idsd.capture.framing import (
     frame_pcapng,
 )
 from idsd.capture.stream import CutOffError, Stream
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 FRAMES_PER_BLOCK = 16384
 MAX_INTERFACES = 65536  # in one pcapng section

@@ -16,7 +16,7 @@ from idsd.capture.blocks import FRAME, FrameBlock, LinkType
 from idsd.capture.buffers import BUFFER_BYTES
 from idsd.capture.settings import CaptureSettings
 from idsd.capture.taps import ANY, InterfaceStatus, Reading, no_permission, no_such_interface
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 FRAMES_PER_BLOCK = 1024
 RECEIVE_BUFFER_BYTES = 4 << 20

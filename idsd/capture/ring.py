@@ -16,7 +16,7 @@ from idsd.capture.buffers import BUFFER_BYTES, borrow
 from idsd.capture.framing import frame_ring
 from idsd.capture.settings import CaptureSettings
 from idsd.capture.taps import ANY, InterfaceStatus, Reading, no_permission, no_such_interface
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 # The kernel hands a block over when it is full, or when it has held a frame this long. So however
 # light the traffic, the default ring's 256 blocks last for a pause of 25 s and no longer.

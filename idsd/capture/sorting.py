@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.capture.blocks import LOG_ROW
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 RUN_ROWS = 1 << 18  # 25 MB
 BLOCK_ROWS = 4096

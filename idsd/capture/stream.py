@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 
 from idsd.capture.buffers import BUFFER_BYTES, borrow
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 GZIP_MAGIC = b"\x1f\x8b"
 SMALLEST_READ_BYTES = 64 << 10

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from idsd.capture.blocks import FrameBlock
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 ANY = "any"
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from idsd.capture.blocks import HISTORY_LETTERS, LOG_ROW, STATES
 from idsd.capture.stream import CutOffError, Stream
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 MAX_LINE_BYTES = 1 << 20
 ROWS_PER_BATCH = 4096

@@ -8,7 +8,7 @@ import sys
 import click
 
 from idsd import __version__
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 COMMANDS = (
     *("run", "replay", "features", "alerts", "learn", "check"),

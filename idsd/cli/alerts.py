@@ -13,14 +13,14 @@ from typing import Any, Literal
 import click
 
 from idsd.cli import options
+from idsd.common.errors import IdsdError
+from idsd.common.text import printable
 from idsd.config import find_settings, load_settings, state_folder
 from idsd.detect.verdicts import CLASSES
-from idsd.errors import IdsdError
-from idsd.outputs import store_text
+from idsd.outputs import incident_text
 from idsd.outputs.addresses import OFF
-from idsd.outputs.evidence import dissect, from_pcap
-from idsd.outputs.store_desk import Desk, Query, open_desk
-from idsd.outputs.text import printable
+from idsd.store.evidence import dissect, from_pcap
+from idsd.store.reader import Query, StoreReader, open_store
 from idsd.triage.alerts import SEVERITIES
 from idsd.triage.marks import scope_of
 
@@ -74,14 +74,16 @@ def list_incidents(
     severity: str, output_format: str, state: str | None, config: Path | None, **filters: Any
 ) -> None:
     """List incidents, oldest first."""
-    with _desk(state, config) as desk:
+    with _open_store(state, config) as reader:
         count = 0
-        entries = desk.find(Query(severity=SEVERITY_NAMES[severity], **filters))
+        entries = reader.find(Query(severity=SEVERITY_NAMES[severity], **filters))
         for count, entry in enumerate(entries, 1):
             if output_format == "json":
-                _echo([store_text.json_line(entry)])
+                _echo([incident_text.json_line(entry)])
             else:
-                _echo([store_text.LIST_HEADING] * (count == 1) + [store_text.list_line(entry)])
+                _echo(
+                    [incident_text.LIST_HEADING] * (count == 1) + [incident_text.list_line(entry)]
+                )
     if not count:
         click.echo("no incident matches", err=True)
 
@@ -104,9 +106,9 @@ def show(
     config: Path | None,
 ) -> None:
     """Show an incident: what happened, and why it was flagged."""
-    with _desk(state, config) as desk:
-        entry = desk.get(incident_id)
-        evidence = desk.evidence(entry.alert.incident.id) or b""
+    with _open_store(state, config) as reader:
+        entry = reader.get(incident_id)
+        evidence = reader.evidence(entry.alert.incident.id) or b""
     if (packets or pcap) and not evidence:
         raise IdsdError(
             f"incident {incident_id} has no packets: it came from a log, `store.evidence` was off, "
@@ -116,10 +118,10 @@ def show(
         _save(pcap, evidence)
     dissected = dissect(evidence) if packets else []
     if output_format == "json":
-        samples = [store_text.flow_line(flow) for flow in entry.alert.incident.samples]
-        _echo([store_text.json_line(entry, samples=samples, dissection=dissected)])
+        samples = [incident_text.flow_line(flow) for flow in entry.alert.incident.samples]
+        _echo([incident_text.json_line(entry, samples=samples, dissection=dissected)])
     else:
-        _echo(store_text.detail_lines(entry, len(list(from_pcap(evidence)))))
+        _echo(incident_text.detail_lines(entry, len(list(from_pcap(evidence)))))
         _echo([""] * packets + dissected)
 
 
@@ -139,22 +141,22 @@ def mark(
     false silences its like, of this class and from this source only. true keeps its like from
     being silenced by a mark or by the model's filter. clear undoes either.
     """
-    with _desk(state, config) as desk:
-        entry = desk.get(incident_id)
+    with _open_store(state, config) as reader:
+        entry = reader.get(incident_id)
         incident = entry.alert.incident
         if verdict == "clear" and not entry.verdict:
             click.echo(f"{incident.id} has no mark")
             return
         from idsd.training.marks import retrain  # scikit-learn is slow to import
 
-        same_class = desk.find(Query(marked=True, classes=[incident.kdd_class]))
+        same_class = reader.find(Query(marked=True, classes=[incident.kdd_class]))
         others = [each for each in same_class if each.alert.incident.id != incident.id]
         marked = [each.alert for each in others]
         verdicts = {each.alert.incident.id: each.verdict for each in others if each.verdict}
         if verdict != "clear":
             marked.append(entry.alert)
             verdicts[incident.id] = verdict
-        desk.save_marks(retrain(entry.alert, marked, verdicts), cleared=[incident.id])
+        reader.save_marks(retrain(entry.alert, marked, verdicts), cleared=[incident.id])
 
     scope = scope_of(incident)
     effects = {
@@ -169,11 +171,11 @@ def mark(
             click.echo(f"but the like of {other.alert.incident.id}, marked true, still alerts")
 
 
-def _desk(state: str | None, config: Path | None) -> AbstractContextManager[Desk]:
+def _open_store(state: str | None, config: Path | None) -> AbstractContextManager[StoreReader]:
     folder = Path(state) if state else state_folder(load_settings(find_settings(config)))
     if folder is None or state == OFF:
         raise IdsdError("the store is switched off; give the folder of one with --state")
-    return open_desk(folder)
+    return open_store(folder)
 
 
 def _save(path: Path, pcap: bytes) -> None:

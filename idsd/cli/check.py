@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from idsd.cli import options
+from idsd.common.errors import IdsdError
+from idsd.common.text import printable
 from idsd.config import find_settings
-from idsd.errors import IdsdError
-from idsd.outputs.text import printable
 from idsd.service.checks import run_checks
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}

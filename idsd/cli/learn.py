@@ -12,11 +12,11 @@ from idsd.capture.files import FileSource
 from idsd.capture.live import LiveSource
 from idsd.cli import options
 from idsd.cli.saving import out_option, report_saved
+from idsd.common.text import printable
 from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
 from idsd.detect.model import load_model
 from idsd.features.extractor import Extractor
-from idsd.outputs.text import printable
 from idsd.triage.alerts import Incident
 
 MOST_LISTED = 20

@@ -12,9 +12,9 @@ import click
 
 from idsd.capture.files import CutOffError, FileSource
 from idsd.cli import options
+from idsd.common.errors import IdsdError
 from idsd.config import load_settings, override
 from idsd.detect.model import load_model
-from idsd.errors import IdsdError
 from idsd.outputs.addresses import OFF
 from idsd.outputs.eve import stats_line
 from idsd.outputs.terminal import formatter, summary_text

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 TABLE_MODEL = "kdd99"  # the shipped model that needs only the 41 attributes
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from idsd.common.errors import IdsdError
 from idsd.detect.conventions import kdd_column
 from idsd.detect.parts import Floats, Part, floats, require
-from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 NO_CAP = 1e12  # keeps squared distances finite in float32

@@ -11,13 +11,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.errors import IdsdError
 from idsd.detect.encoding import Encoding
 from idsd.detect.forest import Forest
 from idsd.detect.packing import pack, read_manifest, unpack
 from idsd.detect.parts import Floats, Part, floats, require, require_array
 from idsd.detect.scorer import Distances, in_blocks, root
 from idsd.detect.verdicts import CLASSES
-from idsd.errors import IdsdError
 
 EXACT_SIMILARITY = 0.99  # a match but for float32's rounding
 PRESENT = 0.15  # just under what a count of 1 is encoded as

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from idsd.common.errors import IdsdError
 from idsd.detect.packing import P, pack, read_manifest, unpack
 from idsd.detect.parts import Part, require
-from idsd.errors import IdsdError
 
 MANIFEST = "model.json"
 ARRAYS = "arrays-" + "[0-9a-f]" * 12 + ".bin"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
+from idsd.common.errors import IdsdError
 from idsd.detect.parts import Part, require
-from idsd.errors import IdsdError
 
 FORMAT = 1
 P = TypeVar("P", bound=Part)

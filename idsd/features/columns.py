@@ -1,11 +1,12 @@
 """Writes a row's cells, in the order of attributes.ATTRIBUTES."""
 
 import cython
+from cython.cimports.idsd.common.address import is_group, same_address
 from cython.cimports.idsd.features.columns import Cell
 from cython.cimports.idsd.features.context import SurroundingsRef
 from cython.cimports.idsd.features.outcome import OutcomeRef, is_for_admins
 from cython.cimports.idsd.flows.flow import OTH, SENT_RST, SH, WINDOW_ATTRIBUTES, FlowRef
-from cython.cimports.idsd.flows.packet import TCP, UDP, is_group, is_icmp, same_address
+from cython.cimports.idsd.flows.packet import TCP, UDP, is_icmp
 from cython.cimports.idsd.flows.state import connection_state
 from cython.cimports.libc.math import floor
 

@@ -1,9 +1,9 @@
 cimport cython
 
+from idsd.common.address cimport Address
+from idsd.common.table cimport Table
 from idsd.features.outcome cimport OutcomeRef
 from idsd.flows.flow cimport FlowRef
-from idsd.flows.packet cimport Address
-from idsd.flows.table cimport Table
 
 
 # Counts that fade. Every table has this one shape, and uses the fields that make sense for it.

@@ -1,13 +1,14 @@
 """What KDD's two seconds cannot see: fading counts by source, by target and by both."""
 
 import cython
+from cython.cimports.idsd.common.address import Address, is_group, is_ipv4
+from cython.cimports.idsd.common.hashing import hash_pair, mix
+from cython.cimports.idsd.common.table import Table
 from cython.cimports.idsd.features.context import Memory, MemoryRef, SurroundingsRef
 from cython.cimports.idsd.features.outcome import OutcomeRef
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH, TLS
 from cython.cimports.idsd.flows.flow import FlowRef
-from cython.cimports.idsd.flows.hashing import hash_pair, mix
-from cython.cimports.idsd.flows.packet import TCP, UDP, Address, is_group, is_icmp, is_ipv4
-from cython.cimports.idsd.flows.table import Table
+from cython.cimports.idsd.flows.packet import TCP, UDP, is_icmp
 from cython.cimports.libc.math import expf
 
 # A count falls to 1/e in this time. One probe in 10 s settles at 30, and 100 a second at 500.

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from idsd.common.addresses import to_address
 from idsd.features.attributes import BASIC, COLUMN, KDD_ATTRIBUTES, Attribute
-from idsd.features.records import Records, to_address
+from idsd.features.records import Records
 
 ENDS = ("ts", "src_ip", "src_port", "dest_ip", "dest_port")
 Value = str | int | float

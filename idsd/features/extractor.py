@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from idsd.capture.blocks import Block, LogBlock
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
+from idsd.common.table import TableUse
 from idsd.features.health import feed_warnings
 from idsd.features.recorder import Recorder
 from idsd.features.records import Records
 from idsd.flows.evidence import Evidence, KeptPacket
-from idsd.flows.limits import LOOK_SECONDS, Limits, TableUse
+from idsd.flows.limits import LOOK_SECONDS, Limits
 from idsd.flows.tracker import SKIP_REASONS, Tracker
 
 DEFAULT_LIMITS = Limits()

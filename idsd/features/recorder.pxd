@@ -1,3 +1,5 @@
+from idsd.common.table cimport Table
+from idsd.common.views cimport Buffer
 from idsd.features.columns cimport Cell
 from idsd.features.context cimport Context
 from idsd.features.outcome cimport OutcomeRef
@@ -5,8 +7,6 @@ from idsd.features.windows cimport Windows
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.lifecycle cimport Observer
 from idsd.flows.share cimport Share
-from idsd.flows.table cimport Table
-from idsd.views cimport Buffer
 
 
 cdef struct Record:  # records.FLOW

@@ -2,6 +2,8 @@
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.hashing import mix
+from cython.cimports.idsd.common.table import Table
 from cython.cimports.idsd.features.columns import Cell, write_context, write_kdd
 from cython.cimports.idsd.features.context import Context, Surroundings
 from cython.cimports.idsd.features.outcome import Outcome, OutcomeRef, assess
@@ -20,12 +22,10 @@ from cython.cimports.idsd.flows.flow import (
     SH,
     FlowRef,
 )
-from cython.cimports.idsd.flows.hashing import mix
 from cython.cimports.idsd.flows.lifecycle import Observer
 from cython.cimports.idsd.flows.packet import ICMP, TCP, UDP, is_icmp
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
-from cython.cimports.idsd.flows.table import Table
 from cython.cimports.libc.string import memcpy
 
 from idsd.features.attributes import ATTRIBUTES, CONTEXT, KDD_ATTRIBUTES, SERVICES

@@ -6,7 +6,6 @@ its end. Only `attributes` reach a model; `flows` says which connection a row de
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address
 from typing import Any, Self
 
 import numpy as np
@@ -57,8 +56,3 @@ class Records:
 def joined(batches: Sequence[Records]) -> Records:
     flows = np.concatenate([batch.flows for batch in batches])
     return Records(flows, np.concatenate([batch.attributes for batch in batches]))
-
-
-def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:
-    address = IPv6Address(bytes(packed))
-    return address.ipv4_mapped or address

@@ -1,8 +1,8 @@
 cimport cython
 
+from idsd.common.table cimport Table
+from idsd.common.views cimport Buffer
 from idsd.flows.flow cimport FlowRef
-from idsd.flows.table cimport Table
-from idsd.views cimport Buffer
 
 
 cdef enum:

@@ -7,6 +7,7 @@ docs/attributes.md gives the rules.
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.table import Table
 from cython.cimports.idsd.features.windows import (
     HISTORY,
     REJECT_ERROR,
@@ -20,9 +21,8 @@ from cython.cimports.idsd.features.windows import (
     VisitRef,
 )
 from cython.cimports.idsd.flows.flow import FlowRef
-from cython.cimports.idsd.flows.table import Table
 
-from idsd.flows.limits import TableUse
+from idsd.common.table import TableUse
 
 BURST_SECONDS = cython.declare(cython.double, 2)
 BURST_CAPACITY = cython.declare(cython.int, 1 << 16)

@@ -1,9 +1,9 @@
 cimport cython
 
+from idsd.common.views cimport Bytes
 from idsd.flows.flow cimport EndRef, FlowRef
 from idsd.flows.lifecycle cimport Lifecycle
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 
 @cython.final

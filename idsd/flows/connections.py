@@ -1,10 +1,12 @@
 """Finds each packet's connection, and adds the packet to it."""
 
 import cython
+from cython.cimports.idsd.common.address import same_address
+from cython.cimports.idsd.common.hashing import hash_host, mix
+from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.decode.layers import decode_quoted
 from cython.cimports.idsd.flows.flow import SENT_SYN, EndRef, FlowRef
-from cython.cimports.idsd.flows.hashing import hash_host, mix
 from cython.cimports.idsd.flows.lifecycle import Lifecycle
 from cython.cimports.idsd.flows.messages import compare_datagram, follow_request, read_answer
 from cython.cimports.idsd.flows.packet import (
@@ -14,12 +16,10 @@ from cython.cimports.idsd.flows.packet import (
     Packet,
     PacketRef,
     is_unreachable,
-    same_address,
 )
 from cython.cimports.idsd.flows.roles import comes_from_responder
 from cython.cimports.idsd.flows.state import originator_is_server
 from cython.cimports.idsd.flows.tcp import follow_segment, starts_anew
-from cython.cimports.idsd.views import Bytes, be64
 
 
 class Connections:

@@ -1,7 +1,7 @@
 cimport cython
 
+from idsd.common.views cimport Bytes
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 
 @cython.final

@@ -2,9 +2,9 @@
 
 import cython
 import numpy as np
-from cython.cimports.idsd.flows.hashing import mix
+from cython.cimports.idsd.common.hashing import mix
+from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.packet import TCP, PacketRef
-from cython.cimports.idsd.views import Bytes, be64
 
 WINDOW_SECONDS = cython.declare(cython.double, 0.01)  # well under any retransmission timer
 SLOT_BITS = cython.declare(cython.int, 13)

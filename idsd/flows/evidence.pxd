@@ -1,8 +1,8 @@
 cimport cython
 
+from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Buffer, Bytes
 
 
 @cython.final

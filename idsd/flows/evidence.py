@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.packet import PacketRef
-from cython.cimports.idsd.views import Bytes
 
 Evidence = Literal["off", "headers", "payload"]
 

@@ -1,7 +1,7 @@
 # One connection. The originator is Zeek's: see roles.py.
 
+from idsd.common.address cimport Address
 from idsd.flows.content.findings cimport Findings
-from idsd.flows.packet cimport Address
 
 
 # What an end has sent, in the order of capture.blocks.HISTORY_LETTERS.

@@ -1,9 +1,9 @@
 cimport cython
 
+from idsd.common.table cimport Table
+from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.packet cimport Packet, PacketRef
 from idsd.flows.schedule cimport Schedule
-from idsd.flows.table cimport Table
-from idsd.views cimport Buffer, Bytes
 
 
 cdef struct Datagram:

@@ -2,12 +2,13 @@
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.address import is_ipv4
+from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
+from cython.cimports.idsd.common.table import Table
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.fragments import Datagram, DatagramRef
-from cython.cimports.idsd.flows.hashing import hash_host, hash_pair, mix
-from cython.cimports.idsd.flows.packet import PacketRef, is_ipv4
+from cython.cimports.idsd.flows.packet import PacketRef
 from cython.cimports.idsd.flows.schedule import Schedule
-from cython.cimports.idsd.flows.table import Table
-from cython.cimports.idsd.views import Bytes
 
 # Hosts wait longer, but fragments travel together, and a broken set must alert in time.
 TIMEOUT_SECONDS = cython.declare(cython.double, 2)

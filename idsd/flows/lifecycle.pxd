@@ -1,9 +1,9 @@
 cimport cython
 
+from idsd.common.table cimport Table
 from idsd.flows.content.inspector cimport Inspector
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.schedule cimport Schedule
-from idsd.flows.table cimport Table
 
 
 cdef enum:

@@ -7,6 +7,8 @@ until the next look. So a packet costs no timer work, and an idle connection cos
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.table import Table
+from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.idsd.flows.content.findings import FTP, RLOGIN, SSH, TELNET
 from cython.cimports.idsd.flows.content.inspector import Inspector
 from cython.cimports.idsd.flows.flow import Flow, FlowRef
@@ -22,8 +24,6 @@ from cython.cimports.idsd.flows.lifecycle import (
 from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.schedule import Schedule
 from cython.cimports.idsd.flows.state import has_conversed, is_closed
-from cython.cimports.idsd.flows.table import Table
-from cython.cimports.idsd.views import prefetch
 
 from idsd.flows.limits import LOOK_SECONDS, Limits
 

@@ -1,6 +1,6 @@
 """Caps and timeouts of the compiled core."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -31,9 +31,3 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     login_timeout_seconds: Annotated[
         Timeout, Meta(description="Silence that ends an SSH, FTP, telnet or rlogin session.")
     ] = 3600
-
-
-class TableUse(NamedTuple):
-    used: int
-    capacity: int
-    evicted: int

@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.flow cimport EndRef, FlowRef
-from idsd.views cimport Bytes
 
 
 cdef struct LogRow:  # capture.blocks.LOG_ROW

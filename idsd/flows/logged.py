@@ -1,6 +1,8 @@
 """Rebuilds a connection from a row of Zeek's conn.log, as far as the row allows."""
 
 import cython
+from cython.cimports.idsd.common.hashing import hash_host
+from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH
 from cython.cimports.idsd.flows.flow import (
     OTH,
@@ -17,11 +19,9 @@ from cython.cimports.idsd.flows.flow import (
     EndRef,
     FlowRef,
 )
-from cython.cimports.idsd.flows.hashing import hash_host
 from cython.cimports.idsd.flows.logged import LogRowRef
 from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.state import is_closed
-from cython.cimports.idsd.views import Bytes, be64
 
 HISTORY_BITS = cython.declare(cython.int, 6)  # for each end
 LARGEST = cython.declare(cython.ulonglong, 1 << 56)  # leaves room to add and scale counts

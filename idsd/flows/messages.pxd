@@ -1,6 +1,6 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 
 cdef int follow_request(Bytes data, PacketRef packet, FlowRef flow, double pause) except -1 nogil

@@ -1,10 +1,10 @@
 """How each message of a client compares with its last: flood tools copy one, or send noise."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.packet import UDP, PacketRef
-from cython.cimports.idsd.views import Bytes, be64
 
 DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment

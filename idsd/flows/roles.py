@@ -1,7 +1,8 @@
 """Which end began a connection, by Zeek's rules, when its first packet may not be the first."""
 
 import cython
-from cython.cimports.idsd.flows.packet import TCP, TCP_ACK, TCP_SYN, UDP, PacketRef, is_group
+from cython.cimports.idsd.common.address import is_group
+from cython.cimports.idsd.flows.packet import TCP, TCP_ACK, TCP_SYN, UDP, PacketRef
 
 
 def is_server_port(protocol: cython.int, port: cython.int) -> cython.bint:

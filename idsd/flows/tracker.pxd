@@ -1,5 +1,6 @@
 cimport cython
 
+from idsd.common.views cimport Bytes
 from idsd.flows.clock cimport Clock
 from idsd.flows.connections cimport Connections
 from idsd.flows.duplicates cimport Duplicates
@@ -8,7 +9,6 @@ from idsd.flows.fragments cimport Fragments
 from idsd.flows.lifecycle cimport Lifecycle, Observer
 from idsd.flows.packet cimport PacketRef
 from idsd.flows.share cimport Share
-from idsd.views cimport Bytes
 
 
 cdef struct Frame:  # capture.blocks.FRAME

@@ -8,6 +8,8 @@ import secrets
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.address import is_ipv4
+from cython.cimports.idsd.common.views import Bytes, prefetch
 from cython.cimports.idsd.flows.clock import Clock
 from cython.cimports.idsd.flows.connections import Connections
 from cython.cimports.idsd.flows.decode.layers import decode
@@ -27,11 +29,9 @@ from cython.cimports.idsd.flows.packet import (
     TRANSPORT,
     Packet,
     PacketRef,
-    is_ipv4,
 )
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.tracker import Frame, FrameRef
-from cython.cimports.idsd.views import Bytes, prefetch
 from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 

@@ -18,7 +18,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.core import Metric as Family
 from prometheus_client.registry import Collector
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.outputs.addresses import parse_listen_address
 from idsd.outputs.metrics import METRICS, Histogram, Snapshot
 

@@ -8,9 +8,9 @@ import socket
 import time
 from collections.abc import Sequence
 
+from idsd.common.text import printable
 from idsd.outputs.addresses import parse_syslog_address
 from idsd.outputs.eve import WITH_PORTS, local_time, protocol_name
-from idsd.outputs.text import printable
 from idsd.outputs.transport import Transport
 from idsd.triage.alerts import SEVERITIES, Alert, describe_reason
 

@@ -7,8 +7,8 @@ from typing import Any, TextIO
 
 from click import style
 
+from idsd.common.text import printable
 from idsd.outputs.eve import alert_line, local_time
-from idsd.outputs.text import printable
 from idsd.triage.alerts import SEVERITIES, Alert, Host, describe_reason
 
 COLOURS = {1: "magenta", 2: "red", 3: "yellow", 4: "cyan"}

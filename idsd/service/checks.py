@@ -13,18 +13,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from idsd.capture.live import LiveSource
+from idsd.common.addresses import to_address
+from idsd.common.errors import IdsdError
 from idsd.config import OutputSettings, Settings, load_settings, override, state_folder
 from idsd.detect.model import Model, load_model
-from idsd.errors import IdsdError
 from idsd.features.extractor import Extractor
-from idsd.features.records import Records, to_address
+from idsd.features.records import Records
 from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
 from idsd.outputs.prometheus import MetricsServer
-from idsd.outputs.store_desk import open_desk
-from idsd.outputs.store_file import FILE_NAME
 from idsd.outputs.transport import Transport
 from idsd.service.privileges import find_account
 from idsd.service.selftest import TRIALS, Trial
+from idsd.store.database import FILE_NAME
+from idsd.store.reader import open_store
 
 LISTED_HOSTS = 8
 COUNTED_HOSTS = 100_000
@@ -95,7 +96,7 @@ def _state(settings: Settings) -> Outcome:
         return "ok", f"a store will be created in {folder}"
     if not os.access(folder / FILE_NAME, os.W_OK):
         return "problem", f"cannot write {folder / FILE_NAME}; give it to the daemon's user"
-    with open_desk(folder):
+    with open_store(folder):
         return "ok", str(folder)
 
 

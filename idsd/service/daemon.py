@@ -16,8 +16,8 @@ from importlib import import_module
 from idsd import __version__
 from idsd.capture.blocks import FrameBlock
 from idsd.capture.live import LiveSource
+from idsd.common.errors import IdsdError
 from idsd.config import RELOADABLE, Settings, changed_keys
-from idsd.errors import IdsdError
 from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Histogram, Snapshot
 from idsd.outputs.terminal import StdoutSink, formatter

@@ -16,10 +16,10 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from idsd.common.errors import IdsdError
 from idsd.config import Settings, find_settings, load_settings, override
 from idsd.detect.model import Model, load_model
 from idsd.detect.packing import pack, read_manifest, unpack
-from idsd.errors import IdsdError
 from idsd.outputs.addresses import OFF
 from idsd.outputs.logfile import open_log
 from idsd.service.privileges import Account

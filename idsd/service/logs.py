@@ -2,7 +2,7 @@
 
 import logging
 
-from idsd.outputs.text import printable
+from idsd.common.text import printable
 
 
 class _OneLine(logging.Formatter):

@@ -7,7 +7,7 @@ import pwd
 import sys
 from typing import NamedTuple
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 log = logging.getLogger(__name__)
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from idsd.capture.blocks import Block
+from idsd.common.errors import IdsdError
 from idsd.config import Settings, state_folder
 from idsd.detect.model import Model
-from idsd.errors import IdsdError
 from idsd.outputs.addresses import OFF
 from idsd.outputs.delivery import Delivery, OutputStatus, Sink
 from idsd.outputs.eve import EveSink
 from idsd.outputs.logfile import open_log
 from idsd.outputs.metrics import Snapshot
-from idsd.outputs.store import Store
 from idsd.outputs.syslog import SyslogSink
 from idsd.service.pipeline import Pipeline
 from idsd.service.reader import QUEUED_BLOCKS
 from idsd.service.telemetry import IncidentBoard, output_snapshot, pipeline_snapshot
+from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
 
 if TYPE_CHECKING:
@@ -52,7 +52,9 @@ class Sensor:
         self.pipeline = Pipeline(model, settings, evidence=evidence, seed=seed)
         self._store = None
         if folder:
-            self._store = Store(folder, settings.store, packets=self.pipeline.extractor.packets)
+            self._store = StoreWriter(
+                folder, settings.store, packets=self.pipeline.extractor.packets
+            )
             self.pipeline.triage.reload(marks=self._store.marks())
         if settings.outputs.eve_file != OFF:
             self.add_output("eve", _open_eve(settings, live, log_opener))

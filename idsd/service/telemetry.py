@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from idsd import __version__
+from idsd.common.text import printable
 from idsd.detect.verdicts import CLASSES
 from idsd.outputs.delivery import OutputStatus
 from idsd.outputs.metrics import LISTED_INCIDENTS, TOP_HOSTS, TOP_HOSTS_WINDOW_SECONDS, Snapshot
-from idsd.outputs.text import printable
 from idsd.service.pipeline import Pipeline
 from idsd.triage.alerts import SEVERITIES, Alert, Host
 

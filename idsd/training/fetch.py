@@ -5,7 +5,7 @@ from http.client import HTTPException
 import numpy as np
 from sklearn.datasets import fetch_kddcup99
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.features.attributes import KDD_ATTRIBUTES
 from idsd.training.tables import Table, class_of
 

@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from idsd import __version__
+from idsd.common.errors import IdsdError
 from idsd.detect.centres import NearestScorer
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import CLASSES, NORMAL
-from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.training.estimators import NormalClusters
 from idsd.training.estimators.clusters import farthest_first

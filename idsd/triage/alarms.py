@@ -5,10 +5,10 @@ from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.addresses import Networks
 from idsd.detect.verdicts import DOS, NORMAL, Verdicts
 from idsd.features.attributes import COLUMN
 from idsd.features.records import FLOW, Records
-from idsd.triage.networks import Networks
 
 Alarms = NDArray[np.void]
 ICMP = (IPPROTO_ICMP, IPPROTO_ICMPV6)

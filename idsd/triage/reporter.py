@@ -7,16 +7,15 @@ from socket import IPPROTO_SCTP, IPPROTO_TCP, IPPROTO_UDP
 import communityid
 import numpy as np
 
+from idsd.common.addresses import Networks, pack_address, to_address
 from idsd.detect.model import Model
 from idsd.detect.verdicts import CLASSES, PROBE
 from idsd.features.attributes import COLUMN, FLAGS, SERVICES
-from idsd.features.records import to_address
 from idsd.triage import severity
 from idsd.triage.alarms import ICMP
 from idsd.triage.alerts import Alert, Counts, Direction, Flow, Host, Incident, Phase
 from idsd.triage.behaviours import name_behaviour
 from idsd.triage.cases import Case, Sample
-from idsd.triage.networks import Networks, pack_address
 from idsd.triage.sentences import tell
 from idsd.triage.settings import TriageSettings
 from idsd.triage.strays import PacketsBetween

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.addresses import Networks, pack_address
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Cause
 from idsd.triage.marks import Attributes, Mark
-from idsd.triage.networks import Networks, pack_address
 from idsd.triage.sentences import PORTED
 from idsd.triage.settings import Rule, as_tuple
 

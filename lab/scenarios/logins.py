@@ -120,7 +120,7 @@ def ftp_mirror(scene: Scene) -> None:
 
 @scenario(train=8, holdout=2)
 def mailboxes(scene: Scene) -> None:
-    """Many users who check or send mail, each from a desk or all behind one gateway."""
+    """Many users who check or send mail, each from a reader or all behind one gateway."""
     dice = scene.dice
     protocol = scene.cycle(["pop3", "imap", "smtp"])
     clients, server = scene.client(dice.choice([1, dice.size(5, 60)])), scene.server()

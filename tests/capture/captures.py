@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from idsd.capture.files import FileSource
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 START = 1_700_000_000
 

@@ -9,7 +9,7 @@ import pytest
 
 from idsd.capture.blocks import FrameBlock, LogBlock
 from idsd.capture.files import CutOffError, FileSource
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from tests.capture.captures import ROW, frames_in, pcap, pcapng, section, tsv
 
 NOISE = [random.Random(n).randbytes(1000) for n in range(500)]

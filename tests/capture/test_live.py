@@ -14,7 +14,7 @@ import pytest
 from idsd.capture import live
 from idsd.capture.blocks import LinkType
 from idsd.capture.live import CaptureSettings, LiveSource
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from tests.capture.captures import frames_in
 from tests.capture.wires import drain, opened, send, wire
 

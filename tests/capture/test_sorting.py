@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from idsd.capture.blocks import LOG_ROW
 from idsd.capture.sorting import in_start_order
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 
 def rows_at(starts):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from idsd.capture.blocks import HISTORY_LETTERS, STATES
 from idsd.capture.files import CutOffError, FileSource
 from idsd.capture.zeek import MAX_LINE_BYTES
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from tests.capture.captures import ROW, tsv
 
 

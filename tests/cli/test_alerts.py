@@ -8,7 +8,7 @@ import time
 import msgspec
 import pytest
 
-from idsd.outputs.store import Store
+from idsd.store.writer import StoreWriter
 from idsd.triage.settings import TriageSettings
 from tests import packets
 from tests.triage import traffic
@@ -119,7 +119,7 @@ def three_incidents(tmp_path):
         traffic.records("u2r", 1, at=2 * DAY, src="2001:db8::1", dst="2001:db8::2"),
         settings=settings,
     )
-    store = Store(tmp_path / "state")
+    store = StoreWriter(tmp_path / "state")
     store.write(found)
     store.close()
     return [each.id for each in traffic.incidents(found)]

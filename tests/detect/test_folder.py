@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from idsd.common.errors import IdsdError
 from idsd.detect import folder as folders
 from idsd.detect.model import Model, load_model
 from idsd.detect.packing import checksum
 from idsd.detect.verdicts import CLASSES
-from idsd.errors import IdsdError
 from tests.detect.small_models import above, rows_of
 
 SMALL = Model("small", (above(10, "count", "dos"),))

@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pytest
 
+from idsd.common.errors import IdsdError
 from idsd.detect.model import Model, load_model
 from idsd.detect.verdicts import ANOMALY, DOS, NORMAL, PROBE, R2L
-from idsd.errors import IdsdError
 from idsd.features.attributes import COLUMN
 from tests.detect.small_models import above, rows_of
 

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.outputs import prometheus
 from idsd.outputs.metrics import Histogram
 from tests.outputs.samples import free_port, series

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from idsd.common.errors import IdsdError
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.verdicts import DOS, PROBE
-from idsd.errors import IdsdError
 from idsd.training.filter import train_filter
 from tests.detect.small_models import rows_of
 

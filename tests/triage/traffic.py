@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
+from idsd.common.addresses import pack_address
 from idsd.detect.verdicts import CLASSES, Reason, Verdicts
 from idsd.features.attributes import ATTRIBUTES, COLUMN, FLAGS, SERVICES
 from idsd.features.records import FLOW, Records
-from idsd.triage.networks import pack_address
 from idsd.triage.triage import Triage
 
 EPOCH = 1_700_000_000.0

@@ -1,6 +1,6 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
 from idsd.flows.content.line cimport LineRef
-from idsd.views cimport Bytes
 
 cdef int read(Talk talk, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
               Py_ssize_t length) except -1 nogil

@@ -1,6 +1,7 @@
 """What FTP, SMTP, POP3 and IMAP share: lines of commands and replies, and a way into TLS."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content import ftp, imap, pop3, smtp
 from cython.cimports.idsd.flows.content.conversation import SideRef, Talk
 from cython.cimports.idsd.flows.content.findings import FTP, IMAP, POP3, SMTP, plus
@@ -15,7 +16,6 @@ from cython.cimports.idsd.flows.content.line import (
     word_is,
 )
 from cython.cimports.idsd.flows.content.logins import reach_root
-from cython.cimports.idsd.views import Bytes
 
 TLS_HANDSHAKE = cython.declare(cython.int, 22)
 MAX_UNKNOWN_LINES = cython.declare(

@@ -1,6 +1,6 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
 from idsd.flows.content.line cimport LineRef
-from idsd.views cimport Bytes
 
 cdef enum Phase:
     START_LINE = 0

@@ -4,6 +4,7 @@ web.py says what the messages mean, and which few bodies are worth a search.
 """
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content import web
 from cython.cimports.idsd.flows.content.conversation import (
     CONNECT,
@@ -33,7 +34,6 @@ from cython.cimports.idsd.flows.content.line import (
     take,
 )
 from cython.cimports.idsd.flows.content.recognition import starts_request
-from cython.cimports.idsd.views import Bytes
 
 MAX_FORM = cython.declare(cython.int, 4096)
 MAX_PAGE = cython.declare(cython.int, 32768)

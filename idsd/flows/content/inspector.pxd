@@ -1,8 +1,8 @@
 cimport cython
 
+from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.content.conversation cimport Talk
 from idsd.flows.content.findings cimport FindingsRef
-from idsd.views cimport Buffer, Bytes
 
 # A flow's slot is one of these, or a positive handle.
 cdef enum:

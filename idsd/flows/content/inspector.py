@@ -2,11 +2,11 @@
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content import http, ordering, protocols
 from cython.cimports.idsd.flows.content.conversation import MAX_HELD_BYTES, Conversation, Talk
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH, FindingsRef
 from cython.cimports.idsd.flows.content.inspector import DONE, NEW, SlotRef
-from cython.cimports.idsd.views import Bytes
 from cython.cimports.libc.string import memset
 
 RING = cython.declare(

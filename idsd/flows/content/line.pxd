@@ -4,7 +4,7 @@
 
 from libc.string cimport memchr, memcpy
 
-from idsd.views cimport Bytes
+from idsd.common.views cimport Bytes
 
 cdef enum:
     MAX_LINE = 256

@@ -1,5 +1,5 @@
+from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
-from idsd.views cimport Buffer, Bytes
 
 cdef int arrive(Talk talk, SideRef side, Buffer store, Py_ssize_t room, long long offset,
                 Bytes data, Py_ssize_t start, Py_ssize_t captured, Py_ssize_t length) except -1 nogil

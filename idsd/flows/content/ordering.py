@@ -5,6 +5,7 @@ room, or when the other side speaks: it has then received what the sensor missed
 """
 
 import cython
+from cython.cimports.idsd.common.views import Buffer, Bytes
 from cython.cimports.idsd.flows.content import protocols
 from cython.cimports.idsd.flows.content.conversation import (
     MAX_HELD_BYTES,
@@ -12,7 +13,6 @@ from cython.cimports.idsd.flows.content.conversation import (
     SideRef,
     Talk,
 )
-from cython.cimports.idsd.views import Buffer, Bytes
 
 
 def arrive(

@@ -1,8 +1,8 @@
 cimport cython
 
+from idsd.common.views cimport Bytes
 from idsd.flows.content.findings cimport Findings
 from idsd.flows.content.inspector cimport Inspector
-from idsd.views cimport Bytes
 
 
 @cython.final

@@ -1,9 +1,9 @@
 """One connection's way into an Inspector from Python, for tests and the fuzzer."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content.findings import Findings
 from cython.cimports.idsd.flows.content.inspector import DONE, Inspector
-from cython.cimports.idsd.views import Bytes
 
 
 class Probe:

@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
-from idsd.views cimport Bytes
 
 cdef int read(Talk talk, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
               Py_ssize_t length) except -1 nogil

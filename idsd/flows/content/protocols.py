@@ -1,6 +1,7 @@
 """Hands a stream's bytes to the parser of its protocol."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content import (
     dialogues,
     http,
@@ -26,7 +27,6 @@ from cython.cimports.idsd.flows.content.findings import (
 )
 from cython.cimports.idsd.flows.content.line import MAX_LINE, append, shorten, take
 from cython.cimports.idsd.flows.content.recognition import UNDECIDED, recognise
-from cython.cimports.idsd.views import Bytes
 
 
 def read(

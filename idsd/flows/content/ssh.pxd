@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
-from idsd.views cimport Bytes
 
 cdef enum Phase:
     BANNER = 0

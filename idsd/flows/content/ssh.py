@@ -1,11 +1,11 @@
 """Follows SSH's cleartext packets (RFC 4253) to the byte at which encryption begins."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content.conversation import SideRef, Talk
 from cython.cimports.idsd.flows.content.line import append, starts, take
 from cython.cimports.idsd.flows.content.ssh import BANNER, ENCRYPTED, KEY_EXCHANGE, LOST
 from cython.cimports.idsd.flows.content.ssh_logins import read_encrypted
-from cython.cimports.idsd.views import Bytes
 
 HEADER = cython.declare(cython.int, 6)  # length, padding length and type
 MAX_PACKET = cython.declare(cython.int, 35000)

@@ -1,6 +1,6 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.content.conversation cimport SideRef, Talk
 from idsd.flows.content.line cimport LineRef, Text
-from idsd.views cimport Bytes
 
 cdef void read_request_line(Talk talk, LineRef line) noexcept nogil
 cdef void read_request_header(Talk talk, LineRef line) noexcept nogil

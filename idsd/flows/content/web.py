@@ -1,6 +1,7 @@
 """What HTTP requests ask for, and whether their responses refuse a login."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content.conversation import (
     BACK_TO_FORM,
     CONNECT,
@@ -34,7 +35,6 @@ from cython.cimports.idsd.flows.content.line import (
     starts,
 )
 from cython.cimports.idsd.flows.content.logins import accept, refuse
-from cython.cimports.idsd.views import Bytes
 
 MAX_PENDING = cython.declare(cython.int, 8)  # as many bytes as `pending` has
 

@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 cdef int decode(Bytes data, PacketRef packet, int step) except -1 nogil
 cdef int read_layers(Bytes data, PacketRef packet, int step) except -1 nogil

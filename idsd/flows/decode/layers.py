@@ -1,6 +1,7 @@
 """Walks a frame's headers down to the innermost transport."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be16
 from cython.cimports.idsd.flows.decode.link import read_ethernet, read_mpls, read_ppp
 from cython.cimports.idsd.flows.decode.network import read_ip
 from cython.cimports.idsd.flows.decode.transport import read_transport
@@ -21,7 +22,6 @@ from cython.cimports.idsd.flows.packet import (
     Packet,
     PacketRef,
 )
-from cython.cimports.idsd.views import Bytes, be16
 
 MAX_TUNNELS = cython.declare(cython.int, 4)
 MAX_LAYERS = cython.declare(cython.int, 12)  # between two tunnels

@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 cdef int enter_link(Bytes data, PacketRef packet, int link_type) except -1 nogil
 cdef int layer_of(int ethertype) noexcept nogil

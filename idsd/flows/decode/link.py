@@ -1,6 +1,7 @@
 """Everything in front of the IP header."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be16
 from cython.cimports.idsd.flows.packet import (
     ETHERNET,
     IP,
@@ -12,7 +13,6 @@ from cython.cimports.idsd.flows.packet import (
     UNKNOWN_LINK,
     PacketRef,
 )
-from cython.cimports.idsd.views import Bytes, be16
 
 MAX_TAGS = cython.declare(cython.int, 8)  # VLAN tags or MPLS labels in one stack
 

@@ -1,6 +1,7 @@
 """IPv4 and IPv6. Checksums are never checked, since offloading leaves them wrong."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be16, be32, be64
 from cython.cimports.idsd.flows.packet import (
     FRAGMENT,
     MALFORMED,
@@ -9,7 +10,6 @@ from cython.cimports.idsd.flows.packet import (
     TRUNCATED,
     PacketRef,
 )
-from cython.cimports.idsd.views import Bytes, be16, be32, be64
 
 MAX_EXTENSIONS = cython.declare(cython.int, 16)
 IPV4_MAPPED = cython.declare(cython.ulonglong, 0xFFFF_0000_0000)

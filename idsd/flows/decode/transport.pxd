@@ -1,5 +1,5 @@
+from idsd.common.views cimport Bytes
 from idsd.flows.packet cimport PacketRef
-from idsd.views cimport Bytes
 
 cdef int read_transport(Bytes data, PacketRef packet) except -1 nogil
 cdef int read_tcp(Bytes data, PacketRef packet) except -1 nogil

@@ -1,6 +1,7 @@
 """TCP, UDP, SCTP and ICMP headers. Any other protocol is a flow without ports."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be16, be32
 from cython.cimports.idsd.flows.packet import (
     DECODED,
     ICMP,
@@ -11,7 +12,6 @@ from cython.cimports.idsd.flows.packet import (
     PacketRef,
     is_icmp,
 )
-from cython.cimports.idsd.views import Bytes, be16, be32
 
 
 def read_transport(data: Bytes, packet: PacketRef) -> cython.int:

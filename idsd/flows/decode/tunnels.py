@@ -1,6 +1,7 @@
 """IP in IP, GRE, ERSPAN, VXLAN and Geneve."""
 
 import cython
+from cython.cimports.idsd.common.views import Bytes, be16
 from cython.cimports.idsd.flows.decode.link import layer_of
 from cython.cimports.idsd.flows.packet import (
     ETHERNET,
@@ -11,7 +12,6 @@ from cython.cimports.idsd.flows.packet import (
     UDP,
     PacketRef,
 )
-from cython.cimports.idsd.views import Bytes, be16
 
 
 def enter_tunnel(data: Bytes, packet: PacketRef) -> cython.int:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.training.default.corpus import gather
 from idsd.training.default.recipe import train_default
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from idsd.common.errors import IdsdError
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import CLASSES, NORMAL
-from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN, SERVICES
 from idsd.training.default.recordings import UNKNOWN, Recording, read_recordings
 from idsd.training.default.views import NAMES, VIEWS

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.capture.files import FileSource
+from idsd.common.addresses import Networks
+from idsd.common.errors import IdsdError
 from idsd.detect.verdicts import CLASSES, NORMAL
-from idsd.errors import IdsdError
 from idsd.features.extractor import Extractor
 from idsd.features.records import Records, joined
-from idsd.triage.networks import Networks
 
 UNKNOWN = 255  # a connection whose truth nobody stated
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.training.tables import Table
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from idsd.common.errors import IdsdError
 from idsd.detect.verdicts import CLASSES
-from idsd.errors import IdsdError
 from idsd.training.tables import Table, read_tables
 
 TRAINING_FILE = "kddcup.data_10_percent"

@@ -11,7 +11,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from idsd import __version__
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.training.report.sections import Figures, Plot, Section
 
 TEMPLATE = Path(__file__).with_name("page.html")

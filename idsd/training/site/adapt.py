@@ -3,13 +3,13 @@
 import numpy as np
 from msgspec.structs import replace
 
+from idsd.common.errors import IdsdError
 from idsd.detect.centres import NoveltyScorer
 from idsd.detect.filter import AlarmFilter, encode_alarms
 from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import NORMAL
-from idsd.errors import IdsdError
 from idsd.training.estimators import FalseAlarmFilter, NormalClusters
 from idsd.training.filter import alarm_encoding
 from idsd.training.members import make_member

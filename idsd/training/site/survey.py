@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.addresses import pack_address
 from idsd.detect.model import Model
 from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.features.attributes import COLUMN
 from idsd.features.records import Records, joined
 from idsd.triage.alerts import Alert, Incident
-from idsd.triage.networks import pack_address
 from idsd.triage.settings import TriageSettings
 from idsd.triage.triage import Triage
 

@@ -10,7 +10,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.features.attributes import COLUMN, PROTOCOLS
 from idsd.training.tables.cells import bare, column_name, opens_comment
 

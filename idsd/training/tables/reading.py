@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN, KDD_ATTRIBUTES, PROTOCOLS
 from idsd.training.tables.cells import MISSING, bare, parse_label, parser_for
 from idsd.training.tables.formats import Sheet, read_sheet

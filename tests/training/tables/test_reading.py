@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from idsd.common.errors import IdsdError
 from idsd.detect.verdicts import ANOMALY, PROBE
-from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTEXT, SERVICES
 from idsd.training.tables import read_tables
 from tests.labelled import NAMES, as_text, cells_of, labelled_table

@@ -7,7 +7,7 @@ import msgspec
 
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 from idsd.outputs.eve import alert_line, local_time, protocol_name
-from idsd.outputs.store_desk import Entry
+from idsd.store.reader import Entry
 from idsd.triage.alerts import SEVERITIES, Flow, Host, describe_reason
 from idsd.triage.sentences import PORTED, duration
 

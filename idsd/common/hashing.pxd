@@ -1,7 +1,7 @@
 # Tables are keyed by 64-bit hashes that start from a secret drawn at start-up, so that a sender
 # cannot aim at one bucket. No result depends on the secret.
 
-from idsd.flows.packet cimport Address
+from idsd.common.address cimport Address
 
 
 cdef inline unsigned long long mix(unsigned long long state, unsigned long long word) noexcept nogil:

@@ -1,6 +1,6 @@
 cimport cython
 
-from idsd.views cimport Buffer
+from idsd.common.views cimport Buffer
 
 ctypedef void* Item
 ctypedef unsigned long long[::1] Words

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from idsd.errors import IdsdError
+from idsd.common.errors import IdsdError
 
 MOST_BYTES = 32_768
 LINKTYPE_RAW = 101

@@ -1,14 +1,20 @@
 """The capped hash table behind flows, fragments, windows and context."""
 
+from typing import NamedTuple
+
 import cython
 import numpy as np
-from cython.cimports.idsd.views import prefetch
+from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.libc.string import memset
-
-from idsd.flows.limits import TableUse
 
 LOOK_AHEAD = cython.declare(cython.int, 4)
 MAX_CREDIT = cython.declare(cython.int, 7)
+
+
+class TableUse(NamedTuple):
+    used: int
+    capacity: int
+    evicted: int
 
 
 class Table:

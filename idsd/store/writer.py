@@ -16,12 +16,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from idsd.errors import IdsdError
-from idsd.outputs.evidence import Packet, from_pcap, to_pcap
-from idsd.outputs.store_file import connect, pack_attributes, read_marks, refusal, transaction
+from idsd.common.addresses import pack_address
+from idsd.common.errors import IdsdError
+from idsd.store.database import connect, pack_attributes, read_marks, refusal, transaction
+from idsd.store.evidence import Packet, from_pcap, to_pcap
 from idsd.triage.alerts import Alert
 from idsd.triage.marks import Mark
-from idsd.triage.networks import pack_address
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class StoreSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ] = 100
 
 
-class Store:
+class StoreWriter:
     def __init__(
         self,
         folder: Path,

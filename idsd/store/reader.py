@@ -11,11 +11,11 @@ from typing import Any
 
 import msgspec
 
-from idsd.errors import IdsdError
-from idsd.outputs.store_file import FILE_NAME, connect, refusal, transaction, unpack_attributes
+from idsd.common.addresses import pack_address
+from idsd.common.errors import IdsdError
+from idsd.store.database import FILE_NAME, connect, refusal, transaction, unpack_attributes
 from idsd.triage.alerts import Alert, Incident
 from idsd.triage.marks import Mark, Verdict
-from idsd.triage.networks import pack_address
 
 SELECT = "SELECT state, verdict, incident, attributes FROM incidents LEFT JOIN marks USING (id)"
 
@@ -39,7 +39,7 @@ class Query:
     limit: int | None = None  # the latest so many
 
 
-class Desk:
+class StoreReader:
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
         self._db, self._folder = db, folder
 
@@ -105,7 +105,7 @@ class Desk:
 
 
 @contextlib.contextmanager
-def open_desk(folder: Path) -> Iterator[Desk]:
+def open_store(folder: Path) -> Iterator[StoreReader]:
     try:
         (folder / FILE_NAME).stat()
     except FileNotFoundError:
@@ -117,6 +117,6 @@ def open_desk(folder: Path) -> Iterator[Desk]:
         raise refusal(folder, error) from error
     try:
         with contextlib.closing(connect(folder, create=False)) as db:
-            yield Desk(db, folder)
+            yield StoreReader(db, folder)
     except sqlite3.Error as error:
         raise refusal(folder, error) from error

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from idsd.errors import IdsdError
-from idsd.outputs import store as store_module
-from idsd.outputs.evidence import MOST_BYTES, from_pcap
-from idsd.outputs.store import Store, StoreSettings
-from idsd.outputs.store_desk import Query, open_desk
-from idsd.outputs.store_file import FILE_NAME
+from idsd.common.errors import IdsdError
+from idsd.store import writer as store_module
+from idsd.store.database import FILE_NAME
+from idsd.store.evidence import MOST_BYTES, from_pcap
+from idsd.store.reader import Query, open_store
+from idsd.store.writer import StoreSettings, StoreWriter
 from idsd.training.marks import retrain
 from tests.triage.traffic import classes, hosts, records, run, scan, sweep
 
@@ -32,13 +32,13 @@ def many_alerts(count):
 
 
 def stored(folder):
-    with open_desk(folder) as desk:
-        return list(desk.find(Query()))
+    with open_store(folder) as reader:
+        return list(reader.find(Query()))
 
 
 def mark_false(folder, alert):
-    with open_desk(folder) as desk:
-        desk.save_marks(retrain(alert, [alert], {alert.incident.id: "false"}))
+    with open_store(folder) as reader:
+        reader.save_marks(retrain(alert, [alert], {alert.incident.id: "false"}))
 
 
 def kilobyte_packets(flow_ids):
@@ -57,7 +57,7 @@ def full_disk():
 
 def test_an_incident_is_kept_once_as_last_seen_in_private_files(tmp_path):
     alerts = run(scan(every=0.1))
-    store = Store(tmp_path / "state")
+    store = StoreWriter(tmp_path / "state")
     for alert in alerts * 2:
         store.write([alert])
     (entry,) = stored(tmp_path / "state")
@@ -69,21 +69,21 @@ def test_an_incident_is_kept_once_as_last_seen_in_private_files(tmp_path):
 @pytest.mark.needs("root")
 def test_a_store_that_root_creates_belongs_to_the_owner_of_its_folder(tmp_path):
     os.chown(tmp_path, 65_534, 65_534)
-    store = Store(tmp_path)
+    store = StoreWriter(tmp_path)
     assert {path.stat().st_uid for path in tmp_path.iterdir()} == {65_534}
     store.close()
 
 
 def test_what_was_written_survives_a_kill(tmp_path):
     script = (
-        "import os, sys, pathlib; from idsd.outputs.store import Store\n"
+        "import os, sys, pathlib; from idsd.store.writer import StoreWriter\n"
         "from tests.triage.traffic import run, scan\n"
-        "store = Store(pathlib.Path(sys.argv[1])); store.write(run(scan())[:1])\n"
+        "store = StoreWriter(pathlib.Path(sys.argv[1])); store.write(run(scan())[:1])\n"
         "os.kill(os.getpid(), 9)"
     )
     root = Path(__file__).parents[2]
     assert subprocess.call([sys.executable, "-c", script, tmp_path], cwd=root) == -signal.SIGKILL
-    Store(tmp_path).close()
+    StoreWriter(tmp_path).close()
     assert [entry.state for entry in stored(tmp_path)] == ["interrupted"]
 
 
@@ -91,9 +91,9 @@ def test_what_was_written_survives_a_kill(tmp_path):
 def test_a_full_disk_is_counted_and_logged_once_and_nothing_is_lost_if_it_clears(
     tmp_path, caplog, from_the_start
 ):
-    store, alerts = None if from_the_start else Store(tmp_path), many_alerts(3)
+    store, alerts = None if from_the_start else StoreWriter(tmp_path), many_alerts(3)
     with full_disk():
-        store = store or Store(tmp_path)
+        store = store or StoreWriter(tmp_path)
         for alert in alerts:
             store.write([alert])
             store.tick()
@@ -105,7 +105,7 @@ def test_a_full_disk_is_counted_and_logged_once_and_nothing_is_lost_if_it_clears
 
 def test_a_disk_that_stays_full_costs_bounded_memory_and_counts_the_loss(tmp_path, monkeypatch):
     monkeypatch.setattr(store_module, "MOST_WAITING", 5)
-    store, alerts = Store(tmp_path), many_alerts(20)
+    store, alerts = StoreWriter(tmp_path), many_alerts(20)
     with full_disk():
         store.write(alerts)
         assert (store.counters()["waiting"], store.counters()["lost"]) == (5, 15)
@@ -114,7 +114,7 @@ def test_a_disk_that_stays_full_costs_bounded_memory_and_counts_the_loss(tmp_pat
 
 
 def test_another_writer_delays_the_store_but_not_detection(tmp_path):
-    store, alerts = Store(tmp_path), many_alerts(1)
+    store, alerts = StoreWriter(tmp_path), many_alerts(1)
     other = sqlite3.connect(tmp_path / FILE_NAME, isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
     started = time.monotonic()
@@ -127,7 +127,7 @@ def test_another_writer_delays_the_store_but_not_detection(tmp_path):
 
 
 def test_the_oldest_go_when_the_store_is_full_but_never_a_marked_one(tmp_path):
-    store, alerts = Store(tmp_path, StoreSettings(max_megabytes=0.2)), many_alerts(300)
+    store, alerts = StoreWriter(tmp_path, StoreSettings(max_megabytes=0.2)), many_alerts(300)
     store.write(alerts[:1])
     mark_false(tmp_path, alerts[0])
     for alert in alerts[1:]:
@@ -140,7 +140,7 @@ def test_the_oldest_go_when_the_store_is_full_but_never_a_marked_one(tmp_path):
 
 
 def test_incidents_age_out_on_a_silent_link_and_marks_do_not(tmp_path, monkeypatch):
-    store, alerts = Store(tmp_path), many_alerts(3)
+    store, alerts = StoreWriter(tmp_path), many_alerts(3)
     store.write(alerts)
     mark_false(tmp_path, alerts[1])
     store.tick()
@@ -152,19 +152,19 @@ def test_incidents_age_out_on_a_silent_link_and_marks_do_not(tmp_path, monkeypat
 
 
 def test_evidence_keeps_to_its_quota_by_dropping_the_oldest(tmp_path):
-    store = Store(tmp_path, StoreSettings(evidence_megabytes=0.0105), kilobyte_packets)
+    store = StoreWriter(tmp_path, StoreSettings(evidence_megabytes=0.0105), kilobyte_packets)
     store.write(alerts := many_alerts(30))
-    with open_desk(tmp_path) as desk:
-        kept = [desk.evidence(alert.incident.id) is not None for alert in alerts]
+    with open_store(tmp_path) as reader:
+        kept = [reader.evidence(alert.incident.id) is not None for alert in alerts]
     assert kept == [False] * 20 + [True] * 10
 
 
 def test_an_incidents_evidence_grows_with_it_up_to_a_cap(tmp_path):
-    store, counts = Store(tmp_path, packets=kilobyte_packets), []
+    store, counts = StoreWriter(tmp_path, packets=kilobyte_packets), []
     for alert in run(scan(20_000, every=1.0)):
         store.write([alert])
-        with open_desk(tmp_path) as desk:
-            pcap = desk.evidence(alert.incident.id)
+        with open_store(tmp_path) as reader:
+            pcap = reader.evidence(alert.incident.id)
         times = [moment for moment, _, _ in from_pcap(pcap)]
         assert times == sorted(set(times))
         counts.append(len(times))
@@ -172,7 +172,7 @@ def test_an_incidents_evidence_grows_with_it_up_to_a_cap(tmp_path):
 
 
 def test_a_running_store_hands_on_a_new_mark_once(tmp_path):
-    store, alert = Store(tmp_path), run(sweep())[-1]
+    store, alert = StoreWriter(tmp_path), run(sweep())[-1]
     store.write([alert])
     assert (store.marks(), store.tick()) == ([], None)
     mark_false(tmp_path, alert)
@@ -181,7 +181,7 @@ def test_a_running_store_hands_on_a_new_mark_once(tmp_path):
 
 
 def test_a_damaged_mark_silences_nothing(tmp_path, caplog):
-    store, alert = Store(tmp_path), run(sweep())[-1]
+    store, alert = StoreWriter(tmp_path), run(sweep())[-1]
     store.write([alert])
     mark_false(tmp_path, alert)
     with sqlite3.connect(tmp_path / FILE_NAME) as db:
@@ -195,9 +195,9 @@ def test_a_version_1_store_opens_with_its_incidents_evidence_and_marks(tmp_path)
         db.executescript(Path(__file__).with_name("store_version_1.sql").read_text())
     (entry,) = stored(tmp_path)
     assert (entry.alert.incident.signature, entry.verdict) == ("Host sweep", "false")
-    with open_desk(tmp_path) as desk:
-        assert list(from_pcap(desk.evidence(entry.alert.incident.id)))
-    marks = Store(tmp_path).marks()
+    with open_store(tmp_path) as reader:
+        assert list(from_pcap(reader.evidence(entry.alert.incident.id)))
+    marks = StoreWriter(tmp_path).marks()
     assert classes(sweep(), scan(at=60), marks=marks) == ["probe"]
     assert not classes(sweep(), marks=marks)
 
@@ -207,16 +207,16 @@ def test_a_version_1_store_opens_with_its_incidents_evidence_and_marks(tmp_path)
     [("PRAGMA user_version = 2", "upgrade idsd"), ("PRAGMA application_id = 0", "another program")],
 )
 def test_a_newer_or_foreign_database_is_refused(tmp_path, statement, advice):
-    Store(tmp_path).close()
+    StoreWriter(tmp_path).close()
     with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
         db.execute(statement)
     with pytest.raises(IdsdError, match=advice):
-        Store(tmp_path)
+        StoreWriter(tmp_path)
 
 
 def test_a_damaged_store_or_a_file_for_a_folder_is_refused(tmp_path):
     (tmp_path / FILE_NAME).write_text("not a database" * 100)
     with pytest.raises(IdsdError, match="aside"):
-        Store(tmp_path)
+        StoreWriter(tmp_path)
     with pytest.raises(IdsdError, match="--state"):
-        Store(tmp_path / FILE_NAME)
+        StoreWriter(tmp_path / FILE_NAME)

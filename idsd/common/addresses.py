@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,11 @@ MAPPED_PREFIX = bytes(10) + b"\xff\xff"
 def pack_address(address: str) -> bytes:
     packed = ip_address(address).packed
     return packed if len(packed) == 16 else MAPPED_PREFIX + packed
+
+
+def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:
+    address = IPv6Address(bytes(packed))
+    return address.ipv4_mapped or address
 
 
 class Networks:

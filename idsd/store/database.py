@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from idsd.common.errors import IdsdError
 from idsd.detect.filter import AlarmFilter
-from idsd.errors import IdsdError
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 from idsd.triage.marks import Attributes, Mark, Scope
 

@@ -1,0 +1,1 @@
+"""Helpers that every stage uses. They import no stage."""

@@ -1,0 +1,1 @@
+"""The state folder: incidents, their evidence and marks, in SQLite."""

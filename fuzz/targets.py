@@ -10,8 +10,8 @@ from idsd.capture.blocks import FRAME, FrameBlock, LinkType
 from idsd.capture.files import FileSource
 from idsd.common.errors import IdsdError
 from idsd.features.extractor import Extractor
+from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
-from idsd.flows.content.probe import Probe
 from idsd.flows.limits import Limits
 
 # Small enough for one input to fill every table.
@@ -72,21 +72,23 @@ def flows(data):
 
 def content(data):
     """Recognition, ordering and every protocol parser, with two flows competing for one slot."""
-    inspector, probes, ends = Inspector(1), {}, {}
+    inspector, harnesses, ends = Inspector(1), {}, {}
     for flags, port, jump, uncaptured, payload in records(SEGMENT_HEAD, data):
         flow, side = flags & SECOND_FLOW, flags & (SECOND_FLOW | FROM_CLIENT)
-        if flow not in probes:
-            probes[flow] = Probe(inspector, flow, PORTS[port % len(PORTS)])
-        probe, length = probes[flow], len(payload) + uncaptured
+        if flow not in harnesses:
+            harnesses[flow] = Harness(inspector, flow, PORTS[port % len(PORTS)])
+        harness, length = harnesses[flow], len(payload) + uncaptured
         offset = ends.get(side, 0) + (jump << 16 if flags & FAR_JUMP else jump)
         ends[side] = offset + length
-        refused = probe.findings["refused_logins"]
-        probe.feed(flags & FROM_CLIENT, offset, payload, length)
+        refused = harness.findings["refused_logins"]
+        harness.feed(flags & FROM_CLIENT, offset, payload, length)
         if flags & CLOSE:
-            probe.close()
-        assert probe.findings["refused_logins"] >= max(refused, probe.findings["num_failed_logins"])
-    for probe in probes.values():
-        probe.close()
+            harness.close()
+        assert harness.findings["refused_logins"] >= max(
+            refused, harness.findings["num_failed_logins"]
+        )
+    for harness in harnesses.values():
+        harness.close()
     assert inspector.used == 0
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.detect.parts import Floats, floats, require, require_array
-from idsd.detect.scorer import Distances, Scorer, root
+from idsd.detect.scorer import Distances, Scorer, clipped_sqrt
 
-TINY = np.float32(1e-12)
+EPSILON = np.float32(1e-12)  # avoids division by zero
 
 
 class NearestScorer(Scorer, frozen=True, tag="nearest"):
@@ -39,10 +39,10 @@ class NearestScorer(Scorer, frozen=True, tag="nearest"):
     def distances(self, points: Floats) -> tuple[Floats, Floats]:
         """To the nearest normal centre, [rows], and to each class's nearest, [classes, rows]."""
         if self.cosine:
-            points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), TINY)
+            points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), EPSILON)
         squares = self._distances(points)
         nearest = [squares[own].min(axis=0, initial=1e30) for own in self._centres_by_class]
-        distances = root(np.array(nearest)) + TINY
+        distances = clipped_sqrt(np.array(nearest)) + EPSILON
         return distances[0], distances[1:]
 
     def scores(self, points: Floats) -> Floats:
@@ -79,7 +79,7 @@ class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
     def scores(self, points: Floats) -> Floats:
         squares = self._distances(points)
         squares *= self.radii[:, None] ** np.float32(-2)
-        novelty = floats(root(squares.min(axis=0)) - 1)
+        novelty = floats(clipped_sqrt(squares.min(axis=0)) - 1)
         scores = np.tile(novelty, (len(self.classes), 1))
         novel = novelty > 0
         if self.attacks and novel.any():

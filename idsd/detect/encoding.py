@@ -1,6 +1,6 @@
 """From attributes to the numbers that a scorer sees.
 
-Attributes and symbols go by name, so a saved model outlives changes to their order.
+Attributes and symbols go by name, so a saved model still loads when their order changes.
 """
 
 from functools import cached_property

@@ -1,7 +1,7 @@
 """The false-alarm filter: k-means, a similarity step and a decision tree.
 
-It fails open. A tree will call an alarm false that is unlike anything it has seen, so its word
-counts only for alarms that lie close to known false ones.
+It fails open. A tree may call an alarm false that is unlike anything it has seen, so its
+decision is used only for alarms that lie close to known false ones.
 """
 
 from functools import cached_property
@@ -16,14 +16,14 @@ from idsd.detect.encoding import Encoding
 from idsd.detect.forest import Forest
 from idsd.detect.packing import pack, read_manifest, unpack
 from idsd.detect.parts import Floats, Part, floats, require, require_array
-from idsd.detect.scorer import Distances, in_blocks, root
+from idsd.detect.scorer import Distances, clipped_sqrt, in_blocks
 from idsd.detect.verdicts import CLASSES
 
-EXACT_SIMILARITY = 0.99  # a match but for float32's rounding
-PRESENT = 0.15  # just under what a count of 1 is encoded as
+EXACT_SIMILARITY = 0.99  # an exact match, allowing for float32's rounding
+MIN_NONZERO = 0.15  # just under what a count of 1 is encoded as
 
 
-class Sieve(Part, frozen=True):
+class EncodedFilter(Part, frozen=True):
     """The filter's decision on encoded alarms."""
 
     centres: Floats  # k-means over all known alarms
@@ -49,12 +49,12 @@ class Sieve(Part, frozen=True):
         verdicts = np.zeros(len(points), np.bool_)
         if not len(self.known_false):
             return verdicts
-        familiar = points[:, self._never_seen].max(axis=1, initial=0) < PRESENT
+        familiar = points[:, self._always_zero_columns].max(axis=1, initial=0) < MIN_NONZERO
         share = np.zeros(len(points), np.float32)
         asked = familiar | (not self.fail_open)
         share[asked] = in_blocks(self._cluster_share, points[asked], 1)[:, 0]
         if self.fail_open:
-            asked &= share > 0  # spares a real flood the search for neighbours
+            asked &= share > 0  # skips the costly neighbour search for a real flood
         points, share = points[asked], share[asked]
         nearest, mean = in_blocks(self._similarities, points, 2).T
         similar = familiar[asked] & (mean >= self.min_similarity)
@@ -64,7 +64,7 @@ class Sieve(Part, frozen=True):
         return verdicts
 
     @cached_property
-    def _never_seen(self) -> NDArray[np.intp]:
+    def _always_zero_columns(self) -> NDArray[np.intp]:
         return np.flatnonzero(~self.known_false.any(axis=0))
 
     @cached_property
@@ -83,13 +83,13 @@ class Sieve(Part, frozen=True):
         count = min(self.neighbours, len(self.known_false))
         squares = np.ascontiguousarray(self._to_known_false(points).T)
         squares.partition(count - 1, axis=1)
-        similarities = 1 / (1 + root(np.sort(squares[:, :count], axis=1)))
+        similarities = 1 / (1 + clipped_sqrt(np.sort(squares[:, :count], axis=1)))
         return floats(np.column_stack([similarities[:, 0], similarities.mean(axis=1)]))
 
 
 class AlarmFilter(Part, frozen=True):
     encoding: Encoding
-    sieve: Sieve
+    sieve: EncodedFilter
     candidate: str  # the algorithm that had the best decision value
 
     def __post_init__(self) -> None:

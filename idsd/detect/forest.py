@@ -25,7 +25,7 @@ class Forest(Part, frozen=True):
         require_array("value", self.value, nodes)
         inside = (self.roots >= 0) & (self.roots < nodes)
         require(len(inside) and inside.all() and self.column.min() >= LEAF, "a tree is broken")
-        # Children that follow their parents make every walk end.
+        # Children must come after their parents, which rules out cycles.
         onwards = (self.children > np.arange(nodes)[:, None]) & (self.children < nodes)
         require(onwards[self.column != LEAF].all(), "a tree's branch leads nowhere")
 

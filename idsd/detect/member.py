@@ -1,4 +1,4 @@
-"""One of a model's judges: an encoding, a scorer, and the rows that it is asked about."""
+"""One detector of a model: an encoding, a scorer, and a gate that selects the rows to score."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from idsd.detect.verdicts import CLASSES
 from idsd.features.attributes import COLUMN
 
 AnyScorer = RbfScorer | NearestScorer | NoveltyScorer | KernelScorer | ConceptScorer
-Profile = dict[str, float | str]  # typical values of one kind of normal traffic
+NormalValues = dict[str, float | str]  # typical values of one kind of normal traffic
 UNJUDGED = -1.0  # the score of a row that the gate keeps out
 
 
@@ -24,7 +24,7 @@ class Member(Part, frozen=True):
     name: str
     encoding: Encoding
     scorer: AnyScorer
-    normal: tuple[Profile, ...]  # what explanations compare an alarm with
+    normal: tuple[NormalValues, ...]  # what explanations compare an alarm with
     gate: tuple[str, ...] = ()  # if any, it judges only rows where one of these is not 0
 
     def __post_init__(self) -> None:

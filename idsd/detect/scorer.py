@@ -28,7 +28,7 @@ class Scorer(Part, frozen=True, tag_field="kind"):
     def scores(self, points: Floats) -> Floats:
         """Gives [rows, classes]. A row's highest score names its class, if that is above 0.
 
-        A score of 1 or -1 is a clear case. No row may bear on another's scores.
+        A score of 1 or -1 is a clear case. A row's scores must not depend on other rows.
         """
         raise NotImplementedError
 
@@ -59,6 +59,6 @@ class Distances:
         return squares
 
 
-def root(squares: Floats) -> Floats:
+def clipped_sqrt(squares: Floats) -> Floats:
     roots: Floats = np.sqrt(np.maximum(squares, 0))
     return roots

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from idsd.detect.encoding import Encoding
-from idsd.detect.member import AnyScorer, Member, Profile
+from idsd.detect.member import AnyScorer, Member, NormalValues
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 from idsd.training.estimators import AttributeEncoder
 
-PROFILES = 8  # services with normal values of their own
+DESCRIBED_SERVICES = 8  # services with normal values of their own
 
 
 def to_model(pipeline: Pipeline, normal_rows: Floats, name: str = "custom") -> Model:
@@ -31,20 +31,20 @@ def make_member(
     return Member(name, encoding, scorer, normal_profiles(normal_rows, names), tuple(gate))
 
 
-def normal_profiles(rows: Floats, names: Sequence[str]) -> tuple[Profile, ...]:
+def normal_profiles(rows: Floats, names: Sequence[str]) -> tuple[NormalValues, ...]:
     """Typical values of the commonest services. One set for all would describe no real flow."""
     if not len(rows):
         raise ValueError("explanations need at least one normal row")
     kinds = rows[:, COLUMN["service"]] * 256 + rows[:, COLUMN["protocol_type"]]
     distinct, counts = np.unique(kinds, return_counts=True)
-    commonest = distinct[np.argsort(-counts, kind="stable")[:PROFILES]]
+    commonest = distinct[np.argsort(-counts, kind="stable")[:DESCRIBED_SERVICES]]
     profiles = [typical_values(rows[kinds == kind], names) for kind in commonest]
     return tuple(each for at, each in enumerate(profiles) if each not in profiles[:at])
 
 
-def typical_values(rows: Floats, names: Sequence[str]) -> Profile:
+def typical_values(rows: Floats, names: Sequence[str]) -> NormalValues:
     """The commonest symbol, and the median number."""
-    profile: Profile = {}
+    profile: NormalValues = {}
     for name in names:
         values, symbols = rows[:, COLUMN[name]], ATTRIBUTES[COLUMN[name]].symbols
         if symbols:

@@ -28,7 +28,7 @@ class Method:
     summary: str
     encoder: Callable[[], AttributeEncoder]
     estimator: Callable[[], Any]
-    max_rows: int = 25_000  # of a larger table it learns from a draw
+    max_rows: int = 25_000  # a larger table is sampled down to this
     guarded: bool = False  # clusters of normal traffic and the false-alarm filter are added
 
     def pipeline(self) -> Pipeline:

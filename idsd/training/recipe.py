@@ -22,7 +22,7 @@ from idsd.training.members import make_member, to_model
 from idsd.training.methods import DEFAULT_METHOD, METHODS
 from idsd.training.tables import Table
 
-NORMAL_SHARE = 0.6  # of a draw
+NORMAL_SHARE = 0.6  # of the rows drawn for training
 NOVELTY = 0.002  # the share of normal rows that lies outside the normal clusters
 NORMAL_CLUSTERS = 128
 ROWS_PER_CLUSTER = 30  # with fewer, the radius would fit the training rows alone
@@ -30,7 +30,7 @@ MIN_RADIUS = 0.25
 ATTACK_CENTRES = 64  # for each class
 RARE_ROWS = 200  # an attack type with fewer weighs more
 MAX_CLUSTERED_ROWS = 20_000
-MAX_ALARMS = 8000
+MAX_ALARMS = 8000  # that the filter is trained on
 
 
 def train_model(

@@ -43,7 +43,7 @@ cdef struct Terminal:
     int prompt_end  # in the server's current line; 0 until a prompt there has been read
     unsigned char asked  # the Prompt that the client's current line answers
     unsigned char fields  # of an r-service's request, read so far
-    unsigned char typed_ahead, was_ordinary, explained, asked_identity, has_error_port
+    unsigned char typed_ahead, was_ordinary, root_explained, asked_identity, has_error_port
 
 # FTP, SMTP, POP3 and IMAP.
 cdef struct Dialogue:
@@ -60,7 +60,7 @@ cdef struct Web:
     unsigned char response  # Response flags
 
 cdef struct Ssh:
-    int unit  # the size of a service request or its acceptance; 0 until known
+    int service_size  # the size of a service request or its acceptance; 0 until known
     int last_size, request_size, first_request_size
     int bulk, requests, lost_segments
     int reply_sizes[MAX_REPLY_SIZES]
@@ -76,7 +76,7 @@ cdef struct Conversation:
     unsigned char account
     bint in_use, done
     bint resumed  # after an eviction: each side starts at whatever comes next
-    bint awaiting_verdict  # on a password
+    bint password_pending  # the server has not yet accepted or refused it
     int held_count, held_bytes
     bint held_from_client
     Held held[MAX_HELD_SEGMENTS]  # by rising offset
@@ -86,7 +86,7 @@ cdef struct Conversation:
     Ssh ssh
     Side client, server
 
-ctypedef Conversation* Talk
+ctypedef Conversation* ConversationRef
 ctypedef Side* SideRef
 
 # What an HTTP request carried.
@@ -108,6 +108,6 @@ cdef enum Response:
     SHORT = 16
 
 
-cdef inline void mute(SideRef side) noexcept nogil:
+cdef inline void skip_rest(SideRef side) noexcept nogil:
     """Skips all the rest of this direction."""
     side.next = 1LL << 60

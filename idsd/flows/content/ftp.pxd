@@ -1,9 +1,9 @@
-from idsd.flows.content.conversation cimport Talk
+from idsd.flows.content.conversation cimport ConversationRef
 from idsd.flows.content.line cimport LineRef
 
-cdef void read_command(Talk talk, LineRef line) noexcept nogil
-cdef void read_reply(Talk talk, LineRef line) noexcept nogil
-cdef void read_password(Talk talk) noexcept nogil
-cdef void read_operation(Talk talk, LineRef line) noexcept nogil
-cdef void read_data_address(Talk talk, LineRef line) noexcept nogil
-cdef void log_in(Talk talk) noexcept nogil
+cdef void read_command(ConversationRef conversation, LineRef line) noexcept nogil
+cdef void read_reply(ConversationRef conversation, LineRef line) noexcept nogil
+cdef void read_password(ConversationRef conversation) noexcept nogil
+cdef void read_operation(ConversationRef conversation, LineRef line) noexcept nogil
+cdef void read_data_address(ConversationRef conversation, LineRef line) noexcept nogil
+cdef void log_in(ConversationRef conversation) noexcept nogil

@@ -1,7 +1,7 @@
 """FTP's control connection (RFC 959)."""
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import GUEST, Talk
+from cython.cimports.idsd.flows.content.conversation import GUEST, ConversationRef
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
     LineRef,
@@ -23,29 +23,29 @@ GUEST_HOT = cython.declare(cython.int, 2)  # what the KDD data gives a guest who
 FIRST_DATA_PORT = cython.declare(cython.int, 1024)
 
 
-def read_command(talk: Talk, line: LineRef) -> cython.void:
+def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
     if word_is(line, 0, b"user"):
-        name_account(talk, line, next_word(line, 0))
+        name_account(conversation, line, next_word(line, 0))
     elif word_is(line, 0, b"pass"):
-        read_password(talk)
+        read_password(conversation)
     elif not word_is(line, 0, b"quit|acct"):
-        if not talk.dialogue.open_logins:
-            talk.awaiting_verdict = False  # a 530 to this command only asks for a login
-        elif not talk.server.seen and word_is(line, 0, b"pwd|cwd|type|pasv|epsv|port|eprt"):
-            log_in(talk)
-        read_operation(talk, line)
+        if not conversation.dialogue.open_logins:
+            conversation.password_pending = False  # a 530 to this command only asks for a login
+        elif not conversation.server.seen and word_is(line, 0, b"pwd|cwd|type|pasv|epsv|port|eprt"):
+            log_in(conversation)
+        read_operation(conversation, line)
 
 
-def read_password(talk: Talk) -> cython.void:
-    if talk.dialogue.open_logins and not talk.server.seen:
-        refuse(talk)  # or the client would not try again
-    talk.dialogue.open_logins = 1
-    talk.awaiting_verdict = True
+def read_password(conversation: ConversationRef) -> cython.void:
+    if conversation.dialogue.open_logins and not conversation.server.seen:
+        refuse(conversation)  # or the client would not try again
+    conversation.dialogue.open_logins = 1
+    conversation.password_pending = True
 
 
-def read_operation(talk: Talk, line: LineRef) -> cython.void:
-    findings = talk.findings
-    is_guest: cython.bint = talk.account == GUEST
+def read_operation(conversation: ConversationRef, line: LineRef) -> cython.void:
+    findings = conversation.findings
+    is_guest: cython.bint = conversation.account == GUEST
     if word_is(line, 0, b"stor|stou|appe|mkd|xmkd"):
         findings.num_file_creations = plus(findings.num_file_creations, 1)
         findings.hot = plus(findings.hot, not is_guest)
@@ -54,14 +54,14 @@ def read_operation(talk: Talk, line: LineRef) -> cython.void:
     elif starts(line, b"site exec|site chmod|site cp"):
         findings.hot = plus(findings.hot, 1)
     elif word_is(line, 0, b"port|eprt"):
-        read_data_address(talk, line)
+        read_data_address(conversation, line)
     if word_is(line, 0, b"stor|appe|retr|dele|rnto|site") and (
         names_access_file(line) or word_is(line, next_word(line, 0), b"passwd|shadow")
     ):
         findings.num_access_files = plus(findings.num_access_files, 1)
 
 
-def read_data_address(talk: Talk, line: LineRef) -> cython.void:
+def read_data_address(conversation: ConversationRef, line: LineRef) -> cython.void:
     """Counts requests that send the server to a service or to a second host, as in a bounce."""
     extended: cython.bint = letter(line, 0) == ord("e")
     separator: cython.int = ord("|") if extended else ord(",")
@@ -74,34 +74,34 @@ def read_data_address(talk: Talk, line: LineRef) -> cython.void:
         at += 1
     port: cython.longlong = number(line, at, 10) * (1 if extended else 256)
     host = host << 1 | extended
-    first: cython.uint = talk.dialogue.data_host or host
-    talk.dialogue.data_host = first
+    first: cython.uint = conversation.dialogue.data_host or host
+    conversation.dialogue.data_host = first
     if 0 <= port < FIRST_DATA_PORT or (host != first and host & 1 == first & 1):
-        talk.findings.num_outbound_cmds = plus(talk.findings.num_outbound_cmds, 1)
+        conversation.findings.num_outbound_cmds = plus(conversation.findings.num_outbound_cmds, 1)
 
 
-def read_reply(talk: Talk, line: LineRef) -> cython.void:
+def read_reply(conversation: ConversationRef, line: LineRef) -> cython.void:
     code: cython.longlong = number(line, 0, 10)
     if code == 331:
-        talk.awaiting_verdict = True
-        if not talk.client.seen and contains(line, b"guest login|anonymous login"):
-            talk.account = GUEST
-            talk.findings.is_guest_login = True
+        conversation.password_pending = True
+        if not conversation.client.seen and contains(line, b"guest login|anonymous login"):
+            conversation.account = GUEST
+            conversation.findings.is_guest_login = True
     elif code == 230:
-        log_in(talk)
-    elif code == 530 and talk.awaiting_verdict:
-        talk.dialogue.open_logins = 0
-        refuse(talk)
+        log_in(conversation)
+    elif code == 530 and conversation.password_pending:
+        conversation.dialogue.open_logins = 0
+        refuse(conversation)
     elif code == 503:  # a password out of turn
-        talk.dialogue.open_logins = talk.awaiting_verdict = 0
-    elif code == 150 and not talk.client.seen:
-        talk.findings.hot = plus(talk.findings.hot, talk.account == GUEST)
+        conversation.dialogue.open_logins = conversation.password_pending = 0
+    elif code == 150 and not conversation.client.seen:
+        conversation.findings.hot = plus(conversation.findings.hot, conversation.account == GUEST)
     elif code == 234:
-        talk.done = True
+        conversation.done = True
 
 
-def log_in(talk: Talk) -> cython.void:
-    if talk.account == GUEST and not talk.findings.logged_in:
-        talk.findings.hot = plus(talk.findings.hot, GUEST_HOT)
-    talk.dialogue.open_logins = 0
-    accept(talk)
+def log_in(conversation: ConversationRef) -> cython.void:
+    if conversation.account == GUEST and not conversation.findings.logged_in:
+        conversation.findings.hot = plus(conversation.findings.hot, GUEST_HOT)
+    conversation.dialogue.open_logins = 0
+    accept(conversation)

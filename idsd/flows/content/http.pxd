@@ -1,5 +1,5 @@
 from idsd.common.views cimport Bytes
-from idsd.flows.content.conversation cimport SideRef, Talk
+from idsd.flows.content.conversation cimport SideRef, ConversationRef
 from idsd.flows.content.line cimport LineRef
 
 cdef enum Phase:
@@ -10,13 +10,13 @@ cdef enum Phase:
     TRAILERS
     LOST
 
-cdef int read(Talk talk, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
+cdef int read(ConversationRef conversation, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
               Py_ssize_t length) except -1 nogil
-cdef void lose_place(Talk talk, SideRef side) noexcept nogil
-cdef bint request_is_open(Talk talk) noexcept nogil
+cdef void handle_gap(ConversationRef conversation, SideRef side) noexcept nogil
+cdef bint request_is_open(ConversationRef conversation) noexcept nogil
 cdef bint starts_message(SideRef side) noexcept nogil
-cdef void read_line(Talk talk, SideRef side) noexcept nogil
-cdef void read_start_line(Talk talk, SideRef side) noexcept nogil
-cdef void read_header(Talk talk, SideRef side) noexcept nogil
-cdef void end_head(Talk talk, SideRef side) noexcept nogil
-cdef void end_message(Talk talk, SideRef side) noexcept nogil
+cdef void read_line(ConversationRef conversation, SideRef side) noexcept nogil
+cdef void read_start_line(ConversationRef conversation, SideRef side) noexcept nogil
+cdef void read_header(ConversationRef conversation, SideRef side) noexcept nogil
+cdef void end_head(ConversationRef conversation, SideRef side) noexcept nogil
+cdef void end_message(ConversationRef conversation, SideRef side) noexcept nogil

@@ -14,8 +14,8 @@ from cython.cimports.idsd.flows.content.conversation import (
     PASSWORD_FIELD,
     SHORT,
     UNREADABLE,
+    ConversationRef,
     SideRef,
-    Talk,
 )
 from cython.cimports.idsd.flows.content.http import (
     BODY,
@@ -42,7 +42,7 @@ UNTIL_CLOSE = cython.declare(cython.longlong, 1 << 50)
 
 
 def read(
-    talk: Talk,
+    conversation: ConversationRef,
     side: SideRef,
     data: Bytes,
     start: cython.Py_ssize_t,
@@ -61,15 +61,15 @@ def read(
         if not found:
             return 0
         message.phase = START_LINE
-    while at < stop and message.phase != LOST and not talk.done:
+    while at < stop and message.phase != LOST and not conversation.done:
         if message.phase == BODY:
             step: cython.longlong = message.remaining
             if message.search_left:
                 step = min(step, stop - at, message.search_left)
-                web.search_body(talk, side, data, at, min(at + step, end))
+                web.search_body(conversation, side, data, at, min(at + step, end))
                 message.search_left -= step
                 if at + step > end or (not message.search_left and step < message.remaining):
-                    talk.web.response |= UNREADABLE
+                    conversation.web.response |= UNREADABLE
             at += step
             message.remaining -= step
         elif at < end:
@@ -77,38 +77,38 @@ def read(
             if at > end:
                 at = end
                 continue
-            read_line(talk, side)
+            read_line(conversation, side)
         else:
-            lose_place(talk, side)
+            handle_gap(conversation, side)
         if message.phase == BODY and (not message.search_left or not message.remaining):
             at += message.remaining
             if message.chunked:
                 message.phase = CHUNK_SIZE
             else:
-                end_message(talk, side)
+                end_message(conversation, side)
     side.next += max(at - stop, 0)
     return 0
 
 
-def lose_place(talk: Talk, side: SideRef) -> cython.void:
-    """Makes what it can of a message that has lost bytes."""
+def handle_gap(conversation: ConversationRef, side: SideRef) -> cython.void:
+    """Ends a message that has lost bytes, using the part that was seen."""
     message = cython.address(side.message)
     if side.line.length and message.phase in (START_LINE, HEADERS):
-        read_line(talk, side)
+        read_line(conversation, side)
     if not side.is_client:
-        talk.web.response |= UNREADABLE
+        conversation.web.response |= UNREADABLE
     if message.phase == HEADERS:
-        end_head(talk, side)
-    end_message(talk, side)
+        end_head(conversation, side)
+    end_message(conversation, side)
     if not side.is_client:  # the answers to these may be among the lost bytes
-        talk.web.pending_count = min(talk.web.pending_count, 1)
+        conversation.web.pending_count = min(conversation.web.pending_count, 1)
     side.line.length = 0
     message.phase = LOST
 
 
-def request_is_open(talk: Talk) -> cython.bint:
-    client = cython.address(talk.client)
-    if talk.done or client.message.phase == LOST:
+def request_is_open(conversation: ConversationRef) -> cython.bint:
+    client = cython.address(conversation.client)
+    if conversation.done or client.message.phase == LOST:
         return False
     return client.message.phase != START_LINE or client.line.length > 1 or client.seen < client.next
 
@@ -118,25 +118,25 @@ def starts_message(side: SideRef) -> cython.bint:
     return starts_request(line) if side.is_client else matched(line, 0, b"http/1.") > 0
 
 
-def read_line(talk: Talk, side: SideRef) -> cython.void:
+def read_line(conversation: ConversationRef, side: SideRef) -> cython.void:
     message = cython.address(side.message)
     line = cython.address(side.line)
     if not line.length:
         if message.phase == HEADERS:
-            end_head(talk, side)
+            end_head(conversation, side)
         elif message.phase == TRAILERS:
-            end_message(talk, side)
+            end_message(conversation, side)
     elif message.phase == HEADERS:
-        read_header(talk, side)
+        read_header(conversation, side)
     elif message.phase == START_LINE:
-        read_start_line(talk, side)
+        read_start_line(conversation, side)
     elif message.phase == CHUNK_SIZE:
         message.remaining = number(line, 0, 16)
         message.phase = BODY if message.remaining > 0 else TRAILERS
     line.length = 0
 
 
-def read_start_line(talk: Talk, side: SideRef) -> cython.void:
+def read_start_line(conversation: ConversationRef, side: SideRef) -> cython.void:
     message = cython.address(side.message)
     line = cython.address(side.line)
     if not starts_message(side):
@@ -145,15 +145,15 @@ def read_start_line(talk: Talk, side: SideRef) -> cython.void:
     message.phase = HEADERS
     message.remaining = message.recent = message.search_left = 0
     message.chunked = message.sized = False
-    talk.findings.logged_in = True  # as in the KDD data, where the web needs no password
+    conversation.findings.logged_in = True  # as in the KDD data, where the web needs no password
     if side.is_client:
-        web.read_request_line(talk, line)
+        web.read_request_line(conversation, line)
     else:
-        talk.web.status = min(number(line, next_word(line, 0), 10), 999)
-        web.start_response(talk)
+        conversation.web.status = min(number(line, next_word(line, 0), 10), 999)
+        web.start_response(conversation)
 
 
-def read_header(talk: Talk, side: SideRef) -> cython.void:
+def read_header(conversation: ConversationRef, side: SideRef) -> cython.void:
     message = cython.address(side.message)
     line = cython.address(side.line)
     value: cython.Py_ssize_t = matched(line, 0, b"content-length:")
@@ -163,30 +163,30 @@ def read_header(talk: Talk, side: SideRef) -> cython.void:
     elif matched(line, 0, b"transfer-encoding:"):
         message.chunked = contains(line, b"chunked")
     elif side.is_client:
-        web.read_request_header(talk, line)
-    elif talk.web.answered:
-        web.read_response_header(talk, line)
+        web.read_request_header(conversation, line)
+    elif conversation.web.answered:
+        web.read_response_header(conversation, line)
 
 
-def end_head(talk: Talk, side: SideRef) -> cython.void:
+def end_head(conversation: ConversationRef, side: SideRef) -> cython.void:
     message = cython.address(side.message)
-    status: cython.int = talk.web.status
-    answered: cython.int = talk.web.answered
+    status: cython.int = conversation.web.status
+    answered: cython.int = conversation.web.answered
     if side.is_client:
-        web.send_request(talk)
-        if talk.web.request & MAY_BE_FORM and message.remaining <= MAX_FORM:
+        web.send_request(conversation)
+        if conversation.web.request & MAY_BE_FORM and message.remaining <= MAX_FORM:
             message.search_left = MAX_FORM
     elif status == 101 or (answered & CONNECT and status // 100 == 2):
-        talk.done = True  # another protocol takes over
+        conversation.done = True  # another protocol takes over
         message.remaining = message.chunked = 0
     elif status < 200 or status in (204, 304) or answered & HEAD:
         message.remaining = message.chunked = 0
     else:
         if message.sized and message.remaining <= SHORT_PAGE:
-            talk.web.response |= SHORT
+            conversation.web.response |= SHORT
         if not message.sized:
             message.remaining = UNTIL_CLOSE
-        readable: cython.bint = status == 200 and not talk.web.response & UNREADABLE
+        readable: cython.bint = status == 200 and not conversation.web.response & UNREADABLE
         if readable and answered & (PASSWORD_FIELD | NAMES_ACCESS_FILE):
             message.search_left = MAX_PAGE
     if message.chunked:
@@ -194,12 +194,12 @@ def end_head(talk: Talk, side: SideRef) -> cython.void:
     elif message.remaining:
         message.phase = BODY
     else:
-        end_message(talk, side)
+        end_message(conversation, side)
     if not side.is_client and not message.search_left:
-        web.end_response(talk)
+        web.end_response(conversation)
 
 
-def end_message(talk: Talk, side: SideRef) -> cython.void:
+def end_message(conversation: ConversationRef, side: SideRef) -> cython.void:
     side.message.phase = START_LINE
     if not side.is_client:
-        web.end_response(talk)
+        web.end_response(conversation)

@@ -1,7 +1,7 @@
 """IMAP (RFC 9051) up to its login."""
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import Talk
+from cython.cimports.idsd.flows.content.conversation import ConversationRef
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
     LineRef,
@@ -15,38 +15,40 @@ from cython.cimports.idsd.flows.content.line import (
 from cython.cimports.idsd.flows.content.logins import accept, name_account, refuse
 
 
-def read_command(talk: Talk, line: LineRef) -> cython.void:
-    dialogue = cython.address(talk.dialogue)
+def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
+    dialogue = cython.address(conversation.dialogue)
     verb: cython.Py_ssize_t = next_word(line, 0)
     if word_is(line, verb, b"login|authenticate"):
-        if dialogue.open_logins and not talk.server.seen:
-            refuse(talk)
+        if dialogue.open_logins and not conversation.server.seen:
+            refuse(conversation)
         dialogue.open_logins = plus(dialogue.open_logins, 1)
         dialogue.tag_hash = word_hash(line, 0)
         if word_is(line, verb, b"login"):
-            name_account(talk, line, next_word(line, verb))
-    elif not talk.server.seen and word_is(line, verb, b"select|examine|list|status|fetch|uid"):
-        accept(talk)
-        talk.done = True
+            name_account(conversation, line, next_word(line, verb))
+    elif not conversation.server.seen and word_is(
+        line, verb, b"select|examine|list|status|fetch|uid"
+    ):
+        accept(conversation)
+        conversation.done = True
 
 
-def read_reply(talk: Talk, line: LineRef) -> cython.void:
-    dialogue = cython.address(talk.dialogue)
+def read_reply(conversation: ConversationRef, line: LineRef) -> cython.void:
+    dialogue = cython.address(conversation.dialogue)
     status: cython.Py_ssize_t = next_word(line, 0)
     if letter(line, 0) == ord("*"):
         if word_is(line, status, b"preauth|flags|list") or number(line, status, 10) >= 0:
-            talk.findings.logged_in = talk.done = True  # only mail follows
+            conversation.findings.logged_in = conversation.done = True  # only mail follows
     elif word_is(line, status, b"ok"):
         answers_login: cython.bint = (
             dialogue.open_logins and word_hash(line, 0) == dialogue.tag_hash
         )
         if answers_login or contains(line, b"logged in|login completed|authenticate completed"):
-            accept(talk)
-            talk.done = True
+            accept(conversation)
+            conversation.done = True
     elif word_is(line, status, b"no"):
         was_open: cython.bint = dialogue.open_logins > 0
         dialogue.open_logins -= was_open
-        if contains(line, b"[unavailable]|[privacyrequired]"):  # not for the password's sake
+        if contains(line, b"[unavailable]|[privacyrequired]"):  # not refused for a wrong password
             return
         if was_open or contains(line, b"authenticationfailed|authentication fail|login fail"):
-            refuse(talk)
+            refuse(conversation)

@@ -1,7 +1,7 @@
 cimport cython
 
 from idsd.common.views cimport Buffer, Bytes
-from idsd.flows.content.conversation cimport Talk
+from idsd.flows.content.conversation cimport ConversationRef
 from idsd.flows.content.findings cimport FindingsRef
 
 # A flow's slot is one of these, or a positive handle.
@@ -17,7 +17,7 @@ cdef class Inspector:
     cdef readonly int capacity, used
     cdef readonly long long evicted
     cdef Buffer conversations, held
-    cdef int free, touched
+    cdef int free, highest_handle
 
     cdef int feed(self, unsigned long long flow_id, SlotRef slot, FindingsRef findings,
                   int server_port, bint from_client, long long offset, Bytes data,
@@ -25,7 +25,7 @@ cdef class Inspector:
     cdef int close(self, unsigned long long flow_id, SlotRef slot,
                    FindingsRef findings) except -1 nogil
 
-    cdef Talk _talk(self, int handle) except NULL nogil
+    cdef ConversationRef _conversation(self, int handle) except NULL nogil
     cdef int _open(self) except -1 nogil
     cdef int _release(self, int handle) except -1 nogil
     cdef int _link(self, int handle) except -1 nogil

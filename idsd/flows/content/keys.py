@@ -25,17 +25,16 @@ AFTER_IAC = cython.declare(cython.int, 16)
 AFTER_TWO_IACS = cython.declare(cython.int, 17)
 IN_SUBOPTION = cython.declare(cython.int, 18)
 IN_SUBOPTION_AFTER_IAC = cython.declare(cython.int, 19)
-WINDOW_SIZE_REST = cython.declare(
-    cython.int, 9
-)  # rlogin sends ff ff "ss" and eight bytes (RFC 1282)
+# Rlogin sends ff ff "ss" and eight bytes (RFC 1282).
+WINDOW_SIZE_REST = cython.declare(cython.int, 9)
 
 AFTER_ESCAPE = cython.declare(cython.int, 1)
 IN_SEQUENCE = cython.declare(cython.int, 2)
 IN_TITLE = cython.declare(cython.int, 3)
 
 
-def press(side: SideRef, byte: cython.int) -> cython.int:
-    """Applies one byte to the side's line, and returns what kind of Stroke it was."""
+def apply_byte(side: SideRef, byte: cython.int) -> cython.int:
+    """Applies one byte to the side's line, and returns what kind of ByteKind it was."""
     if is_option(side, byte) or not byte:
         return PROTOCOL_BYTE
     after_return = side.after_return

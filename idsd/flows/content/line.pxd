@@ -90,7 +90,7 @@ cdef inline bint contains(LineRef line, Text choices) noexcept nogil:
     return False
 
 
-cdef inline bint spells(LineRef line, Py_ssize_t start, Py_ssize_t end, Text choices) noexcept nogil:
+cdef inline bint equals(LineRef line, Py_ssize_t start, Py_ssize_t end, Text choices) noexcept nogil:
     while choices[0] and start < end:
         if matched(line, start, choices) == end - start:
             return True
@@ -116,7 +116,7 @@ cdef inline Py_ssize_t next_word(LineRef line, Py_ssize_t at) noexcept nogil:
 
 
 cdef inline bint word_is(LineRef line, Py_ssize_t at, Text choices) noexcept nogil:
-    return spells(line, at, find(line, at, c' '), choices)
+    return equals(line, at, find(line, at, c' '), choices)
 
 
 cdef inline int digit(int byte, int base) noexcept nogil:

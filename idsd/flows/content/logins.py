@@ -1,4 +1,4 @@
-"""What all protocols record alike: accounts, verdicts on passwords, and root."""
+"""What all protocols record alike: accounts, refused and accepted logins, and root shells."""
 
 import cython
 from cython.cimports.idsd.flows.content.conversation import (
@@ -6,47 +6,49 @@ from cython.cimports.idsd.flows.content.conversation import (
     GUEST,
     ORDINARY,
     ROOT,
-    Talk,
+    ConversationRef,
 )
 from cython.cimports.idsd.flows.content.findings import IMAP, POP3, plus
-from cython.cimports.idsd.flows.content.line import LineRef, contains, find, letter, spells
+from cython.cimports.idsd.flows.content.line import LineRef, contains, equals, find, letter
 
 
-def name_account(talk: Talk, line: LineRef, at: cython.Py_ssize_t) -> cython.void:
+def name_account(
+    conversation: ConversationRef, line: LineRef, at: cython.Py_ssize_t
+) -> cython.void:
     if letter(line, at) == ord('"'):
         at += 1
     end: cython.Py_ssize_t = min(find(line, at, ord(" ")), find(line, at, ord('"')))
-    if spells(line, at, end, b"guest|anonymous|ftp|visitor"):
-        talk.account = GUEST
+    if equals(line, at, end, b"guest|anonymous|ftp|visitor"):
+        conversation.account = GUEST
         # In the KDD data a guest counts whether or not the password is right, and never in mail.
-        if talk.protocol not in (POP3, IMAP):
-            talk.findings.is_guest_login = True
-    elif spells(line, at, end, b"root|toor"):
-        talk.account = ROOT
-    elif spells(line, at, end, b"adm|admin|administrator"):
-        talk.account = ADMINISTRATOR
+        if conversation.protocol not in (POP3, IMAP):
+            conversation.findings.is_guest_login = True
+    elif equals(line, at, end, b"root|toor"):
+        conversation.account = ROOT
+    elif equals(line, at, end, b"adm|admin|administrator"):
+        conversation.account = ADMINISTRATOR
     else:
-        talk.account = ORDINARY
+        conversation.account = ORDINARY
 
 
-def refuse(talk: Talk) -> cython.void:
-    findings = talk.findings
+def refuse(conversation: ConversationRef) -> cython.void:
+    findings = conversation.findings
     findings.num_failed_logins = plus(findings.num_failed_logins, 1)
     findings.refused_logins = plus(findings.refused_logins, 1)
-    talk.awaiting_verdict = False
+    conversation.password_pending = False
 
 
-def accept(talk: Talk) -> cython.void:
-    findings = talk.findings
+def accept(conversation: ConversationRef) -> cython.void:
+    findings = conversation.findings
     findings.logged_in = findings.accepted_login = True
-    if talk.account in (ADMINISTRATOR, ROOT):
+    if conversation.account in (ADMINISTRATOR, ROOT):
         findings.is_host_login = True
-    talk.awaiting_verdict = False
+    conversation.password_pending = False
 
 
-def reach_root(talk: Talk) -> cython.void:
-    talk.findings.root_shell = True
-    talk.findings.num_root = plus(talk.findings.num_root, 1)
+def count_root(conversation: ConversationRef) -> cython.void:
+    conversation.findings.root_shell = True
+    conversation.findings.num_root = plus(conversation.findings.num_root, 1)
 
 
 def names_access_file(line: LineRef) -> cython.bint:

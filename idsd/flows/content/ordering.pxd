@@ -1,10 +1,10 @@
 from idsd.common.views cimport Buffer, Bytes
-from idsd.flows.content.conversation cimport SideRef, Talk
+from idsd.flows.content.conversation cimport SideRef, ConversationRef
 
-cdef int arrive(Talk talk, SideRef side, Buffer store, Py_ssize_t room, long long offset,
+cdef int add_segment(ConversationRef conversation, SideRef side, Buffer store, Py_ssize_t held_at, long long offset,
                 Bytes data, Py_ssize_t start, Py_ssize_t captured, Py_ssize_t length) except -1 nogil
-cdef int release(Talk talk, Bytes store, long long up_to) except -1 nogil
-cdef int hold(Talk talk, Buffer store, Py_ssize_t room, long long offset,
+cdef int release(ConversationRef conversation, Bytes store, long long up_to) except -1 nogil
+cdef int hold(ConversationRef conversation, Buffer store, Py_ssize_t held_at, long long offset,
               Bytes data, Py_ssize_t start, Py_ssize_t captured, Py_ssize_t length) except -1 nogil
-cdef int deliver(Talk talk, SideRef side, long long offset,
+cdef int deliver(ConversationRef conversation, SideRef side, long long offset,
                  Bytes data, Py_ssize_t start, Py_ssize_t captured, Py_ssize_t length) except -1 nogil

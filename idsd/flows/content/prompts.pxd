@@ -7,6 +7,6 @@ cdef enum Prompt:
     SHELL_PROMPT
 
 cdef int login_prompt(LineRef line) noexcept nogil
-cdef int last_sign(LineRef line) noexcept nogil
+cdef int last_symbol(LineRef line) noexcept nogil
 cdef bint is_shell_prompt(LineRef line) noexcept nogil
 cdef Py_ssize_t leading_prompt(LineRef line) noexcept nogil

@@ -14,22 +14,22 @@ def login_prompt(line: LineRef) -> cython.int:
     return NO_PROMPT
 
 
-def last_sign(line: LineRef) -> cython.int:
+def last_symbol(line: LineRef) -> cython.int:
     last: cython.int = letter(line, line.length - 1)
     return letter(line, line.length - 2) if last == ord(" ") else last
 
 
 def is_shell_prompt(line: LineRef) -> cython.bint:
     """Whether a line at which the server has stopped to wait is a shell's prompt."""
-    sign: cython.int = last_sign(line)
+    symbol: cython.int = last_symbol(line)
     before: cython.int = letter(
-        line, line.length - (2 if letter(line, line.length - 1) == sign else 3)
+        line, line.length - (2 if letter(line, line.length - 1) == symbol else 3)
     )
-    if sign == ord("#"):
+    if symbol == ord("#"):
         return before not in b"#=-*"  # a progress bar, or a database's prompt
-    if sign == ord("%"):
+    if symbol == ord("%"):
         return digit(before, 10) < 0 or leading_prompt(line) > 0  # or else a percentage
-    return sign in b"$>"
+    return symbol in b"$>"
 
 
 def leading_prompt(line: LineRef) -> cython.Py_ssize_t:
@@ -39,9 +39,9 @@ def leading_prompt(line: LineRef) -> cython.Py_ssize_t:
     """
     start: cython.Py_ssize_t = find(line, 0, ord("]")) if letter(line, 0) == ord("[") else 0
     end: cython.Py_ssize_t = find(line, start, ord(" "))
-    sign: cython.int = letter(line, end - 1)
+    symbol: cython.int = letter(line, end - 1)
     if end == line.length:
         return 0
-    if sign == ord("#"):
+    if symbol == ord("#"):
         return end + 1 if find(line, 0, ord("@")) < end or starts(line, b"bash-|sh-") else 0
-    return end + 1 if sign in b"$%" and digit(letter(line, 0), 10) < 0 else 0
+    return end + 1 if symbol in b"$%" and digit(letter(line, 0), 10) < 0 else 0

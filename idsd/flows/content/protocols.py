@@ -11,7 +11,7 @@ from cython.cimports.idsd.flows.content import (
     telnet,
     web,
 )
-from cython.cimports.idsd.flows.content.conversation import SideRef, Talk
+from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef
 from cython.cimports.idsd.flows.content.findings import (
     FTP,
     HTTP,
@@ -30,38 +30,42 @@ from cython.cimports.idsd.flows.content.recognition import UNDECIDED, recognise
 
 
 def read(
-    talk: Talk,
+    conversation: ConversationRef,
     side: SideRef,
     data: Bytes,
     start: cython.Py_ssize_t,
     captured: cython.Py_ssize_t,
     length: cython.Py_ssize_t,
 ) -> cython.int:
-    if talk.protocol == UNKNOWN:
-        choose(talk, side, data, start, captured)
-    if talk.protocol == HTTP:
-        return http.read(talk, side, data, start, captured, length)
-    if talk.protocol == SSH:
-        return ssh.read(talk, side, data, start, captured, length)
-    if talk.protocol in (FTP, SMTP, POP3, IMAP):
-        return dialogues.read(talk, side, data, start, captured, length)
-    if talk.protocol in (TELNET, RLOGIN, RSH):
+    if conversation.protocol == UNKNOWN:
+        choose_protocol(conversation, side, data, start, captured)
+    if conversation.protocol == HTTP:
+        return http.read(conversation, side, data, start, captured, length)
+    if conversation.protocol == SSH:
+        return ssh.read(conversation, side, data, start, captured, length)
+    if conversation.protocol in (FTP, SMTP, POP3, IMAP):
+        return dialogues.read(conversation, side, data, start, captured, length)
+    if conversation.protocol in (TELNET, RLOGIN, RSH):
         for at in range(start, start + captured):
-            if talk.done:
+            if conversation.done:
                 break
-            if talk.protocol == RSH:
-                rservices.read_byte(talk, side, data[at])
+            if conversation.protocol == RSH:
+                rservices.read_byte(conversation, side, data[at])
             else:
-                telnet.read_byte(talk, side, data[at])
+                telnet.read_byte(conversation, side, data[at])
     if captured < length:
-        miss(talk, side, length - captured)
+        handle_gap(conversation, side, length - captured)
     return 0
 
 
-def choose(
-    talk: Talk, side: SideRef, data: Bytes, start: cython.Py_ssize_t, captured: cython.Py_ssize_t
+def choose_protocol(
+    conversation: ConversationRef,
+    side: SideRef,
+    data: Bytes,
+    start: cython.Py_ssize_t,
+    captured: cython.Py_ssize_t,
 ) -> cython.int:
-    """Sets the protocol, or lets go. Too short an opening stays in the line, to be continued."""
+    """Sets the protocol, or ends the inspection. Too few bytes wait in the line for more."""
     line = cython.address(side.line)
     before: cython.Py_ssize_t = line.length
     end: cython.Py_ssize_t = start + min(captured, MAX_LINE)
@@ -71,42 +75,42 @@ def choose(
             append(line, ord("\n"))
         if side.is_client:  # only a server's banner may take several lines to show its kind
             break
-    protocol: cython.int = recognise(line, side.is_client, talk.server_port)
+    protocol: cython.int = recognise(line, side.is_client, conversation.server_port)
     if protocol != UNDECIDED:
         shorten(line, before)
-        talk.protocol = protocol
-        talk.done = protocol in (UNKNOWN, TLS)
+        conversation.protocol = protocol
+        conversation.done = protocol in (UNKNOWN, TLS)
         if protocol != RSH:  # too many protocols start with a zero byte to be sure yet
-            talk.findings.application = protocol
+            conversation.findings.application = protocol
     return 0
 
 
-def miss(talk: Talk, side: SideRef, size: cython.longlong) -> cython.void:
+def handle_gap(conversation: ConversationRef, side: SideRef, size: cython.longlong) -> cython.void:
     """The next `size` bytes of this direction were not captured."""
-    if talk.protocol == HTTP:
-        http.lose_place(talk, side)
-    elif talk.protocol == SSH:
-        ssh.miss(talk, side, size)
-    elif talk.protocol in (FTP, SMTP, POP3, IMAP):
-        dialogues.end_line(talk, side)
-        talk.dialogue.unanswered = 0
-    elif talk.protocol in (TELNET, RLOGIN):
+    if conversation.protocol == HTTP:
+        http.handle_gap(conversation, side)
+    elif conversation.protocol == SSH:
+        ssh.handle_gap(conversation, side, size)
+    elif conversation.protocol in (FTP, SMTP, POP3, IMAP):
+        dialogues.end_line(conversation, side)
+        conversation.dialogue.unanswered = 0
+    elif conversation.protocol in (TELNET, RLOGIN):
         side.option_state = side.escape_state = 0
         if side.is_client:
-            talk.terminal.explained = True  # the missing keys may have been `su`
-    elif talk.protocol == RSH or side.line.length:
-        talk.done = True
+            conversation.terminal.root_explained = True  # the missing keys may have been `su`
+    elif conversation.protocol == RSH or side.line.length:
+        conversation.done = True
 
 
-def finish(talk: Talk) -> cython.void:
-    if talk.done:
+def finish(conversation: ConversationRef) -> cython.void:
+    if conversation.done:
         return
-    if talk.protocol == HTTP:
-        web.end_response(talk)
-        web.claim_early_response(talk)
-    elif talk.protocol == SSH:
-        ssh_logins.finish(talk)
-    elif talk.protocol in (TELNET, RLOGIN):
-        telnet.finish(talk)
-    elif talk.protocol in (FTP, SMTP, POP3, IMAP):
-        dialogues.end_line(talk, cython.address(talk.server))
+    if conversation.protocol == HTTP:
+        web.end_response(conversation)
+        web.claim_early_response(conversation)
+    elif conversation.protocol == SSH:
+        ssh_logins.finish(conversation)
+    elif conversation.protocol in (TELNET, RLOGIN):
+        telnet.finish(conversation)
+    elif conversation.protocol in (FTP, SMTP, POP3, IMAP):
+        dialogues.end_line(conversation, cython.address(conversation.server))

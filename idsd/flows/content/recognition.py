@@ -27,9 +27,8 @@ from cython.cimports.idsd.flows.content.line import (
 )
 from cython.cimports.idsd.flows.content.recognition import UNDECIDED
 
-MAX_OPENING = cython.declare(
-    cython.int, 32
-)  # printable bytes that may come before a protocol shows itself
+# Printable bytes that may come before a protocol shows itself.
+MAX_OPENING = cython.declare(cython.int, 32)
 IAC = cython.declare(cython.int, 255)
 WILL = cython.declare(cython.int, 251)
 
@@ -85,7 +84,7 @@ def by_server(opening: LineRef, server_port: cython.int) -> cython.int:
     if starts(opening, b"http/1."):
         return HTTP
     if starts(opening, b"220 |220-"):
-        # The two greet alike. Their parsers hand over to each other if this guess is wrong.
+        # FTP and SMTP have the same greeting. dialogues.py corrects a wrong guess.
         return SMTP if by_port(server_port) == SMTP else FTP
     if starts(opening, b"+ok"):
         return POP3

@@ -6,10 +6,15 @@ rexec    error port   account         password   command
 """
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import ROOT, SideRef, Talk, mute
+from cython.cimports.idsd.flows.content.conversation import (
+    ROOT,
+    ConversationRef,
+    SideRef,
+    skip_rest,
+)
 from cython.cimports.idsd.flows.content.findings import RLOGIN
 from cython.cimports.idsd.flows.content.line import LineRef, append, find, number
-from cython.cimports.idsd.flows.content.logins import accept, name_account, reach_root, refuse
+from cython.cimports.idsd.flows.content.logins import accept, count_root, name_account, refuse
 from cython.cimports.idsd.flows.content.shell import run_commands
 
 REXEC_PORT = cython.declare(cython.int, 512)
@@ -18,44 +23,44 @@ FIELDS = cython.declare(cython.int, 4)
 MAX_NAME = cython.declare(cython.int, 64)
 
 
-def read_byte(talk: Talk, side: SideRef, byte: cython.int) -> cython.void:
+def read_byte(conversation: ConversationRef, side: SideRef, byte: cython.int) -> cython.void:
     line = cython.address(side.line)
-    fields: cython.int = talk.terminal.fields
+    fields: cython.int = conversation.terminal.fields
     if not side.is_client:
-        # The server's first byte is its verdict. What follows is the command's own data.
+        # The server's first byte accepts or refuses. What follows is the command's own data.
         if fields == FIELDS and byte == 0:
-            accept(talk)
-            if talk.account == ROOT:
-                reach_root(talk)
+            accept(conversation)
+            if conversation.account == ROOT:
+                count_root(conversation)
         elif fields == FIELDS and byte == 1:
-            refuse(talk)
-        talk.done = True
+            refuse(conversation)
+        conversation.done = True
     elif fields == FIELDS:
-        mute(side)
+        skip_rest(side)
     elif byte == 0:
-        read_field(talk, line)
+        read_field(conversation, line)
         line.length = 0
     elif fields == FIELDS - 1 or (32 <= byte < 127 and line.length < MAX_NAME):
         append(line, byte)
     else:
-        talk.done = True
+        conversation.done = True
 
 
-def read_field(talk: Talk, line: LineRef) -> cython.void:
-    terminal = cython.address(talk.terminal)
+def read_field(conversation: ConversationRef, line: LineRef) -> cython.void:
+    terminal = cython.address(conversation.terminal)
     terminal.fields += 1
     if terminal.fields == 1:
         terminal.has_error_port = line.length > 0
     elif not line.length:
-        talk.done = True
-    elif terminal.fields == (2 if talk.server_port == REXEC_PORT else 3):
-        name_account(talk, line, 0)
+        conversation.done = True
+    elif terminal.fields == (2 if conversation.server_port == REXEC_PORT else 3):
+        name_account(conversation, line, 0)
     elif terminal.fields == FIELDS:
         has_speed: cython.bint = number(line, find(line, 0, ord("/")) + 1, 10) > 0
         is_terminal: cython.bint = has_speed and find(line, 0, ord(" ")) == line.length
-        if talk.server_port == RLOGIN_PORT or (is_terminal and not terminal.has_error_port):
-            talk.protocol = RLOGIN
+        if conversation.server_port == RLOGIN_PORT or (is_terminal and not terminal.has_error_port):
+            conversation.protocol = RLOGIN
             terminal.typed_lines = 1  # the name
         else:
-            run_commands(talk, line, 0)
-        talk.findings.application = talk.protocol
+            run_commands(conversation, line, 0)
+        conversation.findings.application = conversation.protocol

@@ -1,42 +1,44 @@
 """Counts what a logged-in user types and what the shell answers."""
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import ROOT, Talk
+from cython.cimports.idsd.flows.content.conversation import ROOT, ConversationRef
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
     LineRef,
     contains,
+    equals,
     find,
     has_at,
     letter,
     next_word,
     skip_spaces,
-    spells,
     starts,
     word_is,
 )
-from cython.cimports.idsd.flows.content.logins import accept, names_access_file, reach_root
+from cython.cimports.idsd.flows.content.logins import accept, count_root, names_access_file
 
 MAX_SU_ATTEMPTED = cython.declare(cython.int, 2)  # as in the KDD data
 
 
-def run_commands(talk: Talk, line: LineRef, at: cython.Py_ssize_t) -> cython.void:
-    findings = talk.findings
+def run_commands(
+    conversation: ConversationRef, line: LineRef, at: cython.Py_ssize_t
+) -> cython.void:
+    findings = conversation.findings
     if names_access_file(line):
         findings.num_access_files = plus(findings.num_access_files, 1)
     if switches_user(line, at):
-        talk.terminal.explained = True
-    talk.terminal.asked_identity = False
+        conversation.terminal.root_explained = True
+    conversation.terminal.asked_identity = False
     while at < line.length:
         end: cython.Py_ssize_t = command_end(line, at)
-        run_command(talk, line, skip_spaces(line, at), end)
+        run_command(conversation, line, skip_spaces(line, at), end)
         at = end + 1
 
 
 def run_command(
-    talk: Talk, line: LineRef, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    conversation: ConversationRef, line: LineRef, start: cython.Py_ssize_t, end: cython.Py_ssize_t
 ) -> cython.void:
-    findings = talk.findings
+    findings = conversation.findings
     name: cython.Py_ssize_t = program_start(line, start, end)
     name_end: cython.Py_ssize_t = min(find(line, name, ord(" ")), end)
     argument: cython.Py_ssize_t = skip_spaces(line, name_end)
@@ -44,19 +46,19 @@ def run_command(
         argument = next_word(line, argument)
 
     hot = has_at(line, start, b"./|../|~/|/tmp/|/var/tmp/|/dev/shm/")
-    creates = spells(line, name, name_end, b"cp|mv|ln|touch|mkdir|tee|dd|vi|vim|nano|pico|emacs")
-    if spells(line, name, name_end, b"cc|gcc|g++|clang|as|ld|make|wget|curl|tftp"):
+    creates = equals(line, name, name_end, b"cp|mv|ln|touch|mkdir|tee|dd|vi|vim|nano|pico|emacs")
+    if equals(line, name, name_end, b"cc|gcc|g++|clang|as|ld|make|wget|curl|tftp"):
         hot = creates = True
-    elif spells(line, name, name_end, b"chmod|chown|nc|ncat|insmod|loadmodule|useradd|adduser"):
+    elif equals(line, name, name_end, b"chmod|chown|nc|ncat|insmod|loadmodule|useradd|adduser"):
         hot = True
-    elif spells(line, name, name_end, b"cd"):
+    elif equals(line, name, name_end, b"cd"):
         hot = has_at(line, argument, b"/etc|/bin|/sbin|/usr|/lib|/var|/dev|/proc|/boot|/root")
-    elif spells(line, name, name_end, b"sh|bash|dash|ash|csh|tcsh|ksh|zsh"):
+    elif equals(line, name, name_end, b"sh|bash|dash|ash|csh|tcsh|ksh|zsh"):
         findings.num_shells = plus(findings.num_shells, 1)
-    elif spells(line, name, name_end, b"id|whoami"):
-        talk.terminal.asked_identity = argument >= end
-    elif spells(line, name, name_end, b"sudo|doas") or (
-        spells(line, name, name_end, b"su") and (argument >= end or has_at(line, argument, b"root"))
+    elif equals(line, name, name_end, b"id|whoami"):
+        conversation.terminal.asked_identity = argument >= end
+    elif equals(line, name, name_end, b"sudo|doas") or (
+        equals(line, name, name_end, b"su") and (argument >= end or has_at(line, argument, b"root"))
     ):
         findings.su_attempted = min(findings.su_attempted + 1, MAX_SU_ATTEMPTED)
 
@@ -72,7 +74,7 @@ def switches_user(line: LineRef, at: cython.Py_ssize_t) -> cython.bint:
     while at < line.length:
         end: cython.Py_ssize_t = command_end(line, at)
         name: cython.Py_ssize_t = program_start(line, skip_spaces(line, at), end)
-        if spells(
+        if equals(
             line,
             name,
             min(find(line, name, ord(" ")), end),
@@ -106,42 +108,42 @@ def program_start(
     return name
 
 
-def read_result(talk: Talk, line: LineRef) -> cython.void:
-    findings = talk.findings
-    if talk.terminal.asked_identity and (
+def read_result(conversation: ConversationRef, line: LineRef) -> cython.void:
+    findings = conversation.findings
+    if conversation.terminal.asked_identity and (
         starts(line, b"uid=0(")
         or (starts(line, b"uid=") and contains(line, b" euid=0("))
-        or spells(line, 0, line.length, b"root")
+        or equals(line, 0, line.length, b"root")
     ):
-        talk.terminal.asked_identity = False
-        become_root(talk)
+        conversation.terminal.asked_identity = False
+        become_root(conversation)
     elif contains(
         line, b"not found|no such file|segmentation fault|illegal instruction|jumping to address"
     ):
         findings.num_compromised = plus(findings.num_compromised, 1)
 
 
-def see_shell_prompt(talk: Talk, sign: cython.int) -> cython.void:
-    terminal = cython.address(talk.terminal)
-    if talk.awaiting_verdict:
-        if sign == ord("#"):
-            talk.findings.is_host_login = True
-        accept(talk)
+def see_shell_prompt(conversation: ConversationRef, symbol: cython.int) -> cython.void:
+    terminal = cython.address(conversation.terminal)
+    if conversation.password_pending:
+        if symbol == ord("#"):
+            conversation.findings.is_host_login = True
+        accept(conversation)
     # A ">" says nothing about the user: routers, programs and unfinished commands show it.
-    if sign == ord("#"):
-        talk.findings.logged_in = True
-        become_root(talk)
-    elif sign != ord(">"):
-        talk.findings.logged_in = terminal.was_ordinary = True
+    if symbol == ord("#"):
+        conversation.findings.logged_in = True
+        become_root(conversation)
+    elif symbol != ord(">"):
+        conversation.findings.logged_in = terminal.was_ordinary = True
         if not terminal.typed_ahead:
-            terminal.explained = False
+            terminal.root_explained = False
 
 
-def become_root(talk: Talk) -> cython.void:
-    findings = talk.findings
-    terminal = cython.address(talk.terminal)
-    was_root: cython.bint = findings.root_shell or talk.account == ROOT
-    if terminal.was_ordinary and not terminal.explained and not was_root:
+def become_root(conversation: ConversationRef) -> cython.void:
+    findings = conversation.findings
+    terminal = cython.address(conversation.terminal)
+    was_root: cython.bint = findings.root_shell or conversation.account == ROOT
+    if terminal.was_ordinary and not terminal.root_explained and not was_root:
         findings.escalated = True
         findings.num_compromised = plus(findings.num_compromised, 1)
-    reach_root(talk)
+    count_root(conversation)

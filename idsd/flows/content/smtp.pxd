@@ -1,5 +1,5 @@
-from idsd.flows.content.conversation cimport Talk
+from idsd.flows.content.conversation cimport ConversationRef
 from idsd.flows.content.line cimport LineRef
 
-cdef void read_command(Talk talk, LineRef line) noexcept nogil
-cdef void read_reply(Talk talk, LineRef line) noexcept nogil
+cdef void read_command(ConversationRef conversation, LineRef line) noexcept nogil
+cdef void read_reply(ConversationRef conversation, LineRef line) noexcept nogil

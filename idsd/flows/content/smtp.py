@@ -1,7 +1,7 @@
 """SMTP (RFC 5321) and its AUTH command (RFC 4954)."""
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import Talk, mute
+from cython.cimports.idsd.flows.content.conversation import ConversationRef, skip_rest
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
     LineRef,
@@ -14,19 +14,19 @@ from cython.cimports.idsd.flows.content.line import (
 from cython.cimports.idsd.flows.content.logins import accept, names_access_file, refuse
 
 
-def read_command(talk: Talk, line: LineRef) -> cython.void:
-    findings = talk.findings
-    unanswered: cython.bint = talk.awaiting_verdict and not talk.server.seen
+def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
+    findings = conversation.findings
+    unanswered: cython.bint = conversation.password_pending and not conversation.server.seen
     if word_is(line, 0, b"ehlo|helo|lhlo"):
         findings.logged_in = True  # as in the KDD data, where mail needs no password
     elif word_is(line, 0, b"auth"):
         if unanswered:
-            refuse(talk)
-        talk.awaiting_verdict = True
+            refuse(conversation)
+        conversation.password_pending = True
     elif word_is(line, 0, b"mail|rcpt"):
         findings.logged_in = True
         if unanswered:
-            accept(talk)
+            accept(conversation)
         if find(line, 0, ord("|")) < line.length:  # delivery to a program
             findings.hot = plus(findings.hot, 1)
         findings.num_access_files = plus(findings.num_access_files, names_access_file(line))
@@ -35,18 +35,18 @@ def read_command(talk: Talk, line: LineRef) -> cython.void:
         findings.num_root = plus(findings.num_root, word_is(line, next_word(line, 0), b"root"))
     elif word_is(line, 0, b"data|bdat"):
         # Whatever logins follow the mail, the server's replies alone show them.
-        mute(cython.address(talk.client))
+        skip_rest(cython.address(conversation.client))
 
 
-def read_reply(talk: Talk, line: LineRef) -> cython.void:
+def read_reply(conversation: ConversationRef, line: LineRef) -> cython.void:
     if letter(line, 3) == ord("-"):  # more lines follow
         return
     code: cython.longlong = number(line, 0, 10)
     if code == 535:
-        refuse(talk)
+        refuse(conversation)
     elif code == 235:
-        accept(talk)
+        accept(conversation)
     elif code == 250:
-        talk.findings.logged_in = True
-    elif code == 220 and talk.dialogue.asked_tls and talk.findings.logged_in:
-        talk.done = True
+        conversation.findings.logged_in = True
+    elif code == 220 and conversation.dialogue.asked_tls and conversation.findings.logged_in:
+        conversation.done = True

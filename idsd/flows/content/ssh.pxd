@@ -1,5 +1,5 @@
 from idsd.common.views cimport Bytes
-from idsd.flows.content.conversation cimport SideRef, Talk
+from idsd.flows.content.conversation cimport SideRef, ConversationRef
 
 cdef enum Phase:
     BANNER = 0
@@ -7,8 +7,8 @@ cdef enum Phase:
     ENCRYPTED
     LOST
 
-cdef int read(Talk talk, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
+cdef int read(ConversationRef conversation, SideRef side, Bytes data, Py_ssize_t start, Py_ssize_t captured,
               Py_ssize_t length) except -1 nogil
-cdef void miss(Talk talk, SideRef side, long long size) noexcept nogil
+cdef void handle_gap(ConversationRef conversation, SideRef side, long long size) noexcept nogil
 cdef long long read_header(SideRef side) noexcept nogil
 cdef int assume_newkeys(SideRef side) noexcept nogil

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.idsd.common.views import Bytes
-from cython.cimports.idsd.flows.content.conversation import SideRef, Talk
+from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef
 from cython.cimports.idsd.flows.content.line import append, starts, take
 from cython.cimports.idsd.flows.content.ssh import BANNER, ENCRYPTED, KEY_EXCHANGE, LOST
 from cython.cimports.idsd.flows.content.ssh_logins import read_encrypted
@@ -19,7 +19,7 @@ LAST_TRANSPORT_TYPE = cython.declare(cython.int, 49)
 
 
 def read(
-    talk: Talk,
+    conversation: ConversationRef,
     side: SideRef,
     data: Bytes,
     start: cython.Py_ssize_t,
@@ -40,7 +40,9 @@ def read(
             at = take(line, data, at, end)
             if at < end:
                 side.ssh_phase = KEY_EXCHANGE if starts(line, b"ssh-") else BANNER
-                talk.done = starts(line, b"ssh-1.3|ssh-1.5")  # the first version differs throughout
+                conversation.done = starts(
+                    line, b"ssh-1.3|ssh-1.5"
+                )  # the first version differs throughout
                 line.length = 0
                 at += 1
         else:
@@ -50,15 +52,19 @@ def read(
                 at += read_header(side)
 
     if side.ssh_phase in (BANNER, LOST):
-        other = cython.address(talk.server) if side.is_client else cython.address(talk.client)
-        talk.ssh.lost_segments += was_lost
+        other = (
+            cython.address(conversation.server)
+            if side.is_client
+            else cython.address(conversation.client)
+        )
+        conversation.ssh.lost_segments += was_lost
         endless_banner: cython.bint = side.ssh_phase == BANNER and side.next > MAX_PACKET
-        talk.done |= endless_banner or talk.ssh.lost_segments > MAX_LOST_SEGMENTS
+        conversation.done |= endless_banner or conversation.ssh.lost_segments > MAX_LOST_SEGMENTS
         if was_lost and (other.ssh_phase == ENCRYPTED or length <= MAX_FIRST_ENCRYPTED):
             side.ssh_phase = ENCRYPTED
             at = start
-    if side.ssh_phase == ENCRYPTED and at < stop and not talk.done:
-        read_encrypted(talk, side.is_client, min(stop - at, MAX_PACKET))
+    if side.ssh_phase == ENCRYPTED and at < stop and not conversation.done:
+        read_encrypted(conversation, side.is_client, min(stop - at, MAX_PACKET))
     side.next += max(at - stop, 0)
     return 0
 
@@ -91,9 +97,9 @@ def assume_newkeys(side: SideRef) -> cython.int:
     return NEWKEYS_SIZE if follows_reply else 0
 
 
-def miss(talk: Talk, side: SideRef, size: cython.longlong) -> cython.void:
+def handle_gap(conversation: ConversationRef, side: SideRef, size: cython.longlong) -> cython.void:
     if side.ssh_phase == ENCRYPTED:  # the size is all that would have been read anyway
-        read_encrypted(talk, side.is_client, min(size, MAX_PACKET))
+        read_encrypted(conversation, side.is_client, min(size, MAX_PACKET))
     else:
         side.ssh_phase = LOST
         side.line.length = 0

@@ -15,8 +15,8 @@ from cython.cimports.idsd.flows.content.conversation import (
     SHORT,
     STALE_NONCE,
     UNREADABLE,
+    ConversationRef,
     SideRef,
-    Talk,
 )
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
@@ -39,34 +39,34 @@ from cython.cimports.idsd.flows.content.logins import accept, refuse
 MAX_PENDING = cython.declare(cython.int, 8)  # as many bytes as `pending` has
 
 
-def read_request_line(talk: Talk, line: LineRef) -> cython.void:
-    talk.web.request = 0
+def read_request_line(conversation: ConversationRef, line: LineRef) -> cython.void:
+    conversation.web.request = 0
     if matched(line, 0, b"head "):
-        talk.web.request = HEAD
+        conversation.web.request = HEAD
     elif matched(line, 0, b"connect "):
-        talk.web.request = CONNECT
+        conversation.web.request = CONNECT
     if find(line, 0, ord("%")) < line.length:
         unescape(line)
-    findings = talk.findings
-    climbs: cython.bint = False
+    findings = conversation.findings
+    has_traversal: cython.bint = False
     for at in range(line.length):
         byte: cython.int = line.text[at]
         if byte == ord("/"):
-            climbs |= matched(line, at, b"/../../") > 0
-            read_path(talk, line, at + 1)
+            has_traversal |= matched(line, at, b"/../../") > 0
+            read_path(conversation, line, at + 1)
         elif byte in b"?&" and has_at(line, at + 1, b"password=|passwd=|pass=|pwd="):
-            talk.web.request |= PASSWORD_FIELD
-    findings.hot = plus(findings.hot, climbs)
+            conversation.web.request |= PASSWORD_FIELD
+    findings.hot = plus(findings.hot, has_traversal)
     if matched(line, next_word(line, 0), b"////////////////"):  # scored as KDD scores `back`
         findings.hot = plus(findings.hot, 2)
         findings.num_compromised = plus(findings.num_compromised, 1)
 
 
-def read_path(talk: Talk, line: LineRef, at: cython.Py_ssize_t) -> cython.void:
-    findings = talk.findings
+def read_path(conversation: ConversationRef, line: LineRef, at: cython.Py_ssize_t) -> cython.void:
+    findings = conversation.findings
     first: cython.int = letter(line, at)
     if first in b"e." and has_at(line, at, b"etc/passwd|etc/shadow|.htpasswd|.rhosts|.ssh/"):
-        talk.web.request |= NAMES_ACCESS_FILE
+        conversation.web.request |= NAMES_ACCESS_FILE
         findings.num_access_files = plus(findings.num_access_files, 1)
         findings.hot = plus(findings.hot, 1)
     elif first in b"bc" and has_at(line, at, b"bin/sh |bin/sh+|bin/bash|bin/cat |bin/cat+|cmd.exe"):
@@ -89,10 +89,10 @@ def unescape(line: LineRef) -> cython.void:
     shorten(line, size)
 
 
-def read_request_header(talk: Talk, line: LineRef) -> cython.void:
+def read_request_header(conversation: ConversationRef, line: LineRef) -> cython.void:
     if matched(line, 0, b"content-type:"):
         if contains(line, b"form|json"):
-            talk.web.request |= MAY_BE_FORM
+            conversation.web.request |= MAY_BE_FORM
         return
     value: cython.Py_ssize_t = matched(line, 0, b"authorization:") or matched(
         line, 0, b"proxy-authorization:"
@@ -103,58 +103,69 @@ def read_request_header(talk: Talk, line: LineRef) -> cython.void:
     # Other schemes take several legs or expire, so their 401 says nothing about a password.
     # "Og==" is an empty name and password, with which clients ask for a challenge.
     if has_at(line, value, b"basic |digest ") and not has_at(line, value, b"basic og=="):
-        talk.web.request |= CREDENTIALS if letter(line, 0) == ord("a") else PROXY_CREDENTIALS
+        conversation.web.request |= (
+            CREDENTIALS if letter(line, 0) == ord("a") else PROXY_CREDENTIALS
+        )
 
 
-def send_request(talk: Talk) -> cython.void:
-    talk.web.pending = talk.web.pending << 8 | talk.web.request
-    talk.web.pending_count = min(talk.web.pending_count + 1, MAX_PENDING)
+def send_request(conversation: ConversationRef) -> cython.void:
+    conversation.web.pending = conversation.web.pending << 8 | conversation.web.request
+    conversation.web.pending_count = min(conversation.web.pending_count + 1, MAX_PENDING)
 
 
-def oldest_request(talk: Talk) -> cython.int:
-    talk.web.pending_count -= 1
-    return talk.web.pending >> 8 * talk.web.pending_count & 0xFF
+def oldest_request(conversation: ConversationRef) -> cython.int:
+    conversation.web.pending_count -= 1
+    return conversation.web.pending >> 8 * conversation.web.pending_count & 0xFF
 
 
-def start_response(talk: Talk) -> cython.void:
-    web = cython.address(talk.web)
+def start_response(conversation: ConversationRef) -> cython.void:
+    web = cython.address(conversation.web)
     web.answered = web.response = 0
     if web.status < 200:  # the real answer is still to come
         return
     if web.pending_count > 1:
-        claim_early_response(talk)
+        claim_early_response(conversation)
     web.unclaimed_status = 0 if web.pending_count else web.status
     if web.pending_count:
-        web.answered = oldest_request(talk)
+        web.answered = oldest_request(conversation)
 
 
-def claim_early_response(talk: Talk) -> cython.void:
+def claim_early_response(conversation: ConversationRef) -> cython.void:
     """Pairs a request that stayed unanswered with a response that was captured before it."""
-    if talk.web.unclaimed_status and talk.web.pending_count:
-        judge_login(talk, oldest_request(talk), talk.web.unclaimed_status, UNREADABLE)
-        talk.web.unclaimed_status = 0
+    if conversation.web.unclaimed_status and conversation.web.pending_count:
+        judge_login(
+            conversation,
+            oldest_request(conversation),
+            conversation.web.unclaimed_status,
+            UNREADABLE,
+        )
+        conversation.web.unclaimed_status = 0
 
 
-def read_response_header(talk: Talk, line: LineRef) -> cython.void:
+def read_response_header(conversation: ConversationRef, line: LineRef) -> cython.void:
     if matched(line, 0, b"set-cookie:"):
-        talk.web.response |= SETS_COOKIE
+        conversation.web.response |= SETS_COOKIE
     elif matched(line, 0, b"content-encoding:") and not contains(line, b"identity"):
-        talk.web.response |= UNREADABLE
-    elif matched(line, 0, b"location:") and talk.web.answered & PASSWORD_FIELD:
+        conversation.web.response |= UNREADABLE
+    elif matched(line, 0, b"location:") and conversation.web.answered & PASSWORD_FIELD:
         path: cython.Py_ssize_t = skip_spaces(line, find(line, 0, ord(":")) + 1)
         if has_at(line, path, b"http://|https://"):
             path = find(line, find(line, path, ord("/")) + 2, ord("/"))
         for at in range(path, line.length):
             if has_at(line, at, b"login|logon|signin|sign_in|sign-in|error|fail"):
-                talk.web.response |= 0 if contains(line, b"success") else BACK_TO_FORM
+                conversation.web.response |= 0 if contains(line, b"success") else BACK_TO_FORM
     elif starts(line, b"www-authenticate:|proxy-authenticate:") and contains(
         line, b'stale=true|stale="true'
     ):
-        talk.web.response |= STALE_NONCE
+        conversation.web.response |= STALE_NONCE
 
 
 def search_body(
-    talk: Talk, side: SideRef, data: Bytes, start: cython.Py_ssize_t, end: cython.Py_ssize_t
+    conversation: ConversationRef,
+    side: SideRef,
+    data: Bytes,
+    start: cython.Py_ssize_t,
+    end: cython.Py_ssize_t,
 ) -> cython.int:
     recent: cython.ulonglong = side.message.recent
     for at in range(start, end):
@@ -162,15 +173,15 @@ def search_body(
         if byte in b"\"' \\":  # so that one spelling fits HTML, JSON and multipart forms
             continue
         if side.is_client and byte in b"=:\r":
-            search_form(talk, recent)
+            search_form(conversation, recent)
         recent = recent << 8 | byte
         if not side.is_client and byte in b"wdtg:":
-            search_page(talk, recent)
+            search_page(conversation, recent)
     side.message.recent = recent
     return 0
 
 
-def search_form(talk: Talk, name: cython.ulonglong) -> cython.void:
+def search_form(conversation: ConversationRef, name: cython.ulonglong) -> cython.void:
     if ends_with(name, b"bypass") or ends_with(name, b"compass"):
         return
     is_password: cython.bint = (
@@ -181,12 +192,12 @@ def search_form(talk: Talk, name: cython.ulonglong) -> cython.void:
         or ends_with(name, b"&pw")
         or ends_with(name, b"sword%5d")
     )
-    if is_password and talk.web.pending_count:
-        talk.web.pending |= PASSWORD_FIELD
+    if is_password and conversation.web.pending_count:
+        conversation.web.pending |= PASSWORD_FIELD
 
 
-def search_page(talk: Talk, recent: cython.ulonglong) -> cython.void:
-    web = cython.address(talk.web)
+def search_page(conversation: ConversationRef, recent: cython.ulonglong) -> cython.void:
+    web = cython.address(conversation.web)
     asks_password: cython.bint = ends_with(recent, b"pe=passw") or ends_with(recent, b"me=passw")
     if asks_password or (
         web.response & SHORT
@@ -199,7 +210,7 @@ def search_page(talk: Talk, recent: cython.ulonglong) -> cython.void:
     ):  # <input type="password" name="password">
         web.response |= BACK_TO_FORM
     elif web.answered & NAMES_ACCESS_FILE and ends_with(recent, b":0:0:"):  # root's entry
-        talk.findings.root_shell = True
+        conversation.findings.root_shell = True
 
 
 def ends_with(recent: cython.ulonglong, text: Text) -> cython.bint:
@@ -213,28 +224,33 @@ def ends_with(recent: cython.ulonglong, text: Text) -> cython.bint:
     return recent & mask == wanted
 
 
-def end_response(talk: Talk) -> cython.void:
-    if talk.web.answered:
-        judge_login(talk, talk.web.answered, talk.web.status, talk.web.response)
-        talk.web.answered = 0
+def end_response(conversation: ConversationRef) -> cython.void:
+    if conversation.web.answered:
+        judge_login(
+            conversation,
+            conversation.web.answered,
+            conversation.web.status,
+            conversation.web.response,
+        )
+        conversation.web.answered = 0
 
 
 def judge_login(
-    talk: Talk, request: cython.int, status: cython.int, response: cython.int
+    conversation: ConversationRef, request: cython.int, status: cython.int, response: cython.int
 ) -> cython.void:
-    findings = talk.findings
+    findings = conversation.findings
     challenged: cython.int = (
         CREDENTIALS if status == 401 else PROXY_CREDENTIALS if status == 407 else 0
     )
     if request & challenged:
         if not response & STALE_NONCE:
-            refuse(talk)
+            refuse(conversation)
     elif request & PASSWORD_FIELD:
         if status in (401, 403) or response & BACK_TO_FORM:
             findings.refused_logins = plus(findings.refused_logins, 1)
         elif (status in (302, 303) and not response & UNREADABLE) or (
             status // 100 == 2 and response & (SETS_COOKIE | UNREADABLE) == SETS_COOKIE
         ):
-            accept(talk)
+            accept(conversation)
     elif request & (CREDENTIALS | PROXY_CREDENTIALS) and 200 <= status < 400:
-        accept(talk)
+        accept(conversation)

@@ -103,7 +103,7 @@ class KMeansClassifier(ClusterClassifier):
     """Spherical k-means as a classifier. See ClusterClassifier for its parameters."""
 
     def _find_centres(self, points: Array, weights: Array, random: np.random.RandomState) -> Array:
-        # scikit-learn's KMeans cannot keep its centres at length 1, so only its seeding serves.
+        # scikit-learn's KMeans cannot keep its centres at length 1, so only its seeding is used.
         count = min(self.n_clusters, len(points))
         centres: Array
         centres, _ = kmeans_plusplus(points, count, sample_weight=weights, random_state=random)
@@ -171,7 +171,7 @@ class NormalClusters(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         inside = np.quantile(
             distances, 1 - self.contamination, weights=weights, method="inverted_cdf"
         )
-        # Half-way to the next row, so that rounding decides no training row's side.
+        # Half-way to the next row, so that rounding cannot move a training row across.
         radius = (inside + distances[distances > inside].min(initial=inside * 1.01)) / 2
         self.radius_ = max(float(radius), self.min_radius)
         self.offset_ = -self.radius_

@@ -26,7 +26,7 @@ from idsd.training.estimators.selection import stratified_folds
 ACUITY, CUTOFF = 0.1, 0.6  # the paper's choice
 ACUITIES = (0.225, 0.2, 0.175, 0.15, 0.125, 0.1, 0.075, 0.05, 0.025, 0.01)
 CUTOFFS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-HELD_OUT = 3  # one row in so many
+HOLDOUT_INTERVAL = 3  # every third row is held out
 
 
 class SweepPoint(NamedTuple):
@@ -139,7 +139,7 @@ class SweptCobweb(CobwebClassifier):
         if len(points) < 2:
             raise ValueError("a sweep needs two distinct rows or more, and there is 1 sample")
         random = check_random_state(self.random_state)
-        rows, folds = stratified_folds(targets, HELD_OUT, self.search_rows, random)
+        rows, folds = stratified_folds(targets, HOLDOUT_INTERVAL, self.search_rows, random)
         seen, held = (
             (points[part], targets[part], weights[part])
             for part in (rows[folds != 0], rows[folds == 0])
@@ -157,7 +157,7 @@ class SweptCobweb(CobwebClassifier):
 
 
 def _shares(tree: ConceptTree, votes: Array) -> Array:
-    """A node where no training row stops speaks for the rows below it, or else as its parent."""
+    """A node with no training rows of its own uses those below it, or else its parent's."""
     nodes = range(len(votes))
     below = votes.copy()
     for node in reversed(nodes):

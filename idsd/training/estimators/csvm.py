@@ -30,7 +30,7 @@ KERNELS: tuple[Kernel, ...] = get_args(Kernel)
 GRID_C = tuple(2.0**power for power in range(-5, 16, 2))
 GRID_GAMMA = tuple(2.0**power for power in range(-15, 4, 2))
 SEARCH_ITERATIONS = 20_000  # the solver needs millions at some corners of the grid
-MOST_ITERATIONS = 2_000_000
+MAX_ITERATIONS = 2_000_000
 CHUNK_ROWS = 2048
 
 
@@ -84,7 +84,7 @@ class CSVM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             C=self.C_,
             gamma=self.gamma_,
             degree=self.degree,
-            max_iter=MOST_ITERATIONS,
+            max_iter=MAX_ITERATIONS,
         )
         coefficients, self.bias_, _ = self._solve(machine, points, targets, weights)
         support = coefficients.any(axis=0)
@@ -196,7 +196,7 @@ class GridCSVM(CSVM):
             for gamma in ([1.0] if self.kernel == "linear" else self.gammas)
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            # LIBSVM releases the GIL, so threads serve, and share the rows.
+            # LIBSVM releases the GIL, so threads run in parallel and share the rows.
             results = Parallel(self.n_jobs, prefer="threads")(jobs)
         self.grid_: list[GridPoint] = sorted(point for column in results for point in column)
         return self.grid_[0].C, self.grid_[0].gamma

@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
-from idsd.detect.filter import Sieve
+from idsd.detect.filter import EncodedFilter
 from idsd.detect.forest import LEAF, Forest
 from idsd.detect.parts import floats, integers
 from idsd.training.estimators.clusters import farthest_first
@@ -56,7 +56,7 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     candidate_, decision_values_ : the one chosen, and each one's value.
-    sieve_ : the Sieve that `predict` and the daemon both apply.
+    sieve_ : the EncodedFilter that `predict` and the daemon both apply.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         is_false = (targets == 1) | (self.classes_.tolist() == [1])
         self.decision_values_ = self._compare(points, is_false, weights)
         self.candidate_ = max(self.candidates, key=lambda name: self.decision_values_.get(name, 0))
-        (self.sieve_,) = self._fit_sieves(points, is_false, weights, [self.candidate_])
+        (self.sieve_,) = self._fit_filters(points, is_false, weights, [self.candidate_])
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -112,21 +112,23 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         dropped = np.zeros((len(self.candidates), len(points)), np.bool_)
         folds = StratifiedKFold(FOLDS, shuffle=True, random_state=self.random_state)
         for seen, held in folds.split(points, is_false):
-            sieves = self._fit_sieves(points[seen], is_false[seen], weights[seen], self.candidates)
-            dropped[:, held] = [sieve.is_false(floats(points[held])) for sieve in sieves]
+            filters = self._fit_filters(
+                points[seen], is_false[seen], weights[seen], self.candidates
+            )
+            dropped[:, held] = [each.is_false(floats(points[held])) for each in filters]
         values = [decision_value(is_false, each, weights) for each in dropped]
         return dict(zip(self.candidates, values, strict=True))
 
-    def _fit_sieves(
+    def _fit_filters(
         self, points: Array, is_false: Array, weights: Array, candidates: Sequence[str]
-    ) -> Iterator[Sieve]:
+    ) -> Iterator[EncodedFilter]:
         _, group = np.unique(row_keys(points), return_inverse=True)
         kmeans = KMeans(min(self.n_clusters, group.max() + 1), random_state=self.random_state)
         clusters = kmeans.fit_predict(points, sample_weight=weights)
         used, clusters = np.unique(clusters, return_inverse=True)
         false_share = np.bincount(clusters, weights * is_false) / np.bincount(clusters, weights)
 
-        # An exact match is dropped unasked, so it must not have been true as often as false.
+        # An exact match is always dropped, so it must not have been true as often as false.
         mostly_false = np.bincount(group, np.where(is_false, weights, -weights))[group] > 0
         known = points[is_false & mostly_false]
         if len(known) > self.max_known:
@@ -135,7 +137,7 @@ class FalseAlarmFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         inputs = np.column_stack([points, false_share[clusters]])
         for candidate in candidates:
-            yield Sieve(
+            yield EncodedFilter(
                 centres=floats(kmeans.cluster_centers_[used]),
                 false_share=floats(false_share),
                 known_false=floats(known),

@@ -4,13 +4,13 @@ import numpy as np
 
 from idsd.training.estimators.common import Array
 
-FEWEST_OF_A_CLASS = 30
+MIN_CLASS_ROWS = 30
 
 
 def stratified_folds(
     targets: Array, folds: int, most_rows: int, random: np.random.RandomState
 ) -> tuple[Array, Array]:
-    """Draws about `most_rows` rows, sparing rare classes, and gives each one a fold.
+    """Draws about `most_rows` rows, keeping all of rare classes, and gives each one a fold.
 
     Unlike StratifiedKFold it accepts a class with fewer rows than folds, as U2R often is.
     """
@@ -19,6 +19,6 @@ def stratified_folds(
     drawn = []
     for target in np.unique(targets):
         own = random.permutation(np.flatnonzero(targets == target))
-        drawn.append(own[: max(len(own) * most_rows // len(targets), FEWEST_OF_A_CLASS)])
+        drawn.append(own[: max(len(own) * most_rows // len(targets), MIN_CLASS_ROWS)])
     rows = np.concatenate(drawn)
     return rows, np.arange(len(rows)) % folds

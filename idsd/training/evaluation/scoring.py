@@ -16,7 +16,7 @@ from idsd.training.report.terminal import track
 from idsd.training.tables import Table
 
 STEP_ROWS = 16_384
-LEAST_CONFIDENCE = 0.5
+MIN_CONFIDENCE = 0.5
 CLASS_NOTE = (
     "Each class against the rest: the detection rate is the share of its rows that were given "
     "that class, and the false alarm rate the share of all other rows that were."
@@ -33,7 +33,7 @@ def filtered_verdicts(model: Model, attributes: Floats) -> Verdicts:
     alarms = np.flatnonzero(verdicts.classes != NORMAL)
     if model.filter and len(alarms):
         dropped = alarms[model.filter.is_false(attributes[alarms], verdicts.classes[alarms])]
-        verdicts.classes[dropped], verdicts.confidence[dropped] = NORMAL, LEAST_CONFIDENCE
+        verdicts.classes[dropped], verdicts.confidence[dropped] = NORMAL, MIN_CONFIDENCE
     return verdicts
 
 

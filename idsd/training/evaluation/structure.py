@@ -13,8 +13,8 @@ from idsd.training.tables import Table
 
 CLUSTERERS = {"farthest-first": FarthestFirstClassifier, "k-means": KMeansClassifier}
 CLUSTER_COUNTS = (10, 20, 30, 40, 50, 100)
-MOST_ROWS = 12_000
-FEWEST_ROWS = 30
+MAX_ROWS = 12_000
+MIN_ROWS = 30
 
 
 def factor_plots(factors: FactorScores, names: list[str]) -> list[Plot]:
@@ -27,9 +27,9 @@ def factor_plots(factors: FactorScores, names: list[str]) -> list[Plot]:
 def describe_structure(table: Table, seed: int) -> Section:
     title = "Structure of the table"
     table = table.distinct()
-    if len(table) < FEWEST_ROWS:
-        return Section(title, f"Factors and clusters need {FEWEST_ROWS} distinct rows or more.")
-    table = draw(table, in_proportion(table, MOST_ROWS, fewest=FEWEST_ROWS), seed)
+    if len(table) < MIN_ROWS:
+        return Section(title, f"Factors and clusters need {MIN_ROWS} distinct rows or more.")
+    table = draw(table, in_proportion(table, MAX_ROWS, fewest=MIN_ROWS), seed)
     encoder = AttributeEncoder(symbols="coded").fit(table.attributes)
     factors = FactorScores().fit(encoder.transform(table.attributes))
     seen, held = (

@@ -25,7 +25,7 @@ NORMAL_FLAGGED = 0.1
 TRUE_ALARMS = 2000  # in each of the paper's two sets
 FALSE_PER_TRUE = (1, 2)
 FOLDS = 5
-FEWEST_OF_A_CLASS = 50
+MIN_CLASS_ROWS = 50
 PUBLISHED = {"accuracy": 0.9675, "precision": 0.867, "recall": 0.976}
 SIMILARITIES = (0.35, 0.5, 0.6, 0.7, 0.8, 0.9)
 TYPES_SHOWN = 5
@@ -93,7 +93,7 @@ def run(setting: Setting) -> Section:
 
 
 def _scaled(table: Table, setting: Setting) -> Table:
-    counts = in_proportion(table, setting.scaled(len(table)), FEWEST_OF_A_CLASS)
+    counts = in_proportion(table, setting.scaled(len(table)), MIN_CLASS_ROWS)
     return draw(table, counts, setting.seed)
 
 

@@ -19,7 +19,7 @@ from idsd.training.report.sections import Figures, Row, Section
 from idsd.training.report.terminal import track
 
 TRAINING_ROWS, TEST_ROWS = 5092, 6890
-FEWEST_OF_A_CLASS = 24  # in proportion, the draw would hold a single U2R row
+MIN_CLASS_ROWS = 24  # in proportion, the draw would hold a single U2R row
 TASKS = np.array([NORMAL, PROBE, DOS, U2R, R2L])
 COLUMNS = (*(CLASSES[kind] for kind in TASKS), "mean")
 PUBLISHED = {
@@ -59,7 +59,7 @@ class Trial:
     def __init__(self, setting: Setting) -> None:
         self.seed, self.jobs = setting.seed, setting.jobs
         rows = setting.scaled(TRAINING_ROWS + TEST_ROWS)
-        counts = in_proportion(setting.training, rows, FEWEST_OF_A_CLASS)
+        counts = in_proportion(setting.training, rows, MIN_CLASS_ROWS)
         test_share = TEST_ROWS / (TRAINING_ROWS + TEST_ROWS)
         training, test = split(draw(setting.training, counts, self.seed), test_share, self.seed)
         encoder = AttributeEncoder(symbols="coded", log=False).fit(training.attributes)

@@ -15,9 +15,9 @@ from idsd.features.attributes import COLUMN, PROTOCOLS
 from idsd.training.tables.cells import bare, column_name, opens_comment
 
 DELIMITERS = ",;\t|"
-MOST_LINES_ABOVE_TABLE = 1000
-LONGEST_LINE = 100_000
-FEWEST_CELLS = 10  # fewer make a title or a note; more make a row, though perhaps a faulty one
+MAX_LINES_ABOVE_TABLE = 1000
+MAX_LINE_LENGTH = 100_000
+MIN_CELLS = 10  # fewer make a title or a note; more make a row, though perhaps a faulty one
 
 _ARFF_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
 
@@ -31,8 +31,8 @@ class Sheet:
 
 def read_sheet(text: TextIO) -> Sheet:
     declared: list[str] = []
-    lines = iter(lambda: text.readline(LONGEST_LINE), "")
-    for above, line in enumerate(islice(lines, MOST_LINES_ABOVE_TABLE)):
+    lines = iter(lambda: text.readline(MAX_LINE_LENGTH), "")
+    for above, line in enumerate(islice(lines, MAX_LINES_ABOVE_TABLE)):
         if "\0" in line:
             raise IdsdError("is not UTF-8 text: save it as CSV (UTF-8), or run `idsd features`")
         if attribute := _ARFF_ATTRIBUTE.match(line):
@@ -53,18 +53,18 @@ def _delimiter_of(line: str) -> str | None:
         delimiter = " "
     written = next(csv.reader([line.lstrip(" ")], delimiter=delimiter))
     cells = [column_name(cell) for cell in written]
-    if sum(cell in COLUMN for cell in cells) >= FEWEST_CELLS:
+    if sum(cell in COLUMN for cell in cells) >= MIN_CELLS:
         return delimiter
     numbers = sum(cell[:1].isdigit() for cell in cells)
     # A row that is cut short must be reported, not passed over as a title.
-    is_row = numbers >= FEWEST_CELLS or (cells[0].isdigit() and set(cells[1:2]) & set(PROTOCOLS))
+    is_row = numbers >= MIN_CELLS or (cells[0].isdigit() and set(cells[1:2]) & set(PROTOCOLS))
     return delimiter if is_row and not opens_comment(written[0]) else None
 
 
 def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:
     text.seek(0)
     for _ in range(above):
-        text.readline(LONGEST_LINE)
+        text.readline(MAX_LINE_LENGTH)
     try:
         cells = pd.read_csv(
             text,
@@ -90,9 +90,9 @@ def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:
 
 def _name_columns(cells: pd.DataFrame, declared: list[str]) -> Sheet:
     first = [column_name(cell) for cell in cells.iloc[0]]
-    has_names = sum(name in COLUMN for name in first) >= FEWEST_CELLS
+    has_names = sum(name in COLUMN for name in first) >= MIN_CELLS
     # pandas writes 0, 1, 2 ... above a table that has no names.
-    is_numbered = _counts_up(first[-FEWEST_CELLS:])
+    is_numbered = _counts_up(first[-MIN_CELLS:])
     skipped = _rows_where(cells[0], opens_comment)
     blank = _rows_where(cells[0], lambda cell: not cell)
     for column in cells.columns[1:]:

@@ -20,7 +20,7 @@ from idsd.training.tables.labels import class_of
 from idsd.training.tables.table import Table
 
 GZIP_MAGIC = b"\x1f\x8b"
-# Where a table has several of these, the earliest in this list serves.
+# Where a table has several of these, the earliest in this list is used.
 LABEL_NAMES = (
     *("label", "labels", "attack_type", "class", "kdd_class", "attack", "attack_class"),
     *("category", "outcome", "target"),

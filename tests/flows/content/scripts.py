@@ -1,7 +1,7 @@
 """Connections as scripts. A script is a list of turns, `(CLIENT or SERVER, bytes)`."""
 
+from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
-from idsd.flows.content.probe import Probe
 
 CLIENT, SERVER = True, False
 DONE = -1
@@ -35,24 +35,24 @@ def snapped(pieces, size):
 
 
 def fed(pieces, port=ODD_PORT, inspector=None, flow_id=1):
-    probe = Probe(inspector or Inspector(1), flow_id, port)
+    harness = Harness(inspector or Inspector(1), flow_id, port)
     for piece in pieces:
-        probe.feed(*piece)
-    return probe
+        harness.feed(*piece)
+    return harness
 
 
-def found(probe):
+def found(harness):
     """The findings that are not zero."""
-    findings = {name: value for name, value in probe.findings.items() if value}
+    findings = {name: value for name, value in harness.findings.items() if value}
     if "application" in findings:
         findings["application"] = APPLICATIONS[findings["application"]]
     return findings
 
 
 def inspect_segments(pieces, port=ODD_PORT):
-    probe = fed(pieces, port)
-    probe.close()
-    return found(probe)
+    harness = fed(pieces, port)
+    harness.close()
+    return found(harness)
 
 
 def inspect(script, port=ODD_PORT):

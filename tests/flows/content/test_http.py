@@ -102,11 +102,11 @@ def test_bodies_need_not_be_captured():
 
 def test_a_request_is_open_until_its_last_byte():
     pieces = segments([request(line="PUT /", body=b"body")], 4)
-    probe = fed([])
+    harness = fed([])
     states = []
     for piece in pieces[1:2] + pieces:  # a segment that overtakes another changes nothing
-        probe.feed(*piece)
-        states.append(probe.findings["request_open"])
+        harness.feed(*piece)
+        states.append(harness.findings["request_open"])
     assert states == [0, *[1] * (len(pieces) - 1), 0]
 
 

@@ -59,14 +59,14 @@ noise = st.tuples(
 @given(st.sampled_from(SCRIPTS), st.integers(0, 12), st.lists(noise, max_size=20))
 def test_hostile_segments_raise_nothing_and_take_nothing_back(script, turns, hostile):
     inspector, opening = Inspector(1), segments(script[:turns])
-    probe = fed(opening, inspector=inspector)
+    harness = fed(opening, inspector=inspector)
     ends = {CLIENT: 0, SERVER: 0} | {side: offset + size for side, offset, _, size in opening}
     for side, jump, data, uncaptured in hostile:
-        before = probe.findings["refused_logins"]
-        probe.feed(side, ends[side] + jump, data, len(data) + uncaptured)
+        before = harness.findings["refused_logins"]
+        harness.feed(side, ends[side] + jump, data, len(data) + uncaptured)
         ends[side] += len(data) + uncaptured
-        assert probe.findings["refused_logins"] >= before
-    probe.close()
+        assert harness.findings["refused_logins"] >= before
+    harness.close()
     assert inspector.used == 0
 
 
@@ -83,8 +83,8 @@ def test_hostile_segments_raise_nothing_and_take_nothing_back(script, turns, hos
 def test_lets_go_of_other_protocols_at_once_and_evicts_nothing_for_them(opening, expected):
     inspector = Inspector(1)
     fed(segments(FTP[:1]), inspector=inspector)
-    probe = fed(segments([(CLIENT, opening)]), inspector=inspector, flow_id=2)
-    assert (probe.slot, found(probe)) == (DONE, expected)
+    harness = fed(segments([(CLIENT, opening)]), inspector=inspector, flow_id=2)
+    assert (harness.slot, found(harness)) == (DONE, expected)
     assert (inspector.used, inspector.evicted) == (1, 0)
 
 
@@ -92,15 +92,15 @@ def test_lets_go_of_other_protocols_at_once_and_evicts_nothing_for_them(opening,
 def test_a_flood_of_idle_connections_does_not_blind_it(idle_per_segment, evicted):
     """The lighter flood leaves the active connection alone. The heavier one evicts it often."""
     inspector = Inspector(8)
-    probe = fed([], inspector=inspector, flow_id=0)
+    harness = fed([], inspector=inspector, flow_id=0)
     for turn, piece in enumerate(segments(FTP)):
-        probe.feed(*piece)
+        harness.feed(*piece)
         for idle in range(idle_per_segment):
             fed(segments(FTP[:1]), inspector=inspector, flow_id=1 + turn * 100 + idle)
     assert (inspector.used, inspector.evicted) == (8, evicted)
-    assert found(probe)["logged_in"] == 1
+    assert found(harness)["logged_in"] == 1
     if idle_per_segment < inspector.capacity:
-        assert found(probe) == inspect(FTP)
+        assert found(harness) == inspect(FTP)
 
 
 def test_closing_twice_or_after_eviction_leaves_others_alone():

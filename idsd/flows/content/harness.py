@@ -1,4 +1,4 @@
-"""One connection's way into an Inspector from Python, for tests and the fuzzer."""
+"""Feeds one connection to an Inspector from Python, for tests and the fuzzer."""
 
 import cython
 from cython.cimports.idsd.common.views import Bytes
@@ -6,7 +6,7 @@ from cython.cimports.idsd.flows.content.findings import Findings
 from cython.cimports.idsd.flows.content.inspector import DONE, Inspector
 
 
-class Probe:
+class Harness:
     """Holds what a flow would. Python sees `findings` as a dict."""
 
     slot: cython.int

@@ -6,7 +6,7 @@ from idsd.flows.content.inspector cimport Inspector
 
 
 @cython.final
-cdef class Probe:
+cdef class Harness:
     cdef Inspector inspector
     cdef unsigned long long flow_id
     cdef int server_port

@@ -1,4 +1,4 @@
-"""What every source yields: blocks of frames, or blocks of logged connections."""
+"""What every source yields: blocks of frames, or blocks of logged connections and DNS lookups."""
 
 import math
 from dataclasses import dataclass, field
@@ -69,9 +69,40 @@ LOG_ROW = np.dtype(
         ("protocol", "u1"),  # the IP protocol number
         ("state", "u1"),  # a position in STATES
         ("recognised_port", "u2"),  # the usual port of the service that Zeek recognised, or 0
+        ("local", "u1"),  # the ends that the feed calls local, as ORIGINATOR | RESPONDER
+        ("dropped", "u1"),  # the ends whose packets Zeek dropped for bad checksums, likewise
+        ("delay", "f8"),  # live: the row is judged at start + delay; files: 0
     ],
     align=True,
 )
+ORIGINATOR, RESPONDER = 1, 2
+
+NO_RESPONSE = 0xFFFF
+
+# A DNS query and its response, from a log.
+LOOKUP = np.dtype(
+    [
+        ("start", "f8"),
+        ("delay", "f8"),  # as in LOG_ROW
+        ("src", "u1", 16),  # the client
+        ("dst", "u1", 16),
+        ("src_port", "u2"),
+        ("dst_port", "u2"),
+        ("query_type", "u2"),
+        ("response_code", "u2"),  # or NO_RESPONSE
+        ("answers", "u2"),  # how many
+        ("protocol", "u1"),
+        ("name_length", "u1"),
+        ("name", "u1", 255),  # lower case, with dots between the labels, padded with zeros
+    ],
+    align=True,
+)
+
+
+def judged_at(rows: NDArray[np.void]) -> NDArray[np.float64]:
+    """When each LOG_ROW or LOOKUP is judged."""
+    times: NDArray[np.float64] = rows["start"] + rows["delay"]
+    return times
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +119,12 @@ class FrameBlock:
 
 @dataclass(frozen=True, slots=True)
 class LogBlock:
-    """Rows of a connection log, in start order within and across blocks."""
+    """Connections and lookups of one period, each in `judged_at` order within and across blocks."""
 
-    rows: NDArray[np.void]
+    rows: NDArray[np.void] = field(default_factory=lambda: np.empty(0, LOG_ROW))
+    lookups: NDArray[np.void] = field(default_factory=lambda: np.empty(0, LOOKUP))
+    # Nothing in a later block is judged before this time, so timers may run up to it.
+    complete_until: float = math.nan
 
 
 Block = FrameBlock | LogBlock

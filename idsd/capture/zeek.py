@@ -36,7 +36,7 @@ SERVICE_PORTS = {
     **{"sip": 5060, "mqtt": 1883, "modbus": 502, "syslog": 514, "finger": 79, "xmpp": 5222},
     **{"quic": 443, "ssl": 443, "http": 80},
 }
-PACKED_ROW = struct.Struct("=dd16s16sQQQQHHHBBH6x")  # LOG_ROW
+PACKED_ROW = struct.Struct("=dd16s16sQQQQHHHBBH14x")  # LOG_ROW
 
 Value = Any  # text from a TSV log, or whatever a JSON log holds
 

@@ -11,6 +11,8 @@ cdef struct LogRow:  # capture.blocks.LOG_ROW
     unsigned short src_port, dst_port, history
     unsigned char protocol, state
     unsigned short recognised_port
+    unsigned char local, dropped
+    double delay
 
 ctypedef const LogRow* LogRowRef
 

@@ -1,4 +1,4 @@
-"""python -m lab record --out DIR"""
+"""python -m lab record"""
 
 import os
 from dataclasses import replace
@@ -11,20 +11,27 @@ from lab.recorder import record_all
 from lab.scenarios import TAKES
 
 
+def cache() -> Path:
+    """Holds a folder of recordings for each split and seed, such as train-1."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "idsd", "lab")
+
+
 @click.group()
 def main() -> None:
     """Record labelled traffic in network namespaces that reach nothing else."""
 
 
 @main.command()
-@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="Instead of the cache."
+)
 @click.option("--seed", default=1, show_default=True, help="Draws every scenario's parameters.")
 @click.option("--split", default="train", type=click.Choice(["train", "holdout", "demo"]))
 @click.option("--only", multiple=True, metavar="GLOB", help="Names to record, as in 'ssh-*'.")
 @click.option("--jobs", default=24, type=click.IntRange(1), help="Scenarios that run at once.")
-@click.option("--resume", is_flag=True, help="Keep the recordings that the folder already has.")
+@click.option("--resume/--replace", default=True, help="Keep (the default) or replace recordings.")
 def record(
-    out: Path, seed: int, split: str, only: tuple[str, ...], jobs: int, resume: bool
+    out: Path | None, seed: int, split: str, only: tuple[str, ...], jobs: int, resume: bool
 ) -> None:
     """Write NAME.pcap.gz and NAME.json for each scenario, and traffic.tsv."""
     takes = [
@@ -36,6 +43,7 @@ def record(
         raise click.ClickException(f"no {split} scenario matches; names are like 'port-scan-00'")
     if os.geteuid():
         raise click.ClickException("the lab makes namespaces: run it as root")
+    out = out or cache() / f"{split}-{seed}"
     if resume:
         takes = [take for take in takes if not (out / f"{take.name}.json").exists()]
     out.mkdir(parents=True, exist_ok=True)
@@ -49,15 +57,17 @@ def record(
 @click.argument(
     "folders",
     nargs=-1,
-    required=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
 )
 @click.option("--out", default="lab/tables/train.csv.xz", type=Path, show_default=True)
 def table(folders: tuple[Path, ...], out: Path) -> None:
-    """Derive the default model's training table from folders of recordings, one for each seed."""
+    """Derive the default model's training table from the cache, or from these folders."""
     from idsd.training.default.corpus import sample_of, write_samples
     from idsd.training.default.recordings import read_recordings
 
+    folders = folders or tuple(sorted(path.parent for path in cache().glob("train-*/traffic.tsv")))
+    if not folders:
+        raise click.ClickException(f"{cache()} has no recordings: run `python -m lab record`")
     samples = (
         replace(sample, name=f"{number}/{sample.name}")
         for number, folder in enumerate(folders, 1)

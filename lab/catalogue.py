@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lab.scene import Scene
 
 Script = Callable[[Scene], None]
+USUAL_THREADS = 25
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Take:
     slow: bool = False
     heavy: bool = False
     needs_answers: bool = False
+    threads: int = USUAL_THREADS
 
     @property
     def name(self) -> str:
@@ -39,18 +41,21 @@ def scenario(
     slow: bool = False,
     heavy: bool = False,
     needs_answers: bool = False,
+    threads: int = USUAL_THREADS,
 ) -> Callable[[Script], Script]:
     """Registers a script with its number of variants in each split.
 
     Slow takes start first. Heavy ones need much CPU, so only a few run at once. A harmless take
-    `needs_answers` if, without them, it is an attack packet for packet.
+    `needs_answers` if, without them, it is an attack packet for packet. `threads` is about how
+    many threads and processes a take has at its busiest.
     """
 
     def register(script: Script) -> Script:
         family = script.__name__.replace("_", "-")
         for split, variants in (("train", train), ("holdout", holdout)):
             TAKES.extend(
-                Take(family, script, split, n, slow, heavy, needs_answers) for n in range(variants)
+                Take(family, script, split, n, slow, heavy, needs_answers, threads)
+                for n in range(variants)
             )
         return script
 

@@ -1,16 +1,13 @@
-"""Plays scenarios side by side, each in its own sandbox, and writes recordings and labels."""
+"""Plays each scenario in its own sandbox, and writes recordings and labels."""
 
 import csv
 import json
-import multiprocessing
 import os
 import resource
 import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from multiprocessing.connection import wait
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from lab import sandbox
@@ -18,9 +15,9 @@ from lab.capture import Capture, recording
 from lab.catalogue import Take
 from lab.network import Side
 from lab.scene import Attack, Dice, Scene
+from lab.scheduler import run_all
 
 MAX_SECONDS = 720
-MAX_HEAVY = 2 * (os.cpu_count() or 1)
 # A copy that starts mid-stream must still hold this much of an attack to deserve its label.
 MIN_MIDSTREAM_PACKETS = 600
 COLUMNS = ("file", "expect", "attacker", "victim", "family")
@@ -28,31 +25,14 @@ COLUMNS = ("file", "expect", "attacker", "victim", "family")
 
 def record_all(takes: list[Take], seed: int, folder: Path, jobs: int) -> list[str]:
     """Returns the names of the takes that failed. Each leaves NAME.log and no new recording."""
-    waiting = sorted(takes, key=lambda take: (not take.slow, take.variant))
-    running: dict[int, tuple[Take, BaseProcess]] = {}
     failed = []
-    while waiting or running:
-        has_cpu = sum(take.heavy for take, _ in running.values()) < MAX_HEAVY
-        ready = [take for take in waiting if has_cpu or not take.heavy]
-        if ready and len(running) < jobs:
-            waiting.remove(take := ready[0])
-            started = multiprocessing.get_context("fork").Process(
-                target=_record_isolated, args=(take, seed, folder), daemon=True
-            )
-            started.start()
-            running[started.sentinel] = take, started
-        # Starts are spaced, since setting up costs more CPU than playing.
-        for sentinel in wait(list(running), timeout=0.5):
-            assert isinstance(sentinel, int)
-            take, process = running.pop(sentinel)
-            process.join()
-            log = folder / f"{take.name}.log"
-            if process.exitcode:
-                failed.append(take.name)
-                print(f"FAILED {take.name}: see {log}", flush=True)
-            else:
-                log.unlink()
-                print(f"recorded {take.name}", flush=True)
+    for take, fault in run_all(takes, lambda take: _record_isolated(take, seed, folder), jobs):
+        if fault:
+            failed.append(take.name)
+            print(f"FAILED {take.name}: {fault}", flush=True)
+        else:
+            (folder / f"{take.name}.log").unlink()
+            print(f"recorded {take.name}", flush=True)
     write_table(folder)
     return failed
 
@@ -89,7 +69,7 @@ def _record(take: Take, seed: int, folder: Path) -> None:
         copies = iter(())
     elif take.split == "train" and not attacks:
         copies = every_view(capture, take.needs_answers)
-    for suffix, view in [("", capture), *copies]:
+    for suffix, view in [*copies, ("", capture)]:  # The take's own label marks it as complete.
         name = take.name + suffix
         view.save(folder / f"{name}.pcap.gz")
         label = {"name": name, "family": take.family, "seed": seed, "take": take.name}

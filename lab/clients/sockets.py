@@ -1,11 +1,14 @@
 """Sockets with a chosen source address, and loops that run at a chosen pace."""
 
+import asyncio
 import socket
 import struct
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import accumulate
 from typing import TypeVar
 
 from lab.scene import Dice
@@ -88,7 +91,7 @@ def each(
     dice: Dice,
     action: Callable[[T, Dice], object],
     even: bool = False,
-    at_once: int = 2000,
+    at_once: int = 300,
 ) -> None:
     """Starts `action` for each item in a thread of its own, and waits for them all.
 
@@ -100,10 +103,26 @@ def each(
         action(item, dice)
         places.release()
 
-    threads = []
     for item in paced(items, rate, None if even else dice):
         places.acquire()
-        threads.append(threading.Thread(target=act, args=(item, dice.fork()), daemon=True))
-        threads[-1].start()
-    for thread in threads:
-        thread.join()
+        threading.Thread(target=act, args=(item, dice.fork()), daemon=True).start()
+    for _ in range(at_once):
+        places.acquire()
+
+
+def each_pausing(
+    count: int, rate: float, dice: Dice, client: Callable[[Dice], Iterator[float]], workers: int
+) -> None:
+    """Like `each`, for clients that yield the seconds of a pause and hold no thread during it."""
+
+    async def play(steps: Iterator[float], pause: float | None) -> None:
+        while pause is not None:
+            await asyncio.sleep(pause)
+            pause = await asyncio.to_thread(lambda: next(steps, None))
+
+    async def play_all() -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(workers))
+        starts = accumulate(dice.expovariate(rate) for _ in range(count))
+        await asyncio.gather(*(play(client(dice.fork()), start) for start in starts))
+
+    asyncio.run(play_all())

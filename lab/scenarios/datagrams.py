@@ -22,7 +22,7 @@ DISCOVERY = (
 SSDP_SEARCH = b'M-SEARCH * HTTP/1.1\r\nMAN: "ssdp:discover"\r\nMX: 2\r\nST: ssdp:all\r\n\r\n'
 
 
-@scenario(train=6, holdout=2, heavy=True)
+@scenario(train=6, holdout=2, heavy=True, threads=60)
 def busy_dns(scene: Scene) -> None:
     dice = scene.dice
     clients = scene.client(1 if scene.variant % 2 else dice.size(20, 2000), dice.chance(0.5))
@@ -65,7 +65,7 @@ def failing_lookups(scene: Scene) -> None:
         send(ready, rate, dice)
 
 
-@scenario(train=4, holdout=1)
+@scenario(train=4, holdout=1, threads=60)
 def resolver(scene: Scene) -> None:
     """A recursive resolver's side: queries from random ports to many servers, some of them lame."""
     dice = scene.dice
@@ -81,7 +81,7 @@ def resolver(scene: Scene) -> None:
         each(range(int(min(rate * 40, 4000))), rate, dice, one)
 
 
-@scenario(train=7, holdout=2)
+@scenario(train=7, holdout=2, threads=50)
 def media(scene: Scene) -> None:
     """RTP: calls of fifty small packets a second, or video in bursts; one way or both."""
     dice = scene.dice
@@ -174,7 +174,7 @@ def time_service(scene: Scene) -> None:
         each(clients.addresses[: int(rate * 25)], rate, dice, one)
 
 
-@scenario(train=6, holdout=2)
+@scenario(train=6, holdout=2, threads=250)
 def peer_to_peer(scene: Scene) -> None:
     """A file-sharing client that tries scattered peers, each on its own port. Most are gone."""
     dice = scene.dice
@@ -226,7 +226,7 @@ def dhcp(scene: Scene) -> None:
         each(range(dice.randint(20, 60)), dice.scale(1.5, 6), dice, boot)
 
 
-@scenario(train=4, holdout=1)
+@scenario(train=4, holdout=1, threads=40)
 def discovery(scene: Scene) -> None:
     """Multicast questions, the unicast answers of many devices, and neighbour solicitations."""
     dice = scene.dice

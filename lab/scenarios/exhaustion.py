@@ -2,23 +2,23 @@
 
 import socket
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from lab.catalogue import scenario
 from lab.clients.http import FORM, Http
 from lab.clients.packets import dns_query, udp
-from lab.clients.sockets import connect, each, knock, paced
+from lab.clients.sockets import connect, each, each_pausing, knock, paced
 from lab.network import Side
 from lab.scenarios.floods import Flood
 from lab.scenarios.staging import stage
 from lab.scene import Dice, Scene
 from lab.servers.data import dns
-from lab.servers.simple import open_ports
+from lab.servers.simple import greet
 from lab.servers.web import LARGE_FILE, web
 
 
-@scenario(train=6, holdout=1, heavy=True)
+@scenario(train=6, holdout=1, heavy=True, threads=100)
 def connection_flood(scene: Scene) -> None:
     """Completes handshakes and says nothing: holds the connections, or drops them at once."""
     dice = scene.dice
@@ -27,7 +27,7 @@ def connection_flood(scene: Scene) -> None:
     attacker, victim = scene.client(sources, scattered=True), scene.server()
     port = scene.port(dice.choice([80, 80, 22, 25]))
     if port in (22, 25):
-        open_ports(victim, [port])
+        greet(victim, port)
     else:
         web(scene, victim, port)
     holds = scene.variant % 2 == 1
@@ -40,19 +40,19 @@ def connection_flood(scene: Scene) -> None:
         return
     reset, end = dice.chance(0.5), time.monotonic() + count / rate + 20
 
-    def one(_: int, dice: Dice) -> None:
+    def one(dice: Dice) -> Iterator[float]:
         source = dice.choice(attacker.addresses)
         if holds:
             with connect(source, (victim.address, port)):
-                time.sleep(max(end - time.monotonic(), 0))
+                yield end - time.monotonic()
         else:
             knock(source, (victim.address, port), 5, reset)
 
     with attacker.entered():
-        each(range(count), rate, dice, one)
+        each_pausing(count, rate, dice, one, workers=150)
 
 
-@scenario(train=8, holdout=4, heavy=True)
+@scenario(train=8, holdout=4, heavy=True, threads=150)
 def request_flood(scene: Scene) -> None:
     """The same request again and again, on new connections or on a few that stay open."""
     dice = scene.dice
@@ -136,7 +136,7 @@ def query_flood(scene: Scene) -> None:
     flood.send(query)
 
 
-@scenario(train=9, holdout=3, slow=True)
+@scenario(train=9, holdout=3, slow=True, threads=80)
 def slow_http(scene: Scene) -> None:
     dice = scene.dice
     kind = scene.cycle(["headers", "body", "read"])
@@ -163,7 +163,7 @@ def slow_http(scene: Scene) -> None:
     window = dice.size(512, 2048) if kind == "read" else 0
     end = time.monotonic() + seconds
 
-    def hold(_: int, dice: Dice) -> None:
+    def hold(dice: Dice) -> Iterator[float]:
         source = dice.choice(attacker.addresses)
         with Http(source, (victim.address, port), dice, tls, window) as http:
             opening = {
@@ -174,11 +174,11 @@ def slow_http(scene: Scene) -> None:
             http.socket.sendall(opening[kind])
             with suppress(OSError):  # The server gives up on a stalled request.
                 while time.monotonic() + interval < end:
-                    time.sleep(interval)
+                    yield interval
                     _trickle(kind, http.socket, dice)
 
     with attacker.entered():
-        each(range(count), rate, dice, hold)
+        each_pausing(count, rate, dice, hold, workers=50)
 
 
 def _trickle(kind: str, connection: socket.socket, dice: Dice) -> None:

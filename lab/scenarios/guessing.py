@@ -134,7 +134,7 @@ def one_or_several(scene: Scene) -> int:
     return scene.dice.choice([1, 1, 2, 3, 3])
 
 
-@scenario(train=12, holdout=3, slow=True)
+@scenario(train=12, holdout=3, slow=True, threads=50)
 def ssh_guessing(scene: Scene) -> None:
     guesser = Guesser.against(scene, "ssh")
     options = f"{ssh_options(scene.dice)} -o PubkeyAuthentication=no -p {guesser.port}"

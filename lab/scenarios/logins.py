@@ -32,7 +32,7 @@ def ssh_with(scene: Scene, port: int, method: str) -> str:
     return common + "".join(f" -i {key}" for key in [*others, KEY])
 
 
-@scenario(train=12, holdout=4)
+@scenario(train=12, holdout=4, threads=60)
 def scripted_ssh(scene: Scene) -> None:
     """A script that logs in for each short command, on one server or on a fleet."""
     dice = scene.dice

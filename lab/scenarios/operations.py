@@ -16,7 +16,7 @@ from lab.servers.web import web
 CHECKED_PORTS = (22, 25, 80, 443, 3306, 5432, 5666, 6379, 8080, 9100, 10050)
 
 
-@scenario(train=7, holdout=2, slow=True)
+@scenario(train=7, holdout=2, slow=True, threads=80)
 def monitoring(scene: Scene) -> None:
     """Rounds of checks on the same ports of the same hosts, a few of which are down."""
     dice = scene.dice
@@ -50,7 +50,7 @@ def monitoring(scene: Scene) -> None:
         each(range(dice.randint(4, 6)), 1 / period, dice, one_round, even=True)
 
 
-@scenario(train=4, holdout=1, slow=True, needs_answers=True)
+@scenario(train=4, holdout=1, slow=True, needs_answers=True, threads=120)
 def polling(scene: Scene) -> None:
     """Rounds of pings or SNMP requests to known devices, most of which answer."""
     dice = scene.dice
@@ -90,7 +90,7 @@ def service_checks(scene: Scene) -> None:
         each(checks * 2, rate, dice, lambda end, _: knock(monitor.address, end, 4, says=request))
 
 
-@scenario(train=12, needs_answers=True)
+@scenario(train=12, needs_answers=True, threads=80)
 def roll_call(scene: Scene) -> None:
     """One pass over known hosts all over the world: a command for a fleet, or a test of latency."""
     dice = scene.dice
@@ -110,7 +110,7 @@ def roll_call(scene: Scene) -> None:
         each(fleet.addresses, dice.scale(8, 200), dice, call)
 
 
-@scenario(train=6, holdout=1)
+@scenario(train=6, holdout=1, threads=50)
 def health_checks(scene: Scene) -> None:
     """Load balancers that test their back ends: by request, by handshake, or by half of one."""
     dice = scene.dice
@@ -136,7 +136,7 @@ def health_checks(scene: Scene) -> None:
         each(pairs, len(pairs) / period, dice, watch)
 
 
-@scenario(train=10, holdout=3, slow=True)
+@scenario(train=10, holdout=3, slow=True, threads=60)
 def dead_service(scene: Scene) -> None:
     """Clients that keep trying a service, or the few servers of a cluster, that is gone."""
     dice = scene.dice
@@ -189,7 +189,7 @@ def lost_uplink(scene: Scene) -> None:
         each(addresses, dice.scale(2, 20), dice, reach)
 
 
-@scenario(train=3, holdout=1)
+@scenario(train=3, holdout=1, threads=150)
 def outage(scene: Scene) -> None:
     """A server with steady visitors goes away for a while, and comes back."""
     dice = scene.dice
@@ -209,7 +209,7 @@ def outage(scene: Scene) -> None:
     visits.join()
 
 
-@scenario(train=3, holdout=1, heavy=True)
+@scenario(train=3, holdout=1, heavy=True, threads=100)
 def database(scene: Scene) -> None:
     dice = scene.dice
     client, server, port = scene.client(), scene.server(), scene.port(5432)
@@ -220,7 +220,7 @@ def database(scene: Scene) -> None:
     client.run(f"{pgbench} -h {server.address} -n {load} -T {dice.randint(20, 35)} postgres")
 
 
-@scenario(train=4, holdout=1, heavy=True)
+@scenario(train=4, holdout=1, heavy=True, threads=60)
 def cache(scene: Scene) -> None:
     """Redis, with a connection for each page of an application, or with a pool."""
     dice = scene.dice

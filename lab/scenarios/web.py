@@ -1,11 +1,12 @@
 """Harmless web traffic, much of it shaped like a flood, a slow attack or guessing."""
 
 import time
+from collections.abc import Iterator
 from itertools import islice
 
 from lab.catalogue import scenario
 from lab.clients.http import AGENTS, FORM, Http, basic, form, look_up, visit
-from lab.clients.sockets import Endpoint, connect, each, knock, paced
+from lab.clients.sockets import Endpoint, connect, each, each_pausing, knock, paced
 from lab.network import Host
 from lab.sandbox import PASSWORD, USERS, run
 from lab.scene import Dice, Scene
@@ -45,18 +46,18 @@ def visitors(scene: Scene, clients: Host) -> None:
         each(range(count), rate, dice, one, at_once=150 if scene.far_side else 30)
 
 
-@scenario(train=7, holdout=2, heavy=True)
+@scenario(train=7, holdout=2, heavy=True, threads=100)
 def busy_web(scene: Scene) -> None:
     visitors(scene, scene.client(scene.dice.size(30, 3000), scattered=scene.dice.chance(0.7)))
 
 
-@scenario(train=7, holdout=2, heavy=True)
+@scenario(train=7, holdout=2, heavy=True, threads=100)
 def gateway(scene: Scene) -> None:
     """The same visitors, seen behind a NAT gateway or a few load balancers."""
     visitors(scene, scene.client(scene.dice.choice([1, 1, 1, 3])))
 
 
-@scenario(train=8, holdout=2, heavy=True)
+@scenario(train=8, holdout=2, heavy=True, threads=50)
 def rush_hour(scene: Scene) -> None:
     """The highest harmless rates. Requests are made up ahead, so that the clients keep up."""
     dice = scene.dice
@@ -85,7 +86,7 @@ def rush_hour(scene: Scene) -> None:
         each(range(workers), rate, dice, worker)
 
 
-@scenario(train=4, holdout=1, heavy=True)
+@scenario(train=4, holdout=1, heavy=True, threads=80)
 def api_pool(scene: Scene) -> None:
     """A service that calls another over a pool of kept connections."""
     dice = scene.dice
@@ -125,7 +126,7 @@ def pollers(scene: Scene) -> None:
         each(range(workers), rate, dice, worker)
 
 
-@scenario(train=6, holdout=2)
+@scenario(train=6, holdout=2, threads=200)
 def browsing(scene: Scene) -> None:
     """Pages that pull from many servers at once, with spare connections opened ahead."""
     dice = scene.dice
@@ -162,23 +163,26 @@ def browsing(scene: Scene) -> None:
         each(range(dice.randint(5, 12)), 0.3, dice, page)
 
 
-@scenario(train=4, holdout=1, slow=True)
+@scenario(train=4, holdout=1, slow=True, threads=250)
 def long_polling(scene: Scene) -> None:
     dice = scene.dice
     tls = scene.variant >= 2
     clients, (_, target) = crowd_or_gateway(scene), site(scene, tls)
     wait = dice.uniform(15, 35)
 
-    def listener(_: int, dice: Dice) -> None:
+    def listener(dice: Dice) -> Iterator[float]:
         with Http(dice.choice(clients.addresses), target, dice, tls) as http:
             for _ in range(3):
-                http.request(f"/app/wait/{min(wait, dice.uniform(1, 3 * wait)):.1f}")
+                seconds = min(wait, dice.uniform(1, 3 * wait))
+                http.socket.sendall(http.head(f"/app/wait/{seconds:.1f}"))
+                yield seconds
+                http.response()
 
     with clients.entered():
-        each(range(dice.size(60, 400)), dice.scale(8, 80), dice, listener)
+        each_pausing(dice.size(60, 300), dice.scale(8, 80), dice, listener, workers=40)
 
 
-@scenario(train=4, holdout=1, slow=True)
+@scenario(train=4, holdout=1, slow=True, threads=60)
 def idle_connections(scene: Scene) -> None:
     """Many kept connections that are mostly quiet, with a small request now and then."""
     dice = scene.dice
@@ -186,17 +190,17 @@ def idle_connections(scene: Scene) -> None:
     clients, (_, target) = crowd_or_gateway(scene), site(scene, tls)
     heartbeat = dice.uniform(10, 30)
 
-    def hold(_: int, dice: Dice) -> None:
+    def hold(dice: Dice) -> Iterator[float]:
         with Http(dice.choice(clients.addresses), target, dice, tls) as http:
             for _ in range(dice.randint(1, 3)):
                 http.browse(30)
-                time.sleep(heartbeat)
+                yield heartbeat
 
     with clients.entered():
-        each(range(dice.size(80, 500)), dice.scale(10, 200), dice, hold)
+        each_pausing(dice.size(80, 500), dice.scale(10, 200), dice, hold, workers=50)
 
 
-@scenario(train=3, holdout=1)
+@scenario(train=3, holdout=1, threads=80)
 def slow_links(scene: Scene) -> None:
     """Uploads that crawl, and video players that read only as fast as they play."""
     dice = scene.dice

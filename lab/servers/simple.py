@@ -1,5 +1,6 @@
 """Stand-in services, for when only an open port or the size of an answer matters."""
 
+import asyncio
 import socket
 import threading
 from collections.abc import Callable, Iterable
@@ -51,6 +52,22 @@ def open_ports(host: Host, ports: Iterable[int]) -> None:
 
     for port in ports:
         accept(host, port, partial(talk, BANNERS.get(port, b"")))
+
+
+def greet(host: Host, port: int) -> None:
+    """Greets each connection and closes it after its client has, all in one thread."""
+    host.ports.add(port)
+    with host.entered():
+        listener = bound(host.wildcard, port)
+
+    class Greeter(asyncio.Protocol):
+        def connection_made(self, transport: asyncio.BaseTransport) -> None:
+            assert isinstance(transport, asyncio.Transport)
+            transport.write(BANNERS[port])
+
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(loop.create_server(Greeter, sock=listener, backlog=1024))
+    host.spawn(loop.run_forever)
 
 
 def answer(host: Host, address: str, port: int, reply: Callable[[bytes], Iterable[bytes]]) -> None:

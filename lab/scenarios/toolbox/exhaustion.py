@@ -23,7 +23,7 @@ def site(scene: Scene, tls: bool = False) -> tuple[Host, Host, int]:
     return attacker, victim, port
 
 
-@scenario(holdout=1, heavy=True)
+@scenario(holdout=1, heavy=True, threads=250)
 def siege_flood(scene: Scene) -> None:
     """A new connection for each request, with no pause, over a few pages."""
     dice = scene.dice
@@ -79,7 +79,7 @@ def httperf_flood(scene: Scene) -> None:
     require(report, r"2xx=\d{4}")
 
 
-@scenario(holdout=2)
+@scenario(holdout=2, threads=400)
 def socat_slow_http(scene: Scene) -> None:
     """A shell loop that holds connections with requests whose headers, or body, never end."""
     dice = scene.dice

@@ -32,7 +32,7 @@ SyncState *
 """
 
 
-@scenario(holdout=3, heavy=True)
+@scenario(holdout=3, heavy=True, threads=150)
 def pssh_fleet(scene: Scene) -> None:
     """A few commands, each on all hosts of a fleet."""
     dice = scene.dice

@@ -34,7 +34,7 @@ listen site
 CHRONYD = "setpriv --bounding-set -sys_time chronyd -x -u root"
 
 
-@scenario(holdout=2)
+@scenario(holdout=2, threads=90)
 def haproxy_pool(scene: Scene) -> None:
     """Visitors, and health checks by HTTP or by TCP, with one backend that refuses or is silent."""
     dice = scene.dice
@@ -72,7 +72,7 @@ def haproxy_pool(scene: Scene) -> None:
         each(range(int(rate * 35)), rate, dice, one, at_once=80)
 
 
-@scenario(holdout=2)
+@scenario(holdout=2, threads=60)
 def nagios_checks(scene: Scene) -> None:
     """A few services on each host of a fleet, or many on a few hosts. One host is down."""
     dice = scene.dice
@@ -119,7 +119,7 @@ def fleet_pings(scene: Scene) -> None:
         require(monitor.run(command, ok=(0, 1, CRITICAL)), "pl=0%")
 
 
-@scenario(holdout=1)
+@scenario(holdout=1, threads=80)
 def chrony_clients(scene: Scene) -> None:
     """Machines that start up and measure their clocks against four servers, one of them dead."""
     dice = scene.dice

@@ -55,7 +55,7 @@ def zmap_sweep(scene: Scene) -> None:
     require(found, r"^[\d.]+$", live // 2)
 
 
-@scenario(holdout=2)
+@scenario(holdout=2, threads=300)
 def pnscan_banners(scene: Scene) -> None:
     """Full connections that read a banner: on one port of a subnet, or many ports of a host."""
     dice = scene.dice

@@ -66,7 +66,7 @@ def mqtt_sensors(scene: Scene) -> None:
     reader.join()
 
 
-@scenario(holdout=1)
+@scenario(holdout=1, threads=300)
 def mqtt_reconnects(scene: Scene) -> None:
     """A broker stops for a while, and its subscribers knock until it is back."""
     dice = scene.dice

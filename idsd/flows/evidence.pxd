@@ -8,6 +8,7 @@ from idsd.flows.packet cimport PacketRef
 @cython.final
 cdef class EvidenceRing:
     cdef unsigned long long[::1] flow_ids
+    cdef long long[::1] latest, previous
     cdef double[::1] times
     cdef int[::1] lengths, kept
     cdef Buffer heads

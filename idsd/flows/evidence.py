@@ -12,7 +12,7 @@ from cython.cimports.idsd.flows.packet import PacketRef
 Evidence = Literal["off", "headers", "payload"]
 
 PACKETS_PER_FLOW = cython.declare(cython.int, 32)
-# Slots, and bytes in each.
+# Slots (a power of two), and bytes in each.
 RING_SHAPES = {"off": (0, 0), "headers": (262_144, 100), "payload": (32_768, 1520)}
 
 
@@ -23,12 +23,19 @@ class KeptPacket(NamedTuple):
 
 
 class EvidenceRing:
+    """A ring of packets. Each links to the one before it whose flow ID falls in the same bucket.
+
+    A link is the packet's number, counted from 1, so a link to an overwritten slot is too small.
+    """
+
     def __init__(self, evidence: Evidence) -> None:
         slots, slot_bytes = RING_SHAPES[evidence]
         self.slots = slots
         self.slot_bytes = slot_bytes
         self.with_payload = evidence == "payload"
         self.flow_ids = np.zeros(slots, np.ulonglong)
+        self.latest = np.zeros(slots, np.longlong)  # by bucket
+        self.previous = np.zeros(slots, np.longlong)
         self.times = np.zeros(slots)
         self.lengths = np.zeros(slots, np.intc)
         self.kept = np.zeros(slots, np.intc)
@@ -45,6 +52,9 @@ class EvidenceRing:
         slot: cython.Py_ssize_t = self.written % self.slots
         self.written += 1
         self.flow_ids[slot] = flow.id
+        bucket: cython.Py_ssize_t = flow.id & (self.slots - 1)
+        self.previous[slot] = self.latest[bucket]
+        self.latest[bucket] = self.written
         self.times[slot] = stamp
         self.lengths[slot] = packet.wire_end - packet.network_at
         self.kept[slot] = size
@@ -55,11 +65,21 @@ class EvidenceRing:
 
     def packets(self, flow_ids: Iterable[int]) -> list[KeptPacket]:
         """Those connections' packets, oldest first."""
-        wanted = np.fromiter(flow_ids, np.ulonglong)
-        slots = np.flatnonzero(np.isin(np.asarray(self.flow_ids)[: self.written], wanted))
-        heads = np.asarray(self.heads).reshape(self.slots, self.slot_bytes)
+        if not self.slots:
+            return []
+        numbers = []
+        flow_id: cython.ulonglong
+        number: cython.Py_ssize_t
+        for flow_id in set(flow_ids):
+            number = self.latest[flow_id & (self.slots - 1)]
+            while number > max(self.written - self.slots, 0):
+                if self.flow_ids[(number - 1) % self.slots] == flow_id:
+                    numbers.append(number)
+                number = self.previous[(number - 1) % self.slots]
+        heads = memoryview(self.heads)
         found = []
-        for slot in slots[np.argsort((slots - self.written) % max(self.slots, 1))].tolist():
-            head = heads[slot, : self.kept[slot]].tobytes()
-            found.append(KeptPacket(self.times[slot], self.lengths[slot], head))
+        for number in sorted(numbers):
+            slot: cython.Py_ssize_t = (number - 1) % self.slots
+            head = heads[slot * self.slot_bytes : slot * self.slot_bytes + self.kept[slot]]
+            found.append(KeptPacket(self.times[slot], self.lengths[slot], bytes(head)))
         return found

@@ -1,19 +1,31 @@
 import pytest
 
 from idsd.features.extractor import Extractor
-from tests.packets import START, ftp_login, merged, web_visit
+from idsd.flows import evidence
+from tests.packets import START, ftp_login, merged, syn_flood, web_visit
 from tests.records import connections
 
 
-@pytest.mark.parametrize(("evidence", "end"), [("headers", 54), ("payload", None)])
-def test_only_the_named_connection_is_returned_and_payload_only_if_asked(evidence, end):
-    login, extractor = ftp_login(), Extractor(evidence=evidence)
+@pytest.mark.parametrize(("kept", "end"), [("headers", 54), ("payload", None)])
+def test_only_the_named_connection_is_returned_and_payload_only_if_asked(kept, end):
+    login, extractor = ftp_login(), Extractor(evidence=kept)
     connections(merged(login, web_visit(sport=40001, time=START + 0.002)), extractor)
-    kept = [(time, len(frame) - 14, frame[14:end]) for time, frame in login]
-    assert extractor.packets([1]) == kept
+    expected = [(time, len(frame) - 14, frame[14:end]) for time, frame in login]
+    assert extractor.packets([1]) == expected
 
 
 def test_nothing_is_kept_by_default():
     extractor = Extractor()
     assert connections(ftp_login(), extractor)
     assert extractor.packets([1]) == []
+
+
+def test_a_ring_that_has_wrapped_gives_the_latest_packets_and_no_others(monkeypatch):
+    monkeypatch.setitem(evidence.RING_SHAPES, "headers", (16, 100))
+    flood, extractor = syn_flood(count=50), Extractor(evidence="headers")
+    connections(flood, extractor)
+    assert extractor.packets(range(1, 35)) == []
+    assert [each.time for each in extractor.packets([50, 35, 34, 35])] == [
+        flood[34][0],
+        flood[49][0],
+    ]

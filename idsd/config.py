@@ -4,7 +4,7 @@ import os
 import socket
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
@@ -13,48 +13,19 @@ from idsd.capture.settings import CaptureSettings
 from idsd.common.errors import IdsdError
 from idsd.detect.model import SHIPPED
 from idsd.flows.limits import Limits
-from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
+from idsd.outputs.addresses import OFF
+from idsd.outputs.settings import OUTPUTS, OutputSettings
 from idsd.store.writer import DEFAULT_STATE, StoreSettings
 from idsd.triage.settings import TriageSettings
 
 SYSTEM_SETTINGS = Path("/etc/idsd/idsd.yaml")
 MAX_FILE_BYTES = 1 << 20
-# A running daemon takes up changes to these keys, and to those under them.
+# A running daemon applies changes to these keys, and to those under them.
 RELOADABLE = (
-    *("sensor", "model", "outputs.syslog", "outputs.syslog_facility"),
+    *("sensor", "model"),
+    *(f"outputs.{key}" for each in OUTPUTS if each.reloadable for key in each.__struct_fields__),
     *("triage.home_networks", "triage.host_names", "triage.suppress"),
 )
-
-Facility = Literal[
-    "user", "daemon", "auth", "authpriv",
-    "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
-]  # fmt: skip
-
-
-class OutputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where `run` sends alerts and metrics."""
-
-    syslog: Annotated[
-        str, Meta(description="udp://HOST:PORT, tcp://HOST:PORT, unix://PATH or off.")
-    ] = "unix:///dev/log"
-    syslog_facility: Annotated[Facility, Meta(description="The facility of alerts.")] = "daemon"
-    metrics: Annotated[
-        str, Meta(description="HOST:PORT at which to serve Prometheus metrics, or off.")
-    ] = "127.0.0.1:9464"
-    eve_file: Annotated[
-        str, Meta(description="A file to append EVE JSON to, or off.", min_length=1)
-    ] = OFF
-    queue_alerts: Annotated[
-        int, Meta(description="Alerts that can wait for each output.", ge=1, le=100_000)
-    ] = 5000
-
-    def __post_init__(self) -> None:
-        for key, parse in (("syslog", parse_syslog_address), ("metrics", parse_listen_address)):
-            try:
-                if getattr(self, key) != OFF:
-                    parse(getattr(self, key))
-            except ValueError as error:
-                raise ValueError(f"{key}: {error}") from error
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -71,7 +42,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     user: Annotated[
         str | None,
-        Meta(description="Whom `run` becomes when root starts it. If unset, idsd or else nobody."),
+        Meta(description="The user that replaces root in `run`. If unset, idsd or else nobody."),
     ] = None
     outputs: OutputSettings = field(default_factory=OutputSettings)
     capture: CaptureSettings = field(default_factory=CaptureSettings)
@@ -93,7 +64,7 @@ def find_settings(path: Path | None) -> Path | None:
     except FileNotFoundError:
         return None
     except OSError:
-        pass  # it may be there, so reading it shall say what is wrong
+        pass  # it may be there, and reading it will report the error
     return SYSTEM_SETTINGS
 
 
@@ -112,23 +83,28 @@ def load_settings(path: Path | None) -> Settings:
             "check the path and its permissions"
         ) from error
     if len(content) > MAX_FILE_BYTES:
-        raise IdsdError(f"{path} is over 1 MiB, so it is no settings file; name the right one")
+        raise IdsdError(f"{path} is over 1 MiB, the limit for a settings file; check the path")
     settings = parse_yaml(content, Settings, str(path))
 
-    def anchored(value: str, *names: str) -> str:
+    def absolute(value: str, *names: str) -> str:
         full = path.absolute().parent / os.path.expanduser(value)  # noqa: PTH111 - never raises
         return value if value in names else str(full)
 
+    paths = {
+        output.destination_key(): absolute(output.destination, OFF)
+        for output in settings.outputs.each()
+        if output.destination_is_path
+    }
     return replace(
         settings,
-        model=anchored(settings.model, *SHIPPED),
-        state=anchored(settings.state, OFF) if settings.state else None,
-        outputs=replace(settings.outputs, eve_file=anchored(settings.outputs.eve_file, OFF)),
+        model=absolute(settings.model, *SHIPPED),
+        state=absolute(settings.state, OFF) if settings.state else None,
+        outputs=replace(settings.outputs, **paths),
     )
 
 
 def override(settings: Settings, **options: Any) -> Settings:
-    """Lays command-line options over settings. An option that was not given is None or empty."""
+    """Applies command-line options to settings. An option that was not given is None or empty."""
     given = {key: value for key, value in options.items() if value}
     outputs = {key: given.pop(key) for key in OutputSettings.__struct_fields__ if key in given}
     return replace(settings, outputs=replace(settings.outputs, **outputs), **given)

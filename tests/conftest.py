@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,14 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         missing("needs the public data: set IDSD_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def open_folder():
+    """A folder that the daemon's user can reach and write, unlike `tmp_path`."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o777)
+        yield Path(name)
 
 
 @pytest.fixture(scope="session")

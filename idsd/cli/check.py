@@ -25,9 +25,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @options.config_option
 @options.model_option
 @options.state_option
-@options.syslog_option
-@options.metrics_option
-@options.eve_option
+@options.output_options
 @options.format_option
 def command(config: Path | None, seconds: int, output_format: str, **overrides: Any) -> None:
     """Check the set-up, and prove that detection works.

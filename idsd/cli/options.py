@@ -2,24 +2,42 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
-from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
+from idsd.outputs.addresses import OFF
+from idsd.outputs.output import Output
+from idsd.outputs.settings import OUTPUTS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+OUTPUT_KEYS = tuple(output.destination_key() for output in OUTPUTS)
 
 
-def _checked_by(
-    parse: Callable[[str], object],
-) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
-    def check(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+def output_options(command: Command) -> Command:
+    """Adds the option of each output. The command gets them under `OUTPUT_KEYS`."""
+    for output in reversed(OUTPUTS):
+        command = _output_option(output)(command)
+    return command
+
+
+def _output_option(output: type[Output]) -> Callable[[Command], Command]:
+    def validate(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
         if value is not None and value != OFF:
             try:
-                parse(value)
+                output.validate(value)
             except ValueError as error:
                 raise click.BadParameter(str(error)) from error
         return value
 
-    return check
+    return click.option(
+        f"--{output.name}",
+        output.destination_key(),
+        metavar=f"{output.option.metavar}|off",
+        callback=validate,
+        help=output.option.help,
+    )
 
 
 config_option = click.option(
@@ -38,21 +56,6 @@ format_option = click.option(
     default="text",
     show_default=True,
     help="What standard output carries; json is one object a line.",
-)
-syslog_option = click.option(
-    "--syslog",
-    metavar="URL|off",
-    callback=_checked_by(parse_syslog_address),
-    help="Send alerts to udp://HOST:PORT, tcp://HOST:PORT or unix://PATH.",
-)
-metrics_option = click.option(
-    "--metrics",
-    metavar="HOST:PORT|off",
-    callback=_checked_by(parse_listen_address),
-    help="Serve Prometheus metrics at this address.",
-)
-eve_option = click.option(
-    "--eve", "eve_file", metavar="FILE|off", help="Append alerts to FILE as EVE JSON."
 )
 interface_option = click.option(
     "-i",

@@ -26,7 +26,7 @@ from idsd.triage.alerts import Alert
 
 TICK_SECONDS = 0.25
 INTERRUPTED = 130
-ONLY_BY_OPTION = ("state", "syslog", "metrics", "eve_file")
+ONLY_BY_OPTION = ("state", *options.OUTPUT_KEYS)
 
 
 def _number(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -41,9 +41,7 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 @options.model_option
 @options.config_option
 @options.state_option
-@options.syslog_option
-@options.metrics_option
-@options.eve_option
+@options.output_options
 @click.option(
     "--speed",
     type=click.FloatRange(0.001, 1e9),

@@ -6,7 +6,7 @@ import click
 from idsd.cli import options
 from idsd.service.daemon import Daemon
 from idsd.service.files import Files
-from idsd.service.logs import log_to_stderr
+from idsd.service.logs import logging_without_blocking
 
 
 @click.command(name="run")
@@ -14,9 +14,7 @@ from idsd.service.logs import log_to_stderr
 @options.config_option
 @options.model_option
 @options.state_option
-@options.syslog_option
-@options.metrics_option
-@options.eve_option
+@options.output_options
 @options.format_option
 def command(config: Path | None, output_format: str, **overrides: Any) -> None:
     """Watch interfaces until stopped.
@@ -25,5 +23,7 @@ def command(config: Path | None, output_format: str, **overrides: Any) -> None:
     alerts go to standard output, the local syslog and the store in /var/lib/idsd (--state off
     keeps none), and metrics are served on 127.0.0.1:9464. SIGHUP reloads; SIGTERM stops.
     """
-    log_to_stderr()
-    Daemon(Files(config, **overrides), output_format).run()
+    with logging_without_blocking() as log_writer:
+        daemon = Daemon(Files(config, **overrides), output_format)
+        log_writer.start()
+        daemon.run()

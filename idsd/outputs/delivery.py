@@ -2,27 +2,53 @@
 
 import itertools
 import logging
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from idsd.triage.alerts import Alert
 
 log = logging.getLogger(__name__)
 
-BATCH = 64
 FIRST_RETRY_SECONDS = 0.1
-LONGEST_RETRY_SECONDS = 2.0
+BLOCKED_SECONDS = 5.0  # an output counts as down while a write has taken longer than this
+CLOSING_RETRIES = 3  # in a row, after `close`
+CLOSING_SECONDS = 60.0  # the longest that `close` waits for one retry
 
 
-class Sink(Protocol):
+class Sink:
+    """The open end of an output. `str()` names its destination in the log."""
+
+    max_batch = 64  # alerts offered to one `write`
+    longest_retry_seconds = 2.0
+
+    def start(self) -> None:
+        """Runs before the first write, when the daemon has given up root. May raise IdsdError."""
+
+    def accepts(self, alert: Alert) -> bool:
+        return True
+
     def write(self, alerts: Sequence[Alert]) -> int:
         """Delivers one or more alerts from the front and says how many, or raises OSError."""
+        raise NotImplementedError
 
-    def close(self) -> None: ...
+    def pause_seconds(self) -> float:
+        """How long the destination wants to be left alone before the next write."""
+        return 0.0
+
+    def close(self) -> None:
+        """Releases the sink's socket or file, if it has one."""
+
+
+class RejectedError(OSError):
+    """The destination will never take these alerts, so a retry would only block later ones."""
+
+    def __init__(self, reason: str, alerts: int) -> None:
+        super().__init__(reason)
+        self.alerts = alerts
 
 
 @dataclass(slots=True)
@@ -37,7 +63,11 @@ class OutputStatus:
 
 
 class Delivery:
-    """Alerts stay queued until the sink has taken them. A full queue refuses the newest."""
+    """`send` queues alerts, and `thread` writes them to the sink in order.
+
+    An alert stays queued until the sink has taken it, and a failed write is retried with
+    exponential backoff. A full queue refuses the newest alerts, which count as lost.
+    """
 
     def __init__(self, name: str, sink: Sink, capacity: int) -> None:
         self.name = name
@@ -45,14 +75,18 @@ class Delivery:
         self._queue: deque[Alert] = deque()
         self._status = OutputStatus(capacity=capacity)
         self._changed = threading.Condition()
-        self._closing = threading.Event()
-        self._overflowing = False
+        self._closing = self._overflowing = False
+        self._writing_since = math.inf
         self.thread = threading.Thread(target=self._deliver, name=name, daemon=True)
 
+    def start(self) -> None:
+        self._sink.start()
+        self.thread.start()
+
     def send(self, alerts: Sequence[Alert], *, wait: bool = False) -> None:
-        """With `wait`, an output that works is given time to make room. Files can wait."""
+        """With `wait`, a full queue blocks the caller for as long as the output works."""
         with self._changed:
-            for alert in alerts:
+            for alert in filter(self._sink.accepts, alerts):
                 while wait and self._full() and self._status.up and self.thread.is_alive():
                     self._changed.wait(1)
                 if not self._full():
@@ -62,21 +96,31 @@ class Delivery:
                 self._status.lost += 1
                 if not self._overflowing:
                     self._overflowing = True
-                    log.warning("%s: the queue is full, so new alerts are lost to it", self.name)
+                    log.warning("%s: the queue is full, so new alerts are dropped", self.name)
 
     def redirect(self, sink: Sink) -> None:
-        """Sends what waits, and all that follows, to another sink."""
-        self._sink = sink
+        """Sends the queued alerts, and all that follow, to another sink."""
+        sink.start()
+        with self._changed:
+            self._sink = sink
+            self._changed.notify_all()
 
     def status(self) -> OutputStatus:
         with self._changed:
-            return replace(self._status, waiting=len(self._queue))
+            status = replace(self._status, waiting=len(self._queue))
+        if time.monotonic() - self._writing_since > BLOCKED_SECONDS:
+            status.up, status.error = False, status.error or "the reader does not read"
+        return status
+
+    def stop(self) -> None:
+        """Tells the thread to end once the queue is empty, or the retries are used up."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
 
     def close(self, deadline: float | None = None) -> None:
-        """Delivers what waits, until a write fails or `time.monotonic()` reaches the deadline."""
-        self._closing.set()
-        with self._changed:
-            self._changed.notify_all()
+        """Stops, and waits until `time.monotonic()` reaches the deadline. The rest is lost."""
+        self.stop()
         if self.thread.is_alive():
             self.thread.join(None if deadline is None else max(deadline - time.monotonic(), 0.2))
         with self._changed:
@@ -87,29 +131,48 @@ class Delivery:
         return len(self._queue) >= self._status.capacity
 
     def _deliver(self) -> None:
-        sink, pause = self._sink, FIRST_RETRY_SECONDS
+        sink, backoff, retries_left = self._sink, FIRST_RETRY_SECONDS, CLOSING_RETRIES
         while batch := self._next_batch():
             if sink is not self._sink:
                 sink.close()
                 sink = self._sink
-            last_try = self._closing.is_set()
-            try:
-                written = sink.write(batch)
-            except OSError as error:
-                self._note_failure(error)
-                if last_try:
+            if self._write(sink, batch):
+                backoff, retries_left = FIRST_RETRY_SECONDS, CLOSING_RETRIES
+                self._wait(sink, sink.pause_seconds())
+                continue
+            self._wait(sink, max(backoff, sink.pause_seconds()))
+            backoff = min(2 * backoff, sink.longest_retry_seconds)
+            if self._closing:
+                if not retries_left or sink.pause_seconds() > CLOSING_SECONDS:
                     break
-                self._closing.wait(pause)
-                pause = min(2 * pause, LONGEST_RETRY_SECONDS)
-            else:
-                self._note_success(written)
-                pause = FIRST_RETRY_SECONDS
+                retries_left -= 1
+                time.sleep(max(FIRST_RETRY_SECONDS, sink.pause_seconds()))
         sink.close()
 
     def _next_batch(self) -> list[Alert]:
         with self._changed:
-            self._changed.wait_for(lambda: self._queue or self._closing.is_set())
-            return list(itertools.islice(self._queue, BATCH))
+            self._changed.wait_for(lambda: self._queue or self._closing)
+            return list(itertools.islice(self._queue, self._sink.max_batch))
+
+    def _wait(self, sink: Sink, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closing or sink is not self._sink, seconds)
+
+    def _write(self, sink: Sink, batch: list[Alert]) -> bool:
+        self._writing_since = time.monotonic()
+        try:
+            written = sink.write(batch)
+        except OSError as error:
+            self._note_failure(error)
+            return False
+        finally:
+            self._writing_since = math.inf
+        if not self._status.up:
+            log.info("%s: %s works again", self.name, sink)
+        with self._changed:
+            self._status.up, self._status.error = True, ""
+            self._status.delivered += self._dequeue(written)
+        return True
 
     def _note_failure(self, error: OSError) -> None:
         reason = error.strerror or str(error)
@@ -118,15 +181,14 @@ class Delivery:
         with self._changed:
             self._status.up, self._status.error = False, reason
             self._status.failures += 1
+            if isinstance(error, RejectedError):
+                self._status.lost += self._dequeue(error.alerts)
             self._changed.notify_all()
 
-    def _note_success(self, written: int) -> None:
-        if not self._status.up:
-            log.info("%s: %s works again", self.name, self._sink)
-        with self._changed:
-            for _ in range(min(written, len(self._queue))):
-                self._queue.popleft()
-            self._status.up, self._status.error = True, ""
-            self._status.delivered += written
-            self._overflowing = self._overflowing and bool(self._queue)
-            self._changed.notify_all()
+    def _dequeue(self, count: int) -> int:
+        count = min(count, len(self._queue))  # `close` may have emptied it
+        for _ in range(count):
+            self._queue.popleft()
+        self._overflowing = self._overflowing and bool(self._queue)
+        self._changed.notify_all()
+        return count

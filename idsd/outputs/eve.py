@@ -1,12 +1,20 @@
 """Alerts as Suricata EVE events. Its schema allows keys of our own only in `alert.metadata`."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from idsd.outputs.logfile import LogFile, open_log
+from msgspec import Meta
+
+from idsd.common.errors import IdsdError
+from idsd.common.users import current_user
+from idsd.outputs.addresses import OFF
+from idsd.outputs.delivery import Sink
+from idsd.outputs.logfile import LogFile
+from idsd.outputs.output import AlertOutput, CheckResult, Option
 from idsd.triage.alerts import SEVERITIES, Alert, Flow, describe_reason
 
 PROTOCOLS = {1: "ICMP", 6: "TCP", 17: "UDP", 47: "GRE", 50: "ESP", 58: "IPv6-ICMP", 132: "SCTP"}
@@ -28,6 +36,10 @@ def protocol_name(number: int) -> str:
 
 
 def alert_line(alert: Alert, interfaces: Sequence[str] = ()) -> str:
+    return _line(alert_event(alert, interfaces))
+
+
+def alert_event(alert: Alert, interfaces: Sequence[str] = ()) -> dict[str, Any]:
     incident, flow = alert.incident, alert.incident.flow
     event: dict[str, Any] = {
         "timestamp": timestamp(incident.last),
@@ -59,7 +71,7 @@ def alert_line(alert: Alert, interfaces: Sequence[str] = ()) -> str:
     }
     if flow.interface < len(interfaces):
         event["in_iface"] = interfaces[flow.interface]
-    return _line(event)
+    return event
 
 
 def stats_line(stats: Mapping[str, object], seconds: float) -> str:
@@ -106,16 +118,44 @@ def _metadata(alert: Alert) -> dict[str, list[str]]:
     return metadata
 
 
-class EveSink:
-    def __init__(
-        self, path: Path, interfaces: Sequence[str] = (), opener: Callable[[Path], int] = open_log
-    ) -> None:
+class EveOutput(AlertOutput, frozen=True, kw_only=True):
+    name = "eve"
+    option = Option("FILE", "Append alerts to FILE as EVE JSON.")
+    destination_is_path = True
+
+    eve_file: Annotated[
+        str, Meta(description="A file to append EVE JSON to, or off.", min_length=1)
+    ] = OFF
+
+    def open(self, interfaces: Sequence[str]) -> Sink:
+        return EveSink(Path(self.eve_file), interfaces)
+
+    def check(self) -> CheckResult:
+        path = Path(self.eve_file)
+        if os.path.lexists(path):
+            writable = os.access(path, os.W_OK, effective_ids=True) and not path.is_dir()
+        else:
+            folder, rights = path.parent, os.W_OK | os.X_OK
+            writable = os.access(folder, rights, effective_ids=True) and folder.is_dir()
+        if not writable:
+            raise _unwritable(path, "no permission, or no such folder")
+        return "ok", str(path)
+
+
+class EveSink(Sink):
+    def __init__(self, path: Path, interfaces: Sequence[str] = ()) -> None:
         self._path = path
         self._interfaces = interfaces
-        self._file = LogFile(path, opener)
 
     def __str__(self) -> str:
         return str(self._path)
+
+    def start(self) -> None:
+        """Opens the file as the daemon's user, who must open it again after each rotation."""
+        try:
+            self._file = LogFile(self._path)
+        except OSError as error:
+            raise _unwritable(self._path, error.strerror) from error
 
     def write(self, alerts: Sequence[Alert]) -> int:
         self._file.append(alert_line(alerts[0], self._interfaces).encode())
@@ -123,3 +163,10 @@ class EveSink:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _unwritable(path: Path, reason: str | None) -> IdsdError:
+    return IdsdError(
+        f"cannot write the EVE log {path} as user {current_user()}: {reason}; "
+        "name a file in a folder that this user can reach and write"
+    )

@@ -3,15 +3,14 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable
 from pathlib import Path
 
 MODE = 0o640  # a log shipper reads it through the group
 
 
-def open_log(path: Path, extra_flags: int = 0) -> int:
+def _open_log(path: Path) -> int:
     # O_APPEND makes writes follow a copy-and-truncate; O_NONBLOCK refuses a pipe with no reader.
-    flags = os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | extra_flags
+    flags = os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK
     try:
         descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, MODE)
         os.fchmod(descriptor, MODE)  # whatever the umask
@@ -22,17 +21,16 @@ def open_log(path: Path, extra_flags: int = 0) -> int:
 
 
 class LogFile:
-    """Opens the path for each write, so a renamed file is let go at once and needs no signal."""
+    """Opens the path for each write, so that rotation by renaming needs no signal."""
 
-    def __init__(self, path: Path, opener: Callable[[Path], int] = open_log) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._opener = opener
-        self._descriptor = opener(path)
+        self._descriptor = _open_log(path)
 
     def append(self, lines: bytes) -> None:
         """Writes all of the lines or none."""
-        descriptor = self._opener(self._path)
-        os.close(self._descriptor)  # held until now so that a pipe's reader sees no end
+        descriptor = _open_log(self._path)
+        os.close(self._descriptor)  # held until now so that a pipe's reader sees no EOF
         self._descriptor = descriptor
         written = 0
         try:

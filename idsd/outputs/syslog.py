@@ -7,15 +7,26 @@ import re
 import socket
 import time
 from collections.abc import Sequence
+from contextlib import closing
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from idsd.common.text import printable
 from idsd.outputs.addresses import parse_syslog_address
+from idsd.outputs.delivery import Sink
 from idsd.outputs.eve import WITH_PORTS, local_time, protocol_name
+from idsd.outputs.output import AlertOutput, CheckResult, Level, Option
 from idsd.outputs.transport import Transport
 from idsd.triage.alerts import SEVERITIES, Alert, describe_reason
 
 log = logging.getLogger(__name__)
 
+LOCAL_SYSLOG = "unix:///dev/log"
+Facility = Literal[
+    "user", "daemon", "auth", "authpriv",
+    "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
+]  # fmt: skip
 FACILITIES = {"user": 1, "daemon": 3, "auth": 4, "authpriv": 10} | {
     f"local{number}": 16 + number for number in range(8)
 }
@@ -23,7 +34,7 @@ LEVELS = {"critical": 2, "high": 3, "medium": 4, "low": 5}
 ENDED_LEVEL = 5  # notice: the end of an attack should page nobody
 MAX_LINE_BYTES = 1024  # what the oldest relays pass on
 MAX_NAME_BYTES = 64
-MAX_PROSE_BYTES = 240
+MAX_SENTENCE_BYTES = 240
 _BARE = re.compile(r"[\w.:/+@-]+", re.ASCII)
 
 
@@ -49,7 +60,7 @@ def _line(header: str, alert: Alert) -> bytes:
     line = header.encode()
     for key, value in _fields(alert).items():
         if value is not None and value != "":
-            limit = MAX_PROSE_BYTES if key in ("msg", "why") else MAX_NAME_BYTES
+            limit = MAX_SENTENCE_BYTES if key in ("msg", "why") else MAX_NAME_BYTES
             pair = f" {key}={_quoted(str(value), limit)}".encode()
             line += pair if len(line) + len(pair) <= MAX_LINE_BYTES else b""
     return line
@@ -86,7 +97,37 @@ def _fields(alert: Alert) -> dict[str, object]:
     }
 
 
-class SyslogSink:
+class SyslogOutput(AlertOutput, frozen=True, kw_only=True):
+    name = "syslog"
+    option = Option("URL", "Send alerts to udp://HOST:PORT, tcp://HOST:PORT or unix://PATH.")
+    reloadable = True
+    validate = staticmethod(parse_syslog_address)
+
+    syslog: Annotated[
+        str, Meta(description="udp://HOST:PORT, tcp://HOST:PORT, unix://PATH or off.")
+    ] = LOCAL_SYSLOG
+    syslog_facility: Annotated[Facility, Meta(description="The facility of alerts.")] = "daemon"
+
+    def open(self, interfaces: Sequence[str]) -> Sink:
+        return SyslogSink(self.syslog, self.syslog_facility)
+
+    def check(self) -> CheckResult:
+        url, address = self.syslog, parse_syslog_address(self.syslog)
+        try:
+            with closing(Transport(address)) as transport:
+                transport.connect()
+                if address.scheme == "udp":
+                    transport.send([b""])  # logs nothing, but a closed port answers with ICMP
+                    return "ok", f"{url} does not refuse, which is all that UDP can show"
+        except OSError as error:
+            # Containers have no local syslog, and the daemon runs without it.
+            level: Level = "warning" if url == LOCAL_SYSLOG else "problem"
+            advice = "start the server, or give --syslog another address or off"
+            return level, f"cannot reach {url}: {error.strerror or error}; {advice}"
+        return "ok", url
+
+
+class SyslogSink(Sink):
     def __init__(self, url: str, facility: str) -> None:
         address = parse_syslog_address(url)
         self._url = url
@@ -95,7 +136,7 @@ class SyslogSink:
         self._transport = Transport(address)
         if self._local:
             try:
-                self._transport.connect()  # now, while privileges last
+                self._transport.connect()  # before root is given up
             except OSError as error:
                 log.warning("syslog: cannot reach %s yet: %s", url, error.strerror or error)
 

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 from click import style
 
 from idsd.common.text import printable
+from idsd.outputs.delivery import Sink
 from idsd.outputs.eve import alert_line, local_time
 from idsd.triage.alerts import SEVERITIES, Alert, Host, describe_reason
 
@@ -28,11 +29,11 @@ def formatter(output_format: str, interfaces: Sequence[str] = ()) -> Callable[[A
 
 
 def alert_text(alert: Alert, colour: bool = False) -> str:
-    """A new incident gets the whole story. Later news of it gets two lines."""
+    """An incident's first alert has all the details, and each later one two lines."""
     incident = alert.incident
 
-    def paint(text: str, **look: Any) -> str:
-        return style(printable(text), **look) if colour else printable(text)
+    def paint(text: str, **styles: Any) -> str:
+        return style(printable(text), **styles) if colour else printable(text)
 
     severity = SEVERITIES[incident.severity]
     heading = [
@@ -98,8 +99,8 @@ def _parts(counts: Mapping[str, int]) -> str:
     return f"  ({', '.join(parts)})" if parts else ""
 
 
-class StdoutSink:
-    """Writes past Python's buffer, whose lock would hang the exit if the reader has stalled."""
+class StdoutSink(Sink):
+    """Bypasses Python's buffer, whose lock would hang the exit if the reader has stalled."""
 
     def __init__(self, render: Callable[[Alert], str]) -> None:
         self._render = render
@@ -112,6 +113,3 @@ class StdoutSink:
         while data:
             data = data[os.write(sys.stdout.fileno(), data) :]
         return 1
-
-    def close(self) -> None:
-        """Standard output stays open."""

@@ -1,7 +1,7 @@
 """Carries syslog messages over a local socket, UDP or TCP, and notices when they do not arrive.
 
 Syslog has no acknowledgements, and `send` succeeds towards a server that has gone. So a batch
-counts as delivered only when TCP has had it acknowledged, or UDP has drawn no refusal.
+counts as delivered only when TCP has had it acknowledged, or no ICMP error has answered UDP.
 """
 
 import errno
@@ -37,7 +37,7 @@ class Transport:
     def send(self, messages: Sequence[bytes]) -> int:
         """Returns how many of the messages went out, or raises OSError."""
         if self._address.scheme == "tcp" and self._socket and _has_input(self._socket, 0):
-            self.close()  # a syslog server never speaks, so it has hung up
+            self.close()  # a syslog server sends nothing, so this is its EOF
         connection = self.connect()
         try:
             if self._address.scheme == "unix":
@@ -87,7 +87,8 @@ def _send_datagrams(connection: socket.socket, messages: Sequence[bytes]) -> Non
 
 
 def _send_frames(connection: socket.socket, messages: Sequence[bytes]) -> None:
-    connection.sendall(b"".join(b"%d %s" % (len(message), message) for message in messages))
+    # rsyslog reads the octet count, while syslog-ng's network() and Wazuh split at line feeds.
+    connection.sendall(b"".join(b"%d %s\n" % (len(message) + 1, message) for message in messages))
     deadline, pause = time.monotonic() + STALL_SECONDS, 0.001
     while _unacknowledged(connection):
         if code := connection.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):

@@ -1,37 +1,32 @@
 """What `idsd check` looks at. Nothing here creates a file or sends an alert."""
 
 import os
-import socket
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from threading import Timer
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from idsd.capture.live import LiveSource
 from idsd.common.addresses import to_address
 from idsd.common.errors import IdsdError
-from idsd.config import OutputSettings, Settings, load_settings, override, state_folder
+from idsd.config import Settings, load_settings, override, state_folder
 from idsd.detect.model import Model, load_model
 from idsd.features.extractor import Extractor
 from idsd.features.records import Records
-from idsd.outputs.addresses import OFF, parse_listen_address, parse_syslog_address
-from idsd.outputs.prometheus import MetricsServer
-from idsd.outputs.transport import Transport
-from idsd.service.privileges import find_account
+from idsd.outputs.addresses import OFF
+from idsd.outputs.output import CheckResult, Level, Output
+from idsd.service.privileges import acting_as, find_account
 from idsd.service.selftest import TRIALS, Trial
 from idsd.store.database import FILE_NAME
 from idsd.store.reader import open_store
 
 LISTED_HOSTS = 8
 COUNTED_HOSTS = 100_000
-
-Level = Literal["ok", "warning", "problem"]
-Outcome = tuple[Level, str]
 
 
 class Finding(NamedTuple):
@@ -47,8 +42,10 @@ def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[
         yield Finding("settings", "problem", str(error))
         return
     yield Finding("settings", "ok", str(config or "the defaults"))
-    for check in (_user, _capture, _state, _syslog, _metrics, _eve):
+    for check in (_user, _capture, _state):
         yield _attempt(check.__name__.lstrip("_"), partial(check, settings))
+    for output in settings.outputs.each():
+        yield _attempt(output.name, partial(_output, output, settings))
     try:
         model = load_model(settings.model)
     except IdsdError as error:
@@ -56,20 +53,20 @@ def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[
     else:
         yield Finding("model", "ok", f"{model.name} ({model.digest})")
         for trial in TRIALS:
-            yield _attempt("self-test", partial(_try, trial, model))
+            yield _attempt("self-test", partial(_self_test, trial, model))
     if options.get("interfaces"):
         with suppress(IdsdError):  # the capture check has reported it
             yield from _listen(settings, seconds)
 
 
-def _attempt(name: str, check: Callable[[], Outcome]) -> Finding:
+def _attempt(name: str, check: Callable[[], CheckResult]) -> Finding:
     try:
         return Finding(name, *check())
     except IdsdError as error:
         return Finding(name, "problem", str(error))
 
 
-def _user(settings: Settings) -> Outcome:
+def _user(settings: Settings) -> CheckResult:
     if account := find_account(settings.user):
         return "ok", f"`run` gives up root and becomes {account.name}"
     if os.geteuid() == 0:
@@ -77,7 +74,7 @@ def _user(settings: Settings) -> Outcome:
     return "ok", "not root"
 
 
-def _capture(settings: Settings) -> Outcome:
+def _capture(settings: Settings) -> CheckResult:
     if not settings.interfaces:
         return "warning", "no interface is named, so none was tried; give -i, or set `interfaces`"
     with closing(LiveSource(settings.interfaces, settings.capture)) as source:
@@ -86,7 +83,7 @@ def _capture(settings: Settings) -> Outcome:
     return "ok", f"can read {', '.join(settings.interfaces)}"
 
 
-def _state(settings: Settings) -> Outcome:
+def _state(settings: Settings) -> CheckResult:
     if (folder := state_folder(settings)) is None:
         return "ok", OFF
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
@@ -100,57 +97,15 @@ def _state(settings: Settings) -> Outcome:
         return "ok", str(folder)
 
 
-def _syslog(settings: Settings) -> Outcome:
-    if (url := settings.outputs.syslog) == OFF:
+def _output(output: Output, settings: Settings) -> CheckResult:
+    if not output.is_on:
         return "ok", OFF
-    address = parse_syslog_address(url)
-    try:
-        with closing(Transport(address)) as transport:
-            transport.connect()
-            if address.scheme == "udp":
-                transport.send([b""])  # logs nothing, but draws a refusal from a closed port
-                return "ok", f"{url} does not refuse, which is all that UDP can show"
-    except OSError as error:
-        # Containers have no local syslog, and the daemon runs without it.
-        level: Level = "warning" if url == OutputSettings().syslog else "problem"
-        cure = "start the server, or give --syslog another address or off"
-        return level, f"cannot reach {url}: {error.strerror or error}; {cure}"
-    return "ok", url
+    # Sockets are opened before root is given up, and files afterwards.
+    with acting_as(find_account(settings.user) if output.destination_is_path else None):
+        return output.check()
 
 
-def _metrics(settings: Settings) -> Outcome:
-    if (address := settings.outputs.metrics) == OFF:
-        return "ok", OFF
-    try:
-        MetricsServer(address).close()
-    except IdsdError:
-        if not _is_idsd(address):
-            raise
-        return "warning", f"an idsd already serves {address}: fine for a reload, not for a second"
-    return "ok", f"{address} is free"
-
-
-def _is_idsd(address: str) -> bool:
-    with suppress(OSError), socket.create_connection(parse_listen_address(address), 2) as server:
-        server.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-        return b"Server: idsd" in server.recv(4096)
-    return False
-
-
-def _eve(settings: Settings) -> Outcome:
-    if settings.outputs.eve_file == OFF:
-        return "ok", OFF
-    path = Path(settings.outputs.eve_file)
-    if os.path.lexists(path):
-        writable = os.access(path, os.W_OK) and not path.is_dir()
-    else:
-        writable = os.access(path.parent, os.W_OK | os.X_OK) and path.parent.is_dir()
-    if not writable:
-        return "problem", f"cannot write {path}; name a file in a folder that is writable"
-    return "ok", str(path)
-
-
-def _try(trial: Trial, model: Model) -> Outcome:
+def _self_test(trial: Trial, model: Model) -> CheckResult:
     found = {alert.incident.kdd_class for alert in trial.alerts(model)}
     outcome = f"{trial.name} raised {' and '.join(sorted(found)) or 'nothing'}"
     if trial.expected is None:
@@ -167,7 +122,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
     extractor = Extractor(settings.limits, final_only=True)
     hosts: Counter[bytes] = Counter()
     two_way = 0
-    for records in _overhear(extractor, settings, seconds):
+    for records in _capture_records(extractor, settings, seconds):
         flows = records.flows
         two_way += int(np.sum((flows["src_packets"] > 0) & (flows["dst_packets"] > 0)))
         for end in ("src", "dst"):
@@ -187,7 +142,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
         yield Finding("feed", "warning", sentence)
 
 
-def _overhear(extractor: Extractor, settings: Settings, seconds: float) -> Iterator[Records]:
+def _capture_records(extractor: Extractor, settings: Settings, seconds: float) -> Iterator[Records]:
     with closing(LiveSource(settings.interfaces, settings.capture)) as source:
         timer = Timer(seconds, source.stop)
         timer.daemon = True
@@ -197,7 +152,7 @@ def _overhear(extractor: Extractor, settings: Settings, seconds: float) -> Itera
     yield from extractor.finish()
 
 
-def _directions(two_way: int, one_sided: int) -> Outcome:
+def _directions(two_way: int, one_sided: int) -> CheckResult:
     if two_way > one_sided:
         return "ok", f"both are visible, in {two_way:,} connections"
     if one_sided:

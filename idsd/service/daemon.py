@@ -9,6 +9,7 @@ import logging
 import math
 import secrets
 import signal
+import sys
 import time
 from dataclasses import replace
 from importlib import import_module
@@ -17,6 +18,7 @@ from idsd import __version__
 from idsd.capture.blocks import FrameBlock
 from idsd.capture.live import LiveSource
 from idsd.common.errors import IdsdError
+from idsd.common.users import current_user
 from idsd.config import RELOADABLE, Settings, changed_keys
 from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Histogram, Snapshot
@@ -34,10 +36,11 @@ FLUSH_SECONDS = 0.15
 TEND_SECONDS = 0.9
 FINAL_DELIVERY_SECONDS = 3.0
 REPEAT_WARNING_SECONDS = 3600.0
-# Python imports these on first use, by which time its own folder may be out of reach.
+# Python imports these on first use, when the daemon's user may be unable to read its folder.
 LATE_IMPORTS = (
     *("encodings.idna", "encodings.ascii", "encodings.latin_1", "encodings.utf_16_le"),
     *("encodings.utf_16_be", "array", "html", "traceback", "idsd.config_file", "idsd.models"),
+    "idsd.outputs.http_client",
 )
 
 
@@ -50,14 +53,11 @@ class Daemon:
         self._files = files
         model, settings = files.load()
         self._first_settings = settings
-        if account := find_account(settings.user):
-            files.start_keeper(account, settings)
+        account = find_account(settings.user)
         self._notifier = Notifier()
         self._source = LiveSource(settings.interfaces, settings.capture)
         self._reader = Reader(self._source)
-        self._sensor = Sensor(
-            model, settings, live=True, seed=secrets.randbits(63), log_opener=files.open_log
-        )
+        self._sensor = Sensor(model, settings, live=True, seed=secrets.randbits(63))
         names = [status.name for status in self._source.status()]
         # The journal would otherwise hold each alert twice.
         if not (stdout_is_journal() and settings.outputs.syslog.startswith("unix:")):
@@ -74,7 +74,8 @@ class Daemon:
     def run(self) -> None:
         """Returns after SIGTERM or SIGINT, and raises when a thread has died."""
         self._sensor.start()
-        gc.freeze()  # what start-up made need not be scanned again
+        self._warn_if_reload_would_fail()
+        gc.freeze()  # objects from start-up need not be scanned again
         try:
             self._tend()
             log.info("idsd %s is %s", __version__, self._status())
@@ -83,6 +84,8 @@ class Daemon:
             self._sensor.finish()
         finally:
             losses = self._sensor.close(time.monotonic() + FINAL_DELIVERY_SECONDS)
+            if sys.exception():  # its message may block on an unread pipe
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if losses:
             log.warning("%s", describe_losses(losses))
         stats, dropped = self._sensor.pipeline.stats(), self._dropped()
@@ -113,7 +116,7 @@ class Daemon:
                 tended = now
                 self._tend()
         if not stopping:
-            raise IdsdError("the capture thread ended unasked; please report this fault")
+            raise IdsdError("the capture thread ended unexpectedly; please report this fault")
 
     def _on_signal(self, number: int, _frame: object) -> None:
         if number == signal.SIGHUP:
@@ -124,13 +127,14 @@ class Daemon:
     def _give_up_root(self, account: Account) -> None:
         for name in LATE_IMPORTS:
             import_module(name)
-        selftest.rehearse(self._sensor.pipeline.model)
+        selftest.import_lazy_modules(self._sensor.pipeline.model)
         become(account)
-        if not self._files.dismiss_needless_keeper():
-            log.info(
-                "%s cannot reach the settings, model or EVE log, so a root process reopens them",
-                account.name,
-            )
+
+    def _warn_if_reload_would_fail(self) -> None:
+        try:
+            self._files.load()
+        except IdsdError as error:
+            log.warning("user %s could not reload: %s", current_user(), error)
 
     def _reload(self) -> None:
         self._reload_asked = False
@@ -138,7 +142,7 @@ class Daemon:
         try:
             model, settings = self._files.load()
         except IdsdError as error:
-            log.error("reload refused, so the old settings and model stay: %s", error)
+            log.error("reload as user %s refused, so nothing changes: %s", current_user(), error)
             self._last_reload_applied = False
         else:
             self._sensor.reload(model, settings)

@@ -1,17 +1,19 @@
 """Gives up root once the sockets are open."""
 
+import contextlib
 import ctypes
 import logging
 import os
 import pwd
 import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from idsd.common.errors import IdsdError
 
 log = logging.getLogger(__name__)
 
-USUAL_USERS = ("idsd", "nobody")
+DEFAULT_USERS = ("idsd", "nobody")
 NOBODY = 65534
 PR_SET_NO_NEW_PRIVS = 38
 CAPABILITY_VERSION_3 = 0x20080522
@@ -21,14 +23,14 @@ class Account(NamedTuple):
     name: str
     uid: int
     gid: int
-    chosen: bool  # named in the settings
+    is_configured: bool  # named in the settings
 
 
 def find_account(name: str | None) -> Account | None:
-    """Whom to become, or None if the process stays as it is."""
+    """The user to switch to, or None if the process keeps its user."""
     if os.geteuid() != 0:
         return None
-    for candidate in (name,) if name else USUAL_USERS:
+    for candidate in (name,) if name else DEFAULT_USERS:
         try:
             entry = pwd.getpwnam(candidate)
         except KeyError:
@@ -39,6 +41,22 @@ def find_account(name: str | None) -> Account | None:
     return Account("nobody", NOBODY, NOBODY, False)
 
 
+@contextlib.contextmanager
+def acting_as(account: Account | None) -> Iterator[None]:
+    """Gives root the file permissions of the account for a while, so that they can be tried."""
+    with contextlib.ExitStack() as restore:
+        with contextlib.suppress(OSError):  # where `become` cannot switch either
+            if account:
+                groups, gid = os.getgroups(), os.getegid()
+                os.initgroups(account.name, account.gid)
+                restore.callback(os.setgroups, groups)
+                os.setegid(account.gid)
+                restore.callback(os.setegid, gid)
+                os.seteuid(account.uid)
+                restore.callback(os.seteuid, 0)
+        yield
+
+
 def become(account: Account) -> None:
     """Call this before any thread starts, since capabilities belong to threads."""
     try:
@@ -47,7 +65,7 @@ def become(account: Account) -> None:
         os.setuid(account.uid)
     except OSError as error:
         # A container may map no other user, or withhold CAP_SETUID.
-        if account.chosen:
+        if account.is_configured:
             raise IdsdError(
                 f"cannot become {account.name}: {error.strerror}; start idsd as that user"
             ) from error

@@ -75,7 +75,7 @@ TRIALS = (
 )
 
 
-def rehearse(model: Model) -> None:
+def import_lazy_modules(model: Model) -> None:
     """Takes a scan all the way to text, so that every module on that path is imported."""
     for alert in TRIALS[0].alerts(model):
         alert_line(alert)

@@ -2,19 +2,16 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from idsd.capture.blocks import Block
 from idsd.common.errors import IdsdError
 from idsd.config import Settings, state_folder
 from idsd.detect.model import Model
-from idsd.outputs.addresses import OFF
 from idsd.outputs.delivery import Delivery, OutputStatus, Sink
-from idsd.outputs.eve import EveSink
-from idsd.outputs.logfile import open_log
 from idsd.outputs.metrics import Snapshot
-from idsd.outputs.syslog import SyslogSink
+from idsd.outputs.output import AlertOutput
+from idsd.outputs.prometheus import MetricsOutput
 from idsd.service.pipeline import Pipeline
 from idsd.service.reader import QUEUED_BLOCKS
 from idsd.service.telemetry import IncidentBoard, output_snapshot, pipeline_snapshot
@@ -22,13 +19,15 @@ from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
 
 if TYPE_CHECKING:
-    from idsd.outputs.prometheus import MetricsServer
+    from idsd.outputs.metrics_server import MetricsServer
 
 
 class Sensor:
-    """The constructor opens everything, and `start` starts the threads.
+    """Feeds blocks to the pipeline, and hands its alerts to the store and the outputs.
 
-    A live sensor never waits for an output. A replay does, since a file loses nothing by it.
+    The constructor opens what may need root, and `start` starts the threads. The caller then calls
+    `feed` for each block, `flush` and `tend` periodically, and `finish` and `close` at the end.
+    A live sensor never waits for an output. A replay does, since its input can wait.
     """
 
     def __init__(
@@ -39,14 +38,19 @@ class Sensor:
         live: bool,
         seed: int = 0,
         show: Callable[[list[Alert]], None] = lambda alerts: None,
-        log_opener: Callable[[Path], int] = open_log,
     ) -> None:
         self.settings = settings
         self._live = live
         self._show = show
         self._board = IncidentBoard(live=live)
         self._deliveries: dict[str, Delivery] = {}
-        self._metrics = _open_metrics(settings.outputs.metrics)
+        self._metrics: MetricsServer | None = None
+        self._interfaces = tuple(dict.fromkeys(settings.interfaces)) if live else ()
+        for output in settings.outputs.each():
+            if output.is_on and isinstance(output, AlertOutput):
+                self.add_output(output.name, output.open(self._interfaces))
+            elif output.is_on and isinstance(output, MetricsOutput):
+                self._metrics = output.open()
         folder = state_folder(settings)
         evidence = settings.store.evidence if folder else "off"
         self.pipeline = Pipeline(model, settings, evidence=evidence, seed=seed)
@@ -56,10 +60,6 @@ class Sensor:
                 folder, settings.store, packets=self.pipeline.extractor.packets
             )
             self.pipeline.triage.reload(marks=self._store.marks())
-        if settings.outputs.eve_file != OFF:
-            self.add_output("eve", _open_eve(settings, live, log_opener))
-        if settings.outputs.syslog != OFF:
-            self.add_output("syslog", _syslog(settings))
 
     @property
     def has_outputs(self) -> bool:
@@ -70,8 +70,10 @@ class Sensor:
         return self._deliveries[name]
 
     def start(self) -> None:
-        for owner in self._thread_owners():
-            owner.thread.start()
+        for delivery in self._deliveries.values():
+            delivery.start()
+        if self._metrics:
+            self._metrics.thread.start()
 
     def feed(self, block: Block) -> None:
         for alerts in self.pipeline.feed(block):
@@ -81,7 +83,7 @@ class Sensor:
         self._emit(self.pipeline.flush())
 
     def tend(self, depth: int = 0, extra: Callable[[], Snapshot] = dict) -> None:
-        """Takes up new marks, publishes the metrics, and raises if a thread has died."""
+        """Applies new marks, publishes the metrics, and raises if a thread has died."""
         for owner in self._thread_owners():
             if not owner.thread.is_alive():
                 raise IdsdError(f"the {owner.thread.name} thread died; please report this fault")
@@ -96,26 +98,21 @@ class Sensor:
             )
 
     def reload(self, model: Model, settings: Settings) -> None:
-        """Takes up the reloadable settings. Flows, incidents and queued alerts stay."""
+        """Applies the reloadable settings. Flows, incidents and queued alerts stay."""
         self.pipeline.reload(model, settings)
-        old, new = self.settings.outputs, settings.outputs
-        self.settings = settings
-        if (old.syslog, old.syslog_facility) == (new.syslog, new.syslog_facility):
-            return
-        if new.syslog == OFF:
-            if delivery := self._deliveries.pop("syslog", None):
-                delivery.close(time.monotonic())
-        elif old.syslog == OFF:
-            self.add_output("syslog", _syslog(settings)).thread.start()
-        else:
-            self._deliveries["syslog"].redirect(_syslog(settings))
+        old_outputs, self.settings = self.settings.outputs.each(), settings
+        for output in settings.outputs.each():
+            if isinstance(output, AlertOutput) and output.reloadable and output not in old_outputs:
+                self._reopen(output)
 
     def finish(self) -> None:
         for alerts in self.pipeline.finish():
             self._emit(alerts)
 
     def close(self, deadline: float | None = None) -> dict[str, OutputStatus]:
-        """Delivers what waits, until `time.monotonic()` reaches the deadline. Says what failed."""
+        """Delivers queued alerts until the `time.monotonic()` deadline. Returns the losses."""
+        for delivery in self._deliveries.values():
+            delivery.stop()  # all at once, or a blocked output would use up the others' time
         for delivery in self._deliveries.values():
             delivery.close(deadline)
         if self._store:
@@ -135,6 +132,15 @@ class Sensor:
                 lost=counts["lost"],
             )
         return statuses
+
+    def _reopen(self, output: AlertOutput) -> None:
+        if not output.is_on:
+            if delivery := self._deliveries.pop(output.name, None):
+                delivery.close(time.monotonic())
+        elif output.name in self._deliveries:
+            self._deliveries[output.name].redirect(output.open(self._interfaces))
+        else:
+            self.add_output(output.name, output.open(self._interfaces)).start()
 
     def _thread_owners(self) -> list["Delivery | MetricsServer"]:
         return [*self._deliveries.values(), *filter(None, [self._metrics])]
@@ -157,26 +163,3 @@ def describe_losses(losses: dict[str, OutputStatus]) -> str:
         f"{status.lost:,} alerts never reached {name}" + f" ({status.error})" * bool(status.error)
         for name, status in losses.items()
     )
-
-
-def _syslog(settings: Settings) -> SyslogSink:
-    return SyslogSink(settings.outputs.syslog, settings.outputs.syslog_facility)
-
-
-def _open_metrics(address: str) -> "MetricsServer | None":
-    if address == OFF:
-        return None
-    from idsd.outputs.prometheus import MetricsServer  # slow to import
-
-    return MetricsServer(address)
-
-
-def _open_eve(settings: Settings, live: bool, opener: Callable[[Path], int]) -> EveSink:
-    path = Path(settings.outputs.eve_file)
-    try:
-        return EveSink(path, tuple(dict.fromkeys(settings.interfaces)) if live else (), opener)
-    except OSError as error:
-        raise IdsdError(
-            f"cannot write the EVE log {path}: {error.strerror}; "
-            "name a file in a folder that exists and is writable"
-        ) from error

@@ -20,15 +20,15 @@ def findings(output, level):
     return [f"{row['check']}: {row['detail']}" for row in rows if row["level"] == level]
 
 
-def test_a_sound_set_up_passes_and_nothing_is_created(idsd, tmp_path):
-    done = idsd("check", *QUIET, "--state", tmp_path / "state", "--eve", tmp_path / "eve.json")
+def test_a_sound_set_up_passes_and_nothing_is_created(idsd, open_folder):
+    done = idsd("check", *QUIET, "--state", open_folder / "state", "--eve", open_folder / "eve")
     tried = [line for line in findings(done.stdout, "ok") if line.startswith("self-test")]
     assert tried == [
         "self-test: a port scan raised probe",
         "self-test: a SYN flood raised dos",
         "self-test: web browsing raised nothing",
     ]
-    assert not list(tmp_path.iterdir())
+    assert not list(open_folder.iterdir())
 
 
 def test_a_blind_model_fails_the_self_test(idsd, tmp_path):

@@ -27,3 +27,13 @@ def test_a_start_that_cannot_work_gets_one_line(link, idsd_path, prefix, options
     assert done.returncode == 1
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_log_folder_closed_to_the_daemons_user_is_refused(link, idsd_path, tmp_path, command):
+    tmp_path.chmod(0o700)
+    options = ("-i", "sensor0") * (command == "run") + ("--eve", tmp_path / "eve.json")
+    done = link.sensor.run(idsd_path, command, *QUIET, *options, check=False)
+    assert done.returncode == 1
+    assert f"cannot write the EVE log {tmp_path}/eve.json as user " in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -157,7 +157,7 @@ def start_troubled_sensor(fleet, idsd_path):
     sensor = fleet.start(
         *("live", idsd_path, "run", "-i", fleet.link.sensor.interface, "--config", settings),
         *("--format=json", "--state=off", "--syslog=tcp://127.0.0.1:514", f"--metrics={LIVE}"),
-        *("--eve", fleet.folder / "eve.json"),
+        *("--eve", "/dev/null"),
     )
     eventually(lambda: fleet.now(f'idsd_frames_total{{instance="{LIVE}"}}'))
     settings.write_text("modle: kdd99")

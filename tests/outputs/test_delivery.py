@@ -58,7 +58,7 @@ def server(request, tmp_path_factory):
 
 def deliver_to(server, capacity=100):
     delivery = Delivery("syslog", SyslogSink(server.url, "daemon"), capacity)
-    delivery.thread.start()
+    delivery.start()
     return delivery
 
 

@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import re
 import signal
 import socket
 import uuid
@@ -42,6 +43,9 @@ class Running:
 
     def log(self):
         return (self.folder / "err").read_text()
+
+    def wait_for_log(self, pattern):
+        wait_for(lambda: re.search(pattern, self.log()))
 
     def alerts(self, phase="opened"):
         events = map(json.loads, (self.folder / "out").read_text().splitlines())

@@ -1,5 +1,6 @@
 """The installed daemon on a veth pair, against a real nmap and a real rsyslogd."""
 
+import fcntl
 import json
 import os
 import re
@@ -8,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -89,33 +89,34 @@ def test_what_was_alerted_survives_a_kill(link, tmp_path, idsd):
     assert name in idsd("alerts", "list", "--state", tmp_path / "state").stdout
 
 
-def test_reloads_and_rotation_work_without_root_in_a_folder_closed_to_others(link, tmp_path):
-    tmp_path.chmod(0o700)
-    eve = tmp_path / "eve.json"
-    daemon = Running(link, tmp_path, "--eve", eve, syslog=None, settings="outputs: {syslog: off}")
+def test_reloads_and_rotation_work_without_root(link, open_folder):
+    eve = open_folder / "eve.json"
+    daemon = Running(
+        link, open_folder, "--eve", eve, syslog=None, settings="outputs: {syslog: off}"
+    )
     assert re.search(r"Uid:(\s+[1-9]\d*){4}\n", daemon.proc("status"))
     assert re.search(r"CapPrm:\s+0+\n", daemon.proc("status"))
 
     reloading, _ = daemon.reload("outputs: {syslog: off}\nmodell: kdd99")
     assert re.fullmatch(r"RELOADING=1\nMONOTONIC_USEC=\d+", reloading)
-    assert "line 2: modell: unknown setting" in daemon.log()
+    daemon.wait_for_log("line 2: modell: unknown setting")
     daemon.wait_for_metric("idsd_last_reload_successful", 0)
 
-    load_model("kdd99").save(tmp_path / "good")
-    shutil.copytree(tmp_path / "good", tmp_path / "cut")
-    os.truncate(tmp_path / "cut/model.json", 100)
+    load_model("kdd99").save(open_folder / "good")
+    shutil.copytree(open_folder / "good", open_folder / "cut")
+    os.truncate(open_folder / "cut/model.json", 100)
     daemon.reload("outputs: {syslog: off}\nmodel: cut")
-    assert "is damaged" in daemon.log()
+    daemon.wait_for_log("is damaged")
 
     with link.sensor.entered(), socket.socket(type=socket.SOCK_DGRAM) as listener:
         listener.bind(("127.0.0.1", 5514))
         listener.settimeout(15)
         outputs = "outputs: {syslog: 'udp://localhost:5514'}\n"
-        eve.rename(tmp_path / "eve.1")
+        eve.rename(open_folder / "eve.1")
         daemon.scan()  # its flows are in the table during the reload
         daemon.reload(f"{outputs}sensor: renamed\nlimits: {{max_flows: 99}}")
         assert pairs(listener.recv(2048).decode())["sensor"] == "renamed"
-    assert "need a restart: limits.max_flows\n" in daemon.log()
+    daemon.wait_for_log("need a restart: limits.max_flows\n")
     assert "probe" in wait_for(lambda: text_of(eve))
 
     rule = f"{{reason: ours, source: {link.peer.address}}}"
@@ -126,16 +127,39 @@ def test_reloads_and_rotation_work_without_root_in_a_folder_closed_to_others(lin
     daemon.stop()
 
 
-def test_no_root_process_stays_when_the_files_are_in_reach(link):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        folder.chmod(0o755)
-        load_model("kdd99").save(folder / "model")
-        daemon = Running(link, folder, settings="model: model")
-        assert daemon.proc(f"task/{daemon.process.pid}/children") == ""
-        daemon.reload("model: model\nsensor: b")
-        daemon.wait_for_metric('idsd_reloads_total{result="applied"}', 1)
-        daemon.stop()
+def test_nothing_stays_root_and_a_reload_of_closed_files_is_refused(link, tmp_path):
+    tmp_path.chmod(0o700)
+    load_model("kdd99").save(tmp_path / "model")
+    daemon = Running(link, tmp_path, settings="model: model")
+    assert "with model kdd99" in daemon.log()
+    assert "could not reload" in daemon.log()
+    assert daemon.proc(f"task/{daemon.process.pid}/children") == ""
+    for thread in Path(f"/proc/{daemon.process.pid}/task").iterdir():
+        assert re.search(r"CapPrm:\s+0+\n.*NoNewPrivs:\s+1", (thread / "status").read_text(), re.S)
+    daemon.reload("model: model\nsensor: b")
+    daemon.wait_for_log("refused, .*idsd.yaml: Permission denied")
+    daemon.wait_for_metric("idsd_last_reload_successful", 0)
+    daemon.stop()
+
+
+def test_an_unread_pipe_stops_neither_detection_nor_sigterm(link, open_folder, idsd_path):
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    eve = open_folder / "eve.json"
+    daemon = link.sensor.start(
+        *(idsd_path, "run", "-i", link.sensor.interface, "--eve", eve),
+        *("--state=off", "--syslog=off", "--metrics=off"),
+        stdout=writer,
+        stderr=writer,
+    )
+    wait_for(eve.exists, 60)
+    link.peer.run("nmap", "-n", "-Pn", "-sS", "-T4", link.sensor.address)
+    wait_for(lambda: "probe" in eve.read_text())
+    daemon.terminate()
+    assert daemon.wait(20) == 0
+    assert '"ended"' in eve.read_text()
+    os.close(reader)
+    os.close(writer)
 
 
 def test_a_mark_takes_effect_without_a_restart(link, tmp_path, idsd):
@@ -192,8 +216,8 @@ def test_a_pause_splits_no_connection_and_hides_no_scan(link, tmp_path):
 
 
 @pytest.mark.needs("mount")
-def test_a_full_disk_is_counted_and_detection_goes_on(link, tmp_path):
-    disk = tmp_path / "disk"
+def test_a_full_disk_is_counted_and_detection_goes_on(link, tmp_path, open_folder):
+    disk = open_folder / "disk"
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)
     try:

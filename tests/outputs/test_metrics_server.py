@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from idsd.common.errors import IdsdError
-from idsd.outputs import prometheus
+from idsd.outputs import metrics_server
 from idsd.outputs.metrics import Histogram
 from tests.outputs.samples import free_port, series
 
@@ -17,7 +17,7 @@ def port():
 
 @pytest.fixture
 def server(port):
-    with contextlib.closing(prometheus.MetricsServer(f"127.0.0.1:{port}")) as server:
+    with contextlib.closing(metrics_server.MetricsServer(f"127.0.0.1:{port}")) as server:
         server.thread.start()
         yield server
 
@@ -48,7 +48,7 @@ def test_values_labels_and_histograms(server, port):
 
 def test_stalled_scrapes_do_not_lock_out_a_working_one(server, port):
     with contextlib.ExitStack() as stack:
-        for _ in range(2 * prometheus.MAX_CLIENTS):
+        for _ in range(2 * metrics_server.MAX_CLIENTS):
             stack.enter_context(socket.create_connection(("127.0.0.1", port))).send(b"GET /met")
         server.publish({"idsd_frames_total": 9})
         assert series(get(port, "/metrics")[1])["idsd_frames_total"] == 9
@@ -57,10 +57,10 @@ def test_stalled_scrapes_do_not_lock_out_a_working_one(server, port):
 def test_health_follows_the_working_loop(server, port, monkeypatch):
     server.publish({})
     assert get(port, "/healthz")[0] == 200
-    monkeypatch.setattr(prometheus, "HEALTHY_SECONDS", 0)
+    monkeypatch.setattr(metrics_server, "HEALTHY_SECONDS", 0)
     assert get(port, "/healthz")[0] == 503
 
 
 def test_a_busy_port_names_cause_and_cure(server, port):
     with pytest.raises(IdsdError, match=f"{port}: Address already in use; .*--metrics"):
-        prometheus.MetricsServer(f"127.0.0.1:{port}")
+        metrics_server.MetricsServer(f"127.0.0.1:{port}")

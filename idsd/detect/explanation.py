@@ -46,7 +46,12 @@ def explain(member: Member, row: Floats, score_column: int, most: int) -> list[R
     np.put_along_axis(reset, groups, True, axis=1)
     best = groups[np.argmax(weights[groups].sum(axis=1) - score_after(reset))]
     return [
-        Reason(ATTRIBUTES[column].name, _shown(row, column), _shown(normal, column), float(weight))
+        Reason(
+            ATTRIBUTES[column].name,
+            shown_value(row, column),
+            shown_value(normal, column),
+            float(weight),
+        )
         for column, weight in zip(columns[best], weights[best], strict=True)
     ]
 
@@ -72,7 +77,7 @@ def _turns(count: int) -> NDArray[np.intp]:
     return np.vstack([forwards, count - 1 - forwards])
 
 
-def _shown(row: Floats, column: int) -> float | str:
+def shown_value(row: Floats, column: int) -> float | str:
     symbols = ATTRIBUTES[column].symbols
     # By way of its shortest text, so that float32's 0.07 does not become 0.07000000029.
     return symbols[int(row[column])] if symbols else float(str(row[column]))

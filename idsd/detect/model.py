@@ -5,14 +5,16 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from idsd.attacks.registry import KIND_OF_MEMBER, KINDS
 from idsd.detect.explanation import explain
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.folder import read_folder, write_folder
 from idsd.detect.member import UNJUDGED, Member
 from idsd.detect.packing import pack
 from idsd.detect.parts import Floats, Part, floats, require
-from idsd.detect.verdicts import Reason, Verdicts
+from idsd.detect.verdicts import CLASS_OF_KIND, GENERIC_KIND_OF_CLASS, Reason, Verdicts
 
 SHIPPED = ("default", "kdd99")
 BATCH_ROWS = 4096  # bounds the memory that a large table takes
@@ -37,34 +39,46 @@ class Model(Part, frozen=True):
         """The names of those that its members read."""
         return tuple(dict.fromkeys(name for each in self.members for name in each.attributes))
 
+    @cached_property
+    def _kinds(self) -> list[NDArray[np.uint8]]:
+        """For each member, the kind of each column of its scores."""
+        by_member = [GENERIC_KIND_OF_CLASS[member.classes] for member in self.members]
+        for member, kinds in zip(self.members, by_member, strict=True):
+            if kind := KIND_OF_MEMBER.get(member.name):
+                kinds[member.classes == CLASS_OF_KIND[KINDS.index(kind)]] = KINDS.index(kind)
+        return by_member
+
     def judge(self, attributes: Floats) -> Verdicts:
-        """The first member that says "attack" gives a row its class."""
-        classes = np.zeros(len(attributes), np.uint8)
+        """The first member that says "attack" gives a row its class and kind."""
+        classes, kinds = np.zeros((2, len(attributes)), np.uint8)
         scores = np.full(len(attributes), -np.inf, np.float32)
         for start in range(0, len(attributes), BATCH_ROWS):
             batch = floats(attributes[start : start + BATCH_ROWS])
             rows = np.arange(start, start + len(batch))
-            for member in self.members:
+            for member, member_kinds in zip(self.members, self._kinds, strict=True):
                 by_class = member.scores(batch)
                 best = by_class.max(axis=1)
                 scores[rows] = np.maximum(scores[rows], best)
                 attack = best > 0
                 if attack.any():
-                    classes[rows[attack]] = member.classes[by_class[attack].argmax(axis=1)]
+                    alarms, columns = rows[attack], by_class[attack].argmax(axis=1)
+                    classes[alarms], kinds[alarms] = member.classes[columns], member_kinds[columns]
                     batch, rows = batch[~attack], rows[~attack]
                 if not len(rows):
                     break
-        return Verdicts(classes, floats(0.5 + 0.5 * np.tanh(np.abs(scores))))
+        return Verdicts(classes, floats(0.5 + 0.5 * np.tanh(np.abs(scores))), kinds)
 
-    def score(self, attributes: Floats, verdict_class: int) -> Floats:
+    def score(self, attributes: Floats, attack_class: int) -> Floats:
         """Each row's highest score for an attack class, over the members. Above 0 is an alarm."""
-        scores = [member.scores(attributes)[:, at] for member, at in self._naming(verdict_class)]
+        scores = [
+            member.scores(attributes)[:, at] for member, at in self._members_for(attack_class)
+        ]
         return floats(np.max(scores, axis=0) if scores else np.full(len(attributes), UNJUDGED))
 
-    def explain(self, row: Floats, verdict_class: int, most: int = 3) -> list[Reason]:
+    def explain(self, row: Floats, attack_class: int, most: int = 3) -> list[Reason]:
         """The attributes that weighed most in giving `row` that class, heaviest first."""
         row = floats(row)
-        candidates = self._naming(verdict_class)
+        candidates = self._members_for(attack_class)
         if not candidates:
             return []
         scores = np.array([member.scores(row[None])[0, at] for member, at in candidates])
@@ -75,12 +89,12 @@ class Model(Part, frozen=True):
         """Writes a new or empty folder, or replaces the model in one, in a single step."""
         write_folder(Path(folder), self)
 
-    def _naming(self, verdict_class: int) -> list[tuple[Member, int]]:
+    def _members_for(self, attack_class: int) -> list[tuple[Member, int]]:
         """The members that can name a class, each with the column of its score."""
         return [
             (member, int(at))
             for member in self.members
-            for at in np.flatnonzero(member.classes == verdict_class)
+            for at in np.flatnonzero(member.classes == attack_class)
         ]
 
 

@@ -1,18 +1,34 @@
 """What a model says about a batch of records."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.attacks.registry import FAMILY_OF, GENERIC_KINDS, KINDS
+
 CLASSES = ("normal", "probe", "dos", "r2l", "u2r", "anomaly")
 NORMAL, PROBE, DOS, R2L, U2R, ANOMALY = range(len(CLASSES))
+CLASS_OF_KIND = np.array([CLASSES.index(FAMILY_OF[kind].attack_class) for kind in KINDS], np.uint8)
+GENERIC_KIND_OF_CLASS = np.array(
+    [0, *(KINDS.index(GENERIC_KINDS[name]) for name in CLASSES[1:])], np.uint8
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Verdicts:
     classes: NDArray[np.uint8]  # positions in CLASSES; any but NORMAL is an alarm
     confidence: NDArray[np.float32]  # 0 to 1
+    kinds: NDArray[np.uint8]  # positions in KINDS; they mean nothing where the class is NORMAL
+
+    @classmethod
+    def of_classes(cls, classes: NDArray[np.uint8], confidence: NDArray[np.float32]) -> Self:
+        """Gives each alarm the generic kind of its class."""
+        return cls(classes, confidence, GENERIC_KIND_OF_CLASS[classes])
+
+    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
+        return type(self)(self.classes[rows], self.confidence[rows], self.kinds[rows])
 
 
 @dataclass(frozen=True, slots=True)

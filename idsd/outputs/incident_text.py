@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
+from idsd.attacks.summary import PORTED, duration
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 from idsd.outputs.eve import alert_line, local_time, protocol_name
 from idsd.store.reader import Entry
 from idsd.triage.alerts import SEVERITIES, Flow, Host, describe_reason
-from idsd.triage.sentences import PORTED, duration
 
 LIST_HEADING = f"{'ID':<12}{'START':<21}{'SEVERITY':<10}{'CLASS':<9}WHAT"
 

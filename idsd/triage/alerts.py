@@ -7,6 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.attacks.kind import Technique as Technique
+from idsd.attacks.summary import Counts as Counts
 from idsd.detect.verdicts import Reason
 
 # `updated` only refreshes the counts in the store.
@@ -43,27 +45,6 @@ class Flow(msgspec.Struct, frozen=True, kw_only=True):
     dst_bytes: int
     interface: int
     community_id: str
-
-
-class Counts(msgspec.Struct, frozen=True, kw_only=True):
-    alarms: int
-    connections: int
-    packets: int
-    sources: int
-    targets: int
-    ports: int
-    failed: int  # connections that were refused or came to nothing
-    failed_logins: int
-    accepted_logins: int
-
-
-class Technique(msgspec.Struct, frozen=True):
-    """An entry of MITRE ATT&CK (Enterprise)."""
-
-    id: str
-    name: str
-    tactic_id: str
-    tactic: str
 
 
 class Cause(msgspec.Struct, frozen=True):

@@ -11,36 +11,46 @@ from collections import Counter
 
 import msgspec
 
-from idsd.detect.verdicts import CLASSES, DOS, PROBE, R2L
+from idsd.attacks.registry import FAMILIES
+from idsd.attacks.summary import Sample, Totals
+from idsd.detect.verdicts import NORMAL
 from idsd.features.records import Records
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Alert, Cause, Phase
-from idsd.triage.cases import Case, Group, Sample
 from idsd.triage.groups import Groups
 from idsd.triage.polling import NEXT_ROUND_SECONDS, has_come_back, may_be_polling
 from idsd.triage.reporter import Reporter
-from idsd.triage.settings import THRESHOLDS
-from idsd.triage.strays import COMPARED_SAMPLES, is_stray
+from idsd.triage.side_effects import COMPARED_SAMPLES, is_side_effect
+from idsd.triage.state import IncidentState
 
 SETTLE_SECONDS = 1.0  # lets class and ends become clear, since scripts act on the first alert
 UPDATE_SECONDS = (10.0, 600.0)  # half the incident's age, within these bounds
 REMINDER_SECONDS = (300.0, 86_400.0)  # three times its age, within these
 DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end an incident
-MOST_NEIGHBOURS = 16
-MOST_GUESSERS = 10_000  # whose past incidents are remembered
+MAX_NEIGHBOURS = 16
+MAX_GUESSERS = 10_000  # whose past incidents are remembered
 GUESSER_SECONDS = 86_400.0
 
 
 class Grouper:
+    """Runs the compiled `Groups` over the alarms, and takes over where it asks.
+
+    That is when a group reaches its threshold, and for a sample now and then. The group then has an
+    `IncidentState`, and a timer. At the first timer it opens or is dropped as a side effect; at
+    later ones it is updated or ends. Alerts collect until `take_alerts`.
+    """
+
     def __init__(self, reporter: Reporter, causes: list[Cause | None], seed: int) -> None:
         self.reporter = reporter
-        self.groups = Groups(THRESHOLDS, seed)
+        self.groups = Groups(FAMILIES, seed)
         self.counts: Counter[str] = Counter()
-        self._causes = causes  # by lane
-        self._cases: dict[int, Case] = {}  # by slot
-        self._by_kind: list[dict[int, Case]] = [{} for _ in CLASSES]  # the least active first
-        self._by_anchor: dict[bytes, dict[int, Case]] = {}
-        self._timers: list[tuple[float, int, Case]] = []
+        self._causes = causes  # by suppression_id
+        self._states: dict[int, IncidentState] = {}  # by slot
+        self._by_family: list[dict[int, IncidentState]] = [
+            {} for _ in FAMILIES
+        ]  # the least active first
+        self._by_anchor: dict[bytes, dict[int, IncidentState]] = {}
+        self._timers: list[tuple[float, int, IncidentState]] = []
         self._turns = itertools.count()
         self._alerts: list[Alert] = []
         self._guessers: dict[
@@ -48,62 +58,65 @@ class Grouper:
         ] = {}  # incidents so far, and the last's clock
 
     @property
-    def cases(self) -> list[Case]:
-        return list(self._cases.values())
+    def states(self) -> list[IncidentState]:
+        return list(self._states.values())
 
     def add(self, alarms: Alarms, records: Records) -> None:
         row = 0
         while row < len(alarms):
             self.advance(float(alarms["clock"][row]))
             row = self.groups.add(alarms, row, self._timers[0][0] if self._timers else math.inf)
-            for slot in (self.groups.noticed_crowd, self.groups.noticed):
+            for slot in (self.groups.noticed_aggregate, self.groups.noticed):
                 if slot >= 0:
-                    self._look(slot, alarms[row - 1 : row], records[row - 1 : row])
+                    self._notice(slot, alarms[row - 1 : row], records[row - 1 : row])
 
     def advance(self, clock: float) -> None:
         while self._timers and self._timers[0][0] <= clock:
-            due, _, case = heapq.heappop(self._timers)
-            if self._cases.get(case.slot) is case:
-                (self._revisit if case.is_open else self._settle)(case, due)
+            due, _, state = heapq.heappop(self._timers)
+            if self._states.get(state.slot) is state:
+                (self._revisit if state.is_open else self._settle)(state, due)
 
     def finish(self) -> None:
-        for case in self.cases:
-            if not case.is_open:
-                self._settle(case, case.active, can_wait=False)
-        for case in self.cases:
-            self._end(case)
+        for state in self.states:
+            if not state.is_open:
+                self._settle(state, state.last_active, can_wait=False)
+        for state in self.states:
+            self._end(state)
         self._timers.clear()
 
     def take_alerts(self) -> list[Alert]:
         alerts, self._alerts = self._alerts, []
         return alerts
 
-    def _look(self, slot: int, alarm: Alarms, record: Records) -> None:
+    def _notice(self, slot: int, alarm: Alarms, record: Records) -> None:
         flow = record.flows.copy()[0]
         source, target = flow["src"].tobytes(), flow["dst"].tobytes()
         if flow["reversed"]:
             source, target = target, source
-        sample = Sample(alarm.copy(), flow, record.attributes[0].copy(), source, target)
+        sample = Sample(
+            alarm.copy(), flow, record.attributes[0].copy(), source, target, int(alarm["port"][0])
+        )
         clock = float(flow["clock"])
-        case = self._cases.get(slot) or self._admit(slot, sample, clock)
-        if case is None:
+        state = self._states.get(slot) or self._admit(slot, sample, clock)
+        if state is None:
             return
-        kind = self._read(case).kind
-        self._by_kind[kind][slot] = self._by_kind[kind].pop(slot)
-        if alarm["kind"][0] == kind or not case.samples:
-            case.keep(sample)
+        family = self._read(state).family
+        self._by_family[family][slot] = self._by_family[family].pop(slot)
+        is_own = alarm["attack_class"][0] != NORMAL and alarm["family"][0] == family
+        if is_own or not state.samples:
+            state.keep(sample)
         else:
-            case.login = sample
-        if case.is_open and self._is_worse(case):
-            self._report(case, "ongoing")
+            state.login = sample
+        if state.is_open and self._is_worse(state):
+            self._report(state, "ongoing")
 
-    def _admit(self, slot: int, sample: Sample, clock: float) -> Case | None:
-        group = msgspec.convert(self.groups.read(slot), Group)
-        rivals = self._by_kind[group.kind]
+    def _admit(self, slot: int, sample: Sample, clock: float) -> IncidentState | None:
+        totals = msgspec.convert(self.groups.read(slot), Totals)
+        rivals = self._by_family[totals.family]
         if len(rivals) >= self.reporter.settings.max_open_incidents:
             rival = next(iter(rivals.values()))
-            heavier, dormant = 2 * self._read(rival).alarms, rival.active + DORMANT_SECONDS
-            if group.alarms < heavier and clock < dormant:
+            heavier, dormant = 2 * self._read(rival).alarms, rival.last_active + DORMANT_SECONDS
+            if totals.alarms < heavier and clock < dormant:
                 self.groups.bar(slot, heavier, dormant)
                 return None
             self.counts["displaced"] += 1
@@ -112,126 +125,121 @@ class Grouper:
             else:
                 self._forget(rival)
                 self.groups.release(rival.slot)
-        if group.kind == DOS:
-            anchor = b"" if group.crowd else sample.target
+        family = FAMILIES[totals.family]
+        if family.grouping.owner == "target":
+            anchor = b"" if totals.is_aggregate else sample.target
         else:
-            anchor = sample.target if group.crowd else sample.source
-        case = Case(slot, anchor, self._causes[group.lane], group)
-        self._cases[slot] = rivals[slot] = self._by_anchor.setdefault(anchor, {})[slot] = case
+            anchor = sample.target if totals.is_aggregate else sample.source
+        state = IncidentState(slot, family, anchor, self._causes[totals.suppression_id], totals)
+        self._states[slot] = rivals[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
         self.groups.hold(slot)
-        self._wake(case, clock + SETTLE_SECONDS)
-        return case
+        self._wake(state, clock + SETTLE_SECONDS)
+        return state
 
-    def _settle(self, case: Case, clock: float, can_wait: bool = True) -> None:
-        group = self._read(case)
-        for other in self._neighbours(case):
+    def _settle(self, state: IncidentState, clock: float, can_wait: bool = True) -> None:
+        totals = self._read(state)
+        for other in self._neighbours(state):
             self._read(other)
-            if is_stray(case, other, self.groups.packets_between):
-                if (group.kind, other.group.kind) == (DOS, PROBE):  # the scan goes on in disguise
-                    other.strays += group.connections
-                    other.strays_clock = max(other.strays_clock, group.clock)
-                    other.strays_last = max(other.strays_last, group.last)
-                self._drop(case, "strays")
+            if is_side_effect(state, other, self.groups.packets_between):
+                # Count these flood alarms as part of the scan.
+                if (state.family.name, other.family.name) == ("floods", "scans"):
+                    other.absorbed_connections += totals.connections
+                    other.absorbed_clock = max(other.absorbed_clock, totals.clock)
+                    other.absorbed_last = max(other.absorbed_last, totals.last)
+                self._drop(state, "strays")
                 return
-        if may_be_polling(case):
-            if can_wait and clock < case.active + NEXT_ROUND_SECONDS:
-                self._wake(case, clock + SETTLE_SECONDS)
+        if may_be_polling(state):
+            if can_wait and clock < state.last_active + NEXT_ROUND_SECONDS:
+                self._wake(state, clock + SETTLE_SECONDS)
                 return
-            if has_come_back(case):
-                self._drop(case, "polls")
+            if has_come_back(state):
+                self._drop(state, "polls")
                 return
-        if self.groups.is_lost_in_crowd(case.slot, case.samples[-1].alarm):
-            self._forget(case)
-            self.groups.release(case.slot)
+        if self.groups.is_part_of_aggregate(state.slot, state.samples[-1].alarm):
+            self._forget(state)
+            self.groups.release(state.slot)
             return
-        self.groups.open(case.slot)
-        self.counts["suppressed_incidents" if case.cause else CLASSES[group.kind]] += 1
-        if group.kind == R2L and not case.cause:
-            case.earlier = self._count_return(case.anchor, clock)
-        case.opened, case.next_reminder = clock, clock + REMINDER_SECONDS[0]
-        self._report(case, "opened")
-        self._wake(case, clock + UPDATE_SECONDS[0])
+        self.groups.open(state.slot)
+        self.counts["suppressed_incidents" if state.cause else state.family.attack_class] += 1
+        if state.family.grouping.follows_logins and not state.cause:
+            state.earlier_incidents = self._count_return(state.anchor, clock)
+        state.opened, state.next_reminder = clock, clock + REMINDER_SECONDS[0]
+        self._report(state, "opened")
+        self._wake(state, clock + UPDATE_SECONDS[0])
 
     def _count_return(self, source: bytes, clock: float) -> int:
         """How many incidents this source has had before, none more than a day after the last."""
         earlier, last = self._guessers.pop(source, (0, clock))
         if clock - last > GUESSER_SECONDS:
             earlier = 0
-        if len(self._guessers) >= MOST_GUESSERS:
+        if len(self._guessers) >= MAX_GUESSERS:
             del self._guessers[next(iter(self._guessers))]
         self._guessers[source] = earlier + 1, clock
         return earlier
 
-    def _revisit(self, case: Case, clock: float) -> None:
-        group = self._read(case)
-        end = case.active + THRESHOLDS[CLASSES[group.kind]].pause_seconds
+    def _revisit(self, state: IncidentState, clock: float) -> None:
+        totals = self._read(state)
+        end = state.last_active + state.family.grouping.pause_seconds
         if clock >= end:
-            self._end(case)
+            self._end(state)
             return
-        age = clock - case.opened
-        if group.alarms > case.reported_alarms:
-            is_due = clock >= case.next_reminder
+        age = clock - state.opened
+        if totals.alarms > state.reported_alarms:
+            is_due = clock >= state.next_reminder
             if is_due:
-                case.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
-            self._report(case, "ongoing" if is_due or self._is_worse(case) else "updated")
-        self._wake(case, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
+                state.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
+            self._report(state, "ongoing" if is_due or self._is_worse(state) else "updated")
+        self._wake(state, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
 
-    def _is_worse(self, case: Case) -> bool:
-        return self.reporter.rate(case) < case.severity or _has_widened(case)
+    def _is_worse(self, state: IncidentState) -> bool:
+        has_widened = state.family.has_widened(state.totals, state.announced or state.totals)
+        return self.reporter.raise_severity(state) or has_widened
 
-    def _neighbours(self, case: Case) -> list[Case]:
-        """The latest cases that may share an end with this one."""
-        samples = case.spread_samples(COMPARED_SAMPLES)
+    def _neighbours(self, state: IncidentState) -> list[IncidentState]:
+        """The latest states that may share an end with this one."""
+        samples = state.spread_samples(COMPARED_SAMPLES)
         anchors = dict.fromkeys(end for each in samples for end in (each.source, each.target, b""))
         return [
             other
             for anchor in anchors
             for other in itertools.islice(
-                reversed(self._by_anchor.get(anchor, {}).values()), MOST_NEIGHBOURS
+                reversed(self._by_anchor.get(anchor, {}).values()), MAX_NEIGHBOURS
             )
-            if other is not case
+            if other is not state
         ]
 
-    def _read(self, case: Case) -> Group:
-        case.group = msgspec.convert(self.groups.read(case.slot), Group)
-        return case.group
+    def _read(self, state: IncidentState) -> Totals:
+        state.totals = msgspec.convert(self.groups.read(state.slot), Totals)
+        return state.totals
 
-    def _report(self, case: Case, phase: Phase) -> None:
-        case.reported_alarms = case.group.alarms
+    def _report(self, state: IncidentState, phase: Phase) -> None:
+        state.reported_alarms = state.totals.alarms
         if phase != "updated":
-            case.announced = case.group
-        self._alerts.append(self.reporter.report(case, phase, self.groups.packets_between))
+            state.announced = state.totals
+        self._alerts.append(self.reporter.report(state, phase, self.groups.packets_between))
 
-    def _wake(self, case: Case, clock: float) -> None:
-        if len(self._timers) > 2 * len(self._cases) + 100:  # those of incidents that ended early
-            self._timers = sorted(t for t in self._timers if self._cases.get(t[2].slot) is t[2])
-        heapq.heappush(self._timers, (clock, next(self._turns), case))
+    def _wake(self, state: IncidentState, clock: float) -> None:
+        if len(self._timers) > 2 * len(self._states) + 100:  # those of incidents that ended early
+            self._timers = sorted(t for t in self._timers if self._states.get(t[2].slot) is t[2])
+        heapq.heappush(self._timers, (clock, next(self._turns), state))
 
-    def _end(self, case: Case) -> None:
-        self._read(case)
-        self._report(case, "ended")
-        self._forget(case)
-        self.groups.free(case.slot)
+    def _end(self, state: IncidentState) -> None:
+        self._read(state)
+        self._report(state, "ended")
+        self._forget(state)
+        self.groups.free(state.slot)
 
-    def _drop(self, case: Case, counter: str) -> None:
-        self.counts[counter] += case.group.alarms
-        self._forget(case)
-        self.groups.free(case.slot)
+    def _drop(self, state: IncidentState, counter: str) -> None:
+        self.counts[counter] += state.totals.alarms
+        self._forget(state)
+        self.groups.free(state.slot)
 
-    def _forget(self, case: Case) -> None:
-        self.groups.bar(case.slot, 0, 0.0)  # there is room again
-        del self._cases[case.slot], self._by_kind[case.group.kind][case.slot]
-        del self._by_anchor[case.anchor][case.slot]
-        if not self._by_anchor[case.anchor]:
-            del self._by_anchor[case.anchor]
-
-
-def _has_widened(case: Case) -> bool:
-    """Guessing that moves on to a second host, or a sweep that turns into a port scan, is news."""
-    now, then = case.group, case.announced or case.group
-    if now.kind == R2L:
-        return then.targets.distinct == 1 < now.targets.distinct
-    return now.kind == PROBE and now.is_port_scan and not then.is_port_scan
+    def _forget(self, state: IncidentState) -> None:
+        self.groups.bar(state.slot, 0, 0.0)  # there is room again
+        del self._states[state.slot], self._by_family[state.totals.family][state.slot]
+        del self._by_anchor[state.anchor][state.slot]
+        if not self._by_anchor[state.anchor]:
+            del self._by_anchor[state.anchor]
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

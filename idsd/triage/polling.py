@@ -1,14 +1,13 @@
 """Tells a monitor's pings from a sweep when no answer shows, as on a feed of one direction.
 
-The first round of the one is the other, packet for packet. Only a monitor comes back for more.
+A monitor's first round of pings looks exactly like a sweep, but only a monitor comes back.
 Waiting costs little where answers would show, since a sweep that gets none has found nothing.
 """
 
 from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 
-from idsd.detect.verdicts import PROBE
-from idsd.features.attributes import COLUMN
-from idsd.triage.cases import Case
+from idsd.attacks.scans import SCANS
+from idsd.triage.state import IncidentState
 
 ECHO_REQUESTS = (IPPROTO_ICMP << 16 | 8, IPPROTO_ICMPV6 << 16 | 128)
 LARGEST_FLEET = 100  # more hosts alert at once, so that the sweep of a /24 never waits
@@ -19,22 +18,22 @@ RETURNING_CONNECTIONS, RETURNING_PACKETS = 1.5, 2.5
 ALL_FAILED = 0.999
 
 
-def may_be_polling(case: Case) -> bool:
+def may_be_polling(state: IncidentState) -> bool:
     """Whether it is only pings of a modest number of hosts, of which none was seen to answer."""
-    group = case.group
+    totals = state.totals
     return (
-        group.kind == PROBE
-        and group.ports.distinct == 1
-        and group.ports.low in ECHO_REQUESTS
-        and group.targets.distinct < LARGEST_FLEET
-        and all(each.attributes[COLUMN["hosts_failed_rate"]] > ALL_FAILED for each in case.samples)
+        state.family is SCANS
+        and totals.ports.distinct == 1
+        and totals.ports.low in ECHO_REQUESTS
+        and totals.targets.distinct < LARGEST_FLEET
+        and all(each["hosts_failed_rate"] > ALL_FAILED for each in state.samples)
     )
 
 
-def has_come_back(case: Case) -> bool:
+def has_come_back(state: IncidentState) -> bool:
     """Whether the same hosts were pinged again: in new connections, or for long in the old."""
-    group, latest = case.group, case.samples[-1].flow
-    hosts = group.targets.distinct
+    totals, latest = state.totals, state.samples[-1].observation
+    hosts = totals.targets.distinct
     has_lasted = bool(latest["last"] - latest["start"] >= RETRY_SECONDS)
-    has_reconnected = group.connections >= RETURNING_CONNECTIONS * hosts
-    return has_reconnected or (has_lasted and group.packets >= RETURNING_PACKETS * hosts)
+    has_reconnected = totals.connections >= RETURNING_CONNECTIONS * hosts
+    return has_reconnected or (has_lasted and totals.packets >= RETURNING_PACKETS * hosts)

@@ -1,4 +1,4 @@
-"""Turns a case into an alert: who, what, how bad, and why the model thought so."""
+"""Turns an incident's state into an alert: who, what, how bad, and why the model thought so."""
 
 import base64
 import hashlib
@@ -7,23 +7,21 @@ from socket import IPPROTO_SCTP, IPPROTO_TCP, IPPROTO_UDP
 import communityid
 import numpy as np
 
+from idsd.attacks.kind import Kind
+from idsd.attacks.registry import KINDS
+from idsd.attacks.summary import Sample, Summary
 from idsd.common.addresses import Networks, pack_address, to_address
 from idsd.detect.model import Model
-from idsd.detect.verdicts import CLASSES, PROBE
-from idsd.features.attributes import COLUMN, FLAGS, SERVICES
-from idsd.triage import severity
+from idsd.detect.rules import rule_reasons
+from idsd.detect.verdicts import CLASSES, Reason
 from idsd.triage.alarms import ICMP
-from idsd.triage.alerts import Alert, Counts, Direction, Flow, Host, Incident, Phase
-from idsd.triage.behaviours import name_behaviour
-from idsd.triage.cases import Case, Sample
-from idsd.triage.sentences import tell
+from idsd.triage.alerts import Alert, Direction, Flow, Host, Incident, Phase
 from idsd.triage.settings import TriageSettings
-from idsd.triage.strays import PacketsBetween
+from idsd.triage.side_effects import PacketsBetween
+from idsd.triage.state import IncidentState
 
 SHOWN_SAMPLES = 8
 ID_LENGTH = 10
-ALL_PORTS = 65_536  # a full tally counts some twice
-UNFLAGGED_PROBES = 16  # a scan's first probes raise no alarm, since they have no context yet
 DIRECTIONS: dict[tuple[bool, bool], Direction] = {
     (False, True): "inbound",
     (True, False): "outbound",
@@ -39,117 +37,127 @@ class Reporter:
         self.home = Networks(settings.home_networks)
         self._names = {pack_address(key): name for key, name in settings.host_names.items()}
 
-    def rate(self, case: Case) -> int:
-        return severity.rate(case.group, case.group.sources.busiest in self.home, case.earlier)
+    def raise_severity(self, state: IncidentState) -> bool:
+        """Rates the incident again, and says whether it got worse. Severity never falls."""
+        totals, before = state.totals, state.severity
+        summary = self._summarise(
+            state, state.samples[-1], totals.sources.busiest, totals.targets.busiest
+        )
+        state.severity = min(before, _choose_kind(state, summary).severity(summary))
+        return state.severity < before
 
-    def report(self, case: Case, phase: Phase, packets_between: PacketsBetween) -> Alert:
-        group = case.group
-        packets, sample = _typical(case, packets_between)
-        source, target = group.sources.busiest, group.targets.busiest
-        if packets >= min(group.sources.count, group.targets.count) and (
-            group.sources.distinct == 1 or group.targets.distinct == 1
+    def report(self, state: IncidentState, phase: Phase, packets_between: PacketsBetween) -> Alert:
+        totals = state.totals
+        packets, sample = _typical(state, packets_between)
+        source, target = totals.sources.busiest, totals.targets.busiest
+        if packets >= min(totals.sources.count, totals.targets.count) and (
+            totals.sources.distinct == 1 or totals.targets.distinct == 1
         ):
             source, target = sample.source, sample.target  # as busy, and it has a flow to show
         if phase == "opened":
-            case.id = _identify(case)
-            case.reasons = tuple(self.model.explain(sample.attributes, group.kind))
-        case.severity = min(case.severity, self.rate(case))
+            state.id = _identify(state)
+            state.reasons = tuple(self._explain(state, sample))
+        self.raise_severity(state)
 
-        flow, counts = _flow(sample), _counts(case)
-        attacker, victim = self._host(source, case), self._host(target, case)
-        behaviour = name_behaviour(group, sample, flow)
+        summary = self._summarise(state, sample, source, target)
+        kind = _choose_kind(state, summary)
         from_inside = source in self.home
         incident = Incident(
-            id=case.id,
+            id=state.id,
             sensor=self.sensor,
-            kdd_class=CLASSES[group.kind],
-            signature=behaviour.signature,
-            signature_id=behaviour.signature_id,
-            category=behaviour.category,
-            sentence=tell(group, behaviour, attacker, victim, counts),
-            severity=case.severity,
-            confidence=round(group.confidence / group.alarms, 3),
-            technique=(behaviour.technique_from_inside if from_inside else None)
-            or behaviour.technique,
-            attacker=attacker,
-            target=victim,
+            kdd_class=state.family.attack_class,
+            signature=kind.signature,
+            signature_id=kind.signature_id,
+            category=kind.category,
+            sentence=kind.sentence(summary),
+            severity=state.severity,
+            confidence=round(totals.confidence / totals.alarms, 3),
+            technique=(kind.technique_from_inside if from_inside else None) or kind.technique,
+            attacker=self._host(source, state),
+            target=self._host(target, state),
             direction=DIRECTIONS[from_inside, target in self.home],
-            start=group.start,
-            last=max(group.last, case.strays_last),
-            counts=counts,
-            reasons=case.reasons,
-            flow=flow,
-            samples=tuple(map(_flow, _shown(case))),
-            suppressed_by=case.cause,
+            start=totals.start,
+            last=max(totals.last, state.absorbed_last),
+            counts=summary.counts,
+            reasons=state.reasons,
+            flow=_flow(sample),
+            samples=tuple(map(_flow, _shown(state))),
+            suppressed_by=state.cause,
         )
-        return Alert(phase, incident, np.array([each.attributes for each in case.samples]))
+        return Alert(phase, incident, np.array([each.attributes for each in state.samples]))
 
-    def _host(self, address: bytes, case: Case) -> Host:
+    def _summarise(
+        self, state: IncidentState, typical: Sample, source: bytes, target: bytes
+    ) -> Summary:
+        return Summary(
+            state.totals,
+            state.family.count(state.totals, state.absorbed_connections),
+            typical,
+            Host(str(to_address(source)), self._names.get(source)),
+            Host(str(to_address(target)), self._names.get(target)),
+            source in self.home,
+            state.earlier_incidents,
+        )
+
+    def _explain(self, state: IncidentState, sample: Sample) -> list[Reason]:
+        rule = KINDS[sample.alarm["kind_id"][0]].rule
+        reasons = rule_reasons(rule, sample.attributes) if rule else []
+        attack_class = CLASSES.index(state.family.attack_class)
+        return reasons or self.model.explain(sample.attributes, attack_class)
+
+    def _host(self, address: bytes, state: IncidentState) -> Host:
         macs = (
-            each.flow[f"{end}_mac"].tobytes()
-            for each in reversed(case.samples)
+            each.observation[f"{end}_mac"].tobytes()
+            for each in reversed(state.samples)
             for end in ("src", "dst")
-            if each.flow[end].tobytes() == address
+            if each.observation[end].tobytes() == address
         )
         mac = next(macs, b"") if address in self.home else b""
         shown = mac.hex(":") if any(mac) else None
         return Host(str(to_address(address)), self._names.get(address), shown)
 
 
-def _typical(case: Case, packets_between: PacketsBetween) -> tuple[int, Sample]:
+def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
+    family, alarms = state.family, state.totals.alarms_by_kind
+    if family.choose_kind:
+        return family.choose_kind(summary)
+    return family.kinds[alarms.index(max(alarms))]
+
+
+def _typical(state: IncidentState, packets_between: PacketsBetween) -> tuple[int, Sample]:
     """The latest sample between the busiest ends, at the busiest port if there is one."""
     ranks = [
         (
-            packets_between(case.slot, each.source, each.target),
-            int(each.alarm["port"][0]) == case.group.ports.low,
+            packets_between(state.slot, each.source, each.target),
+            each.port == state.totals.ports.low,
             at,
         )
-        for at, each in enumerate(case.samples)
+        for at, each in enumerate(state.samples)
     ]
     packets, _, at = max(ranks)
-    return packets, case.samples[at]
+    return packets, state.samples[at]
 
 
-def _shown(case: Case) -> list[Sample]:
+def _shown(state: IncidentState) -> list[Sample]:
     """Each connection once, as last seen."""
-    latest = {int(each.flow["id"]): each for each in case.spread_samples(SHOWN_SAMPLES)}
-    if case.login:
-        latest[int(case.login.flow["id"])] = case.login
+    latest = {int(each.observation["id"]): each for each in state.spread_samples(SHOWN_SAMPLES)}
+    if state.login:
+        latest[int(state.login.observation["id"])] = state.login
     return list(latest.values())
 
 
-def _identify(case: Case) -> str:
+def _identify(state: IncidentState) -> str:
     """The same in every replay of the same traffic, and different for any other."""
-    first = case.samples[0]
-    facts = (case.group.kind, case.group.crowd, str(case.cause), first.source, first.target)
-    moment = first.alarm[["start", "last", "port"]][0].tolist(), int(first.flow["src_port"])
+    first = state.samples[0]
+    attack_class = CLASSES.index(state.family.attack_class)
+    facts = (attack_class, state.totals.is_aggregate, str(state.cause), first.source, first.target)
+    moment = first.alarm[["start", "last", "port"]][0].tolist(), int(first.observation["src_port"])
     digest = hashlib.sha256(repr((facts, moment)).encode()).digest()
     return base64.b32encode(digest).decode().lower()[:ID_LENGTH]
 
 
-def _counts(case: Case) -> Counts:
-    group = case.group
-
-    def with_unflagged(flagged: int, tried: float) -> int:
-        if group.kind != PROBE or flagged == 1:
-            return flagged
-        return max(flagged, min(round(tried), flagged + case.strays + UNFLAGGED_PROBES))
-
-    return Counts(
-        alarms=group.alarms,
-        connections=group.connections,
-        packets=group.packets,
-        sources=group.sources.distinct,
-        targets=with_unflagged(group.targets.distinct, group.hosts_tried),
-        ports=min(with_unflagged(group.ports.distinct, group.ports_tried), ALL_PORTS),
-        failed=group.failed,
-        failed_logins=max(group.failed_logins, round(group.context_logins)),
-        accepted_logins=group.accepted_logins,
-    )
-
-
 def _flow(sample: Sample) -> Flow:
-    row = sample.flow
+    row = sample.observation
     near, far = ("dst", "src") if row["reversed"] else ("src", "dst")
     src, dst = to_address(sample.source), to_address(sample.target)
     protocol, src_port, dst_port = (
@@ -170,8 +178,8 @@ def _flow(sample: Sample) -> Flow:
         src_port=src_port,
         dst_port=dst_port,
         protocol=protocol,
-        service=SERVICES[int(sample.attributes[COLUMN["service"]])],
-        state=FLAGS[int(sample.attributes[COLUMN["flag"]])],
+        service=sample.symbol("service"),
+        state=sample.symbol("flag"),
         src_packets=int(row[f"{near}_packets"]),
         dst_packets=int(row[f"{far}_packets"]),
         src_bytes=int(row[f"{near}_bytes"]),

@@ -1,42 +1,20 @@
-"""What an operator can tell triage, and the thresholds at which alarms become an incident."""
+"""What an operator can tell triage."""
 
 from datetime import date
 from ipaddress import ip_address, ip_network
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct, field
 
+from idsd.attacks.kind import AttackClass
+
 T = TypeVar("T")
-AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
 PRIVATE_NETWORKS = (
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "127.0.0.0/8"),
     *("fc00::/7", "fe80::/10", "::1/128"),
 )
-
-
-class Threshold(Struct, frozen=True, kw_only=True):
-    """Alarms open an incident when they reach one of these amounts. An amount of 0 is unused."""
-
-    connections: int = 0
-    probes: int = 0  # distinct pairs of host and port
-    packets: int = 0
-    failed_logins: int = 0
-    within_seconds: float  # alarms count for at least this long, and at most twice as long
-    pause_seconds: float  # the incident ends after so long without an alarm
-    crowd: int = 0  # so many would-be incidents at once become a single one
-
-
-THRESHOLDS = {
-    "probe": Threshold(probes=3, within_seconds=300, pause_seconds=900, crowd=10),
-    "dos": Threshold(connections=50, packets=500, within_seconds=20, pause_seconds=300, crowd=10),
-    "r2l": Threshold(
-        connections=3, failed_logins=3, within_seconds=300, pause_seconds=900, crowd=10
-    ),
-    "u2r": Threshold(connections=1, within_seconds=300, pause_seconds=900),
-    "anomaly": Threshold(connections=5, within_seconds=300, pause_seconds=900),
-}
 
 
 def as_tuple(value: T | tuple[T, ...]) -> tuple[T, ...]:

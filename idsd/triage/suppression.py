@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.attacks.summary import PORTED
 from idsd.common.addresses import Networks, pack_address
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Cause
 from idsd.triage.marks import Attributes, Mark
-from idsd.triage.sentences import PORTED
 from idsd.triage.settings import Rule, as_tuple
 
 Mask = NDArray[np.bool_]
@@ -40,7 +40,7 @@ class _Matcher:
             self._expiry = midnight.timestamp() + timedelta(days=1).total_seconds()
 
     def match(self, alarms: Alarms) -> Mask:
-        found: Mask = self._kinds[alarms["kind"]]
+        found: Mask = self._kinds[alarms["attack_class"]]
         if self._expiry < math.inf:  # neither in old traffic nor in new does an expired rule hold
             found &= np.maximum(alarms["last"], time.time()) < self._expiry
         for end, networks in self._ends.items():
@@ -73,7 +73,7 @@ class Suppressor:
 
     def apply(self, alarms: Alarms, attributes: Attributes, shipped: AlarmFilter | None) -> None:
         """Moves what rules and marks match to their lanes, and makes filtered alarms normal."""
-        free = alarms["kind"] != NORMAL
+        free = alarms["attack_class"] != NORMAL
         for rule in self._rules:
             rows = np.flatnonzero(rule.match(alarms) & free)
             self._hits[rule.reason] += len(rows)
@@ -91,15 +91,15 @@ class Suppressor:
         if not len(rows):
             return
         asked = attributes if len(rows) == len(attributes) else attributes[rows]
-        rows = rows[shipped.is_false(asked, alarms["kind"][rows])]
+        rows = rows[shipped.is_false(asked, alarms["attack_class"][rows])]
         for mark, _ in self._marks:
             if mark.verdict == "true":
-                is_saved = alarms["kind"][rows] == CLASSES.index(mark.scope.kdd_class)
+                is_saved = alarms["attack_class"][rows] == CLASSES.index(mark.scope.kdd_class)
                 if is_saved.any():
                     is_saved[is_saved] = mark.is_like(attributes[rows[is_saved]])
                     rows = rows[~is_saved]
         self.counts["filter"] += len(rows)
-        alarms["kind"][rows], free[rows] = NORMAL, False
+        alarms["attack_class"][rows], free[rows] = NORMAL, False
 
     def _apply_marks(self, alarms: Alarms, attributes: Attributes, free: Mask) -> None:
         # One look-up spares a flood the walk through every mark.
@@ -112,7 +112,7 @@ class Suppressor:
                     continue
                 end, kind = mark.scope.end, CLASSES.index(mark.scope.kdd_class)
                 inside = scope.match(alarms[f"{end}_high"], alarms[f"{end}_low"])
-                rows = np.flatnonzero(free & inside & (alarms["kind"] == kind))
+                rows = np.flatnonzero(free & inside & (alarms["attack_class"] == kind))
                 if len(rows):
                     rows = rows[mark.is_like(attributes[rows])]
                     free[rows] = False
@@ -123,7 +123,7 @@ class Suppressor:
         if len(rows):
             if cause not in self.causes:
                 self.causes.append(cause)
-            alarms["lane"][rows] = self.causes.index(cause)
+            alarms["suppression_id"][rows] = self.causes.index(cause)
             self.counts[cause.kind] += len(rows)
 
 

@@ -15,5 +15,5 @@ cdef class Tallies:
 
     cdef bint add(self, TallyRef tally, Word owner, Word high, Word low, Word count) noexcept nogil
     cdef Word count(self, TallyRef tally, Word owner, Word high, Word low) noexcept nogil
-    cdef int expect(self, TallyRef tally, Word owner, Word high, Word low) noexcept nogil
+    cdef int prefetch(self, TallyRef tally, Word owner, Word high, Word low) noexcept nogil
     cdef EntryRef _entry(self, Word key) noexcept nogil

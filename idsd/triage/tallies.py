@@ -18,7 +18,7 @@ from cython.cimports.idsd.triage.layout import (
 )
 from cython.cimports.idsd.triage.tallies import BUCKETS, WAYS
 
-MOST = cython.declare(Word, 0xFFFFFFFF)
+MAX_COUNT = cython.declare(Word, 0xFFFFFFFF)
 
 
 class Tallies:
@@ -40,10 +40,10 @@ class Tallies:
         is_new: cython.bint = entry.count == 0
         tally.distinct += is_new
         count += entry.count
-        entry.count = min(count, MOST)
+        entry.count = min(count, MAX_COUNT)
         if count > tally.count:
             entry = self._entry(mix(mix(owner, tally.high), tally.low))
-            entry.count = min(tally.count, MOST)
+            entry.count = min(tally.count, MAX_COUNT)
             tally.high, tally.low, tally.count = high, low, count
         return is_new
 
@@ -57,7 +57,7 @@ class Tallies:
                 return bucket[way].count
         return 0
 
-    def expect(self, tally: TallyRef, owner: Word, high: Word, low: Word) -> cython.int:
+    def prefetch(self, tally: TallyRef, owner: Word, high: Word, low: Word) -> cython.int:
         """Starts to fetch an item's bucket, so that an alarm's cache misses overlap."""
         if tally.distinct > 1:
             prefetch(self._entries + mix(mix(owner, high), low) % BUCKETS * WAYS)

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from idsd.attacks.registry import FAMILIES
 from idsd.detect.model import Model
+from idsd.detect.rules import with_rules
 from idsd.detect.verdicts import CLASSES, Verdicts
 from idsd.features.records import Records
 from idsd.triage.alarms import select, to_alarms
@@ -42,7 +44,7 @@ class Triage:
     def process(self, records: Records, verdicts: Verdicts) -> list[Alert]:
         if not len(records):
             return []
-        flagged, verdicts = select(records, verdicts)
+        flagged, verdicts = select(records, with_rules(verdicts, records.attributes))
         if len(flagged):
             reporter = self._grouper.reporter
             self._alarms += np.bincount(verdicts.classes, minlength=len(CLASSES))
@@ -97,8 +99,8 @@ class Triage:
         return {name: self._grouper.counts[name] for name in ATTACKS}
 
     def open_incidents(self) -> dict[str, int]:
-        cases = self._grouper.cases
-        counts = Counter(CLASSES[c.group.kind] for c in cases if c.is_open and not c.cause)
+        states = self._grouper.states
+        counts = Counter[str](s.family.attack_class for s in states if s.is_open and not s.cause)
         return {name: counts[name] for name in ATTACKS}
 
     def suppressed_by(self) -> dict[str, int]:
@@ -120,8 +122,8 @@ class Triage:
                 groups.tallies.evicted,
             ),
             "incidents": (
-                len(grouper.cases),
-                grouper.reporter.settings.max_open_incidents * len(ATTACKS),
+                len(grouper.states),
+                grouper.reporter.settings.max_open_incidents * len(FAMILIES),
                 groups.barred + grouper.counts["displaced"],
             ),
         }

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from idsd.triage.settings import THRESHOLDS, TriageSettings
+from idsd.attacks.registry import FAMILIES
+from idsd.triage.settings import TriageSettings
 from idsd.triage.triage import Triage
 from tests.triage.traffic import (
     ATTACKER,
@@ -21,7 +22,7 @@ from tests.triage.traffic import (
     sweep,
 )
 
-PROBE, DOS, R2L, _, ANOMALY = THRESHOLDS.values()
+PROBE, DOS, R2L, _, ANOMALY = (family.grouping for family in FAMILIES if family.generic_kind)
 
 
 def test_a_scan_of_many_ports_hosts_and_protocols_with_pauses_is_one_incident():

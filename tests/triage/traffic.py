@@ -82,7 +82,9 @@ def feed(triage, *parts, batch=4096):
     alerts = []
     for start, end in itertools.pairwise([*range(0, len(merged), batch), len(merged)]):
         confidence = np.full(end - start, 0.9, np.float32)
-        alerts += triage.process(merged[start:end], Verdicts(classes[start:end], confidence))
+        alerts += triage.process(
+            merged[start:end], Verdicts.of_classes(classes[start:end], confidence)
+        )
     return alerts
 
 

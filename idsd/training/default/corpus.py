@@ -13,8 +13,8 @@ from idsd.common.errors import IdsdError
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import CLASSES, NORMAL
 from idsd.features.attributes import ATTRIBUTES, COLUMN, SERVICES
+from idsd.training.default.detectors import DETECTORS, NAMES
 from idsd.training.default.recordings import UNKNOWN, Recording, read_recordings
-from idsd.training.default.views import NAMES, VIEWS
 from idsd.training.estimators.clusters import farthest_first
 from idsd.training.tables import read_tables
 
@@ -48,8 +48,8 @@ def sample_of(recording: Recording) -> Sample:
     """Few rows, since those of one recording are near copies, but with every extreme among them."""
     records = recording.records()
     classes = recording.truth(records)
-    for view in VIEWS:
-        if view.is_collective and (classes == view.verdict).any():
+    for view in DETECTORS:
+        if view.is_collective and (classes == view.attack_class).any():
             classes[(classes == NORMAL) & view.shows(records.attributes, 0.5)] = UNKNOWN
     random = np.random.RandomState(0)
     chosen = [np.empty(0, np.intp)]
@@ -57,7 +57,7 @@ def sample_of(recording: Recording) -> Sample:
         own = np.flatnonzero(classes == kind)
         chosen.append(random.permutation(own)[:ROWS_PER_VIEW])
         attributes = records.attributes[own]
-        for view in VIEWS:
+        for view in DETECTORS:
             for wanted in view.teaches(attributes, classes[own]):
                 if wanted.any():
                     points = view.encoding.encode(attributes[wanted]).astype(np.float64).round(2)

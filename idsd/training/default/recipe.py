@@ -16,7 +16,7 @@ from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import NORMAL, PROBE
 from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTENT
 from idsd.training.default.corpus import Sample
-from idsd.training.default.views import NAMES, VIEWS, View, encoding_of
+from idsd.training.default.detectors import DETECTORS, NAMES, Detector, encoding_of
 from idsd.training.estimators import FASVM, NormalClusters
 from idsd.training.filter import train_filter
 from idsd.training.members import make_member
@@ -65,7 +65,7 @@ class Rows:
 
     def is_evident(self) -> NDArray[np.bool_]:
         """The attack rows that something sets apart from normal ones."""
-        shown = [view.teaches(self.attributes, self.classes).attack for view in VIEWS]
+        shown = [view.teaches(self.attributes, self.classes).attack for view in DETECTORS]
         return np.ravel(np.any(shown, axis=0))
 
     def folds(self) -> Iterator[tuple[Self, Self]]:
@@ -87,30 +87,34 @@ def train_default(samples: Sequence[Sample]) -> Model:
 
 
 def fit_views(rows: Rows) -> list[Member]:
-    taught = (view for view in VIEWS if view.teaches(rows.attributes, rows.classes).attack.any())
+    taught = (
+        view for view in DETECTORS if view.teaches(rows.attributes, rows.classes).attack.any()
+    )
     return [fit_view(view, rows) for view in taught]
 
 
-def fit_view(view: View, rows: Rows) -> Member:
+def fit_view(view: Detector, rows: Rows) -> Member:
     attack, other = view.teaches(rows.attributes, rows.classes)
     # Where another kind of attack shows, its own view is the one to answer.
-    other &= (rows.classes != view.verdict) | ~rows.is_evident()
+    other &= (rows.classes != view.attack_class) | ~rows.is_evident()
     # An attack too faint to reach the onset is normal. Without that lesson the boundary would lie
     # wherever the recordings happen to leave a gap.
     faint = [view.at_strength(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
     # A probe stays one at any size. Not so a flood, whose look-alikes also grow without bound.
-    shares = STRONG_SHARES if view.verdict == PROBE else ()
+    shares = STRONG_SHARES if view.attack_class == PROBE else ()
     strong = [view.at_strength(rows.attributes[attack][1::3], share) for share in shares]
     attacks = np.vstack([rows.attributes[attack], *strong])
     busier = view.busier(rows[other].normal[::2], BUSIER)
     attributes = np.vstack([attacks, rows.attributes[other], *faint, busier])
-    classes = np.where(np.arange(len(attributes)) < len(attacks), view.verdict, NORMAL)
+    classes = np.where(np.arange(len(attributes)) < len(attacks), view.attack_class, NORMAL)
     points = view.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
-    svm = FASVM(points.shape[1], keep_binary=True, C=view.cost, gamma=GAMMA, max_centres=CENTRES)
+    svm = FASVM(
+        points.shape[1], keep_binary=True, C=view.spec.cost, gamma=GAMMA, max_centres=CENTRES
+    )
     svm.fit(points, classes, np.where(classes == NORMAL, NORMAL_WEIGHT, 1.0))
-    return make_member(view.name, view.encoding, svm.to_scorer(), rows.typical, view.gate)
+    return make_member(view.spec.name, view.encoding, svm.to_scorer(), rows.typical, view.spec.gate)
 
 
 def fit_clusters(rows: Rows) -> Member:

@@ -42,6 +42,7 @@ def judge(model: Model, attributes: Floats) -> Verdicts:
     return Verdicts(
         np.concatenate([part.classes for part in parts]),
         np.concatenate([part.confidence for part in parts]),
+        np.concatenate([part.kinds for part in parts]),
     )
 
 

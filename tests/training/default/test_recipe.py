@@ -10,9 +10,9 @@ from idsd.detect.model import load_model
 from idsd.detect.verdicts import DOS, NORMAL, PROBE
 from idsd.service.pipeline import Pipeline
 from idsd.training.default.corpus import read_samples, sample_of, write_samples
+from idsd.training.default.detectors import NAMES
 from idsd.training.default.recipe import Rows
 from idsd.training.default.recordings import UNKNOWN, Recording
-from idsd.training.default.views import NAMES
 from tests.packets import CLIENT, SERVER, merged, port_scan, syn_flood, web_visit, write_pcap
 
 ROOT = Path(__file__).parents[3]

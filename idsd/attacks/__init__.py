@@ -1,0 +1,1 @@
+"""What idsd knows of each kind of attack: one module for a family, listed in registry.py."""

@@ -1,0 +1,190 @@
+"""Denial of service. Sources are easily forged, so all floods of one target are one incident."""
+
+from functools import partial
+from socket import IPPROTO_TCP, IPPROTO_UDP
+
+from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec
+from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.severity import HIGH
+from idsd.attacks.summary import Summary, counted
+
+FIRST_DYNAMIC_PORT = 1024
+AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
+ECHO_REPLIES = (0, 129)
+IMPACT = ("TA0040", "Impact")
+
+
+def sentence(flood: Summary, deed: str = "flooded") -> str:
+    packets = counted(flood.counts.packets, "packet")
+    amount = f"{packets} and {counted(flood.counts.connections, 'connection')}"
+    return f"{flood.who} {deed} {flood.whom} on {flood.where}: {amount} in {flood.span}"
+
+
+flood_kind = partial(
+    Kind, category="Attempted Denial of Service", sentence=sentence, severity=lambda flood: HIGH
+)
+
+PACKET_FLOOD = flood_kind(
+    name="packet_flood",
+    signature="Packet flood",
+    signature_id=1_900_201,
+    technique=Technique("T1498.001", "Direct Network Flood", *IMPACT),
+    detectors=(
+        DetectorSpec(
+            name="flood across ports",
+            turn=20,
+            inputs=(
+                *("target_packets", "target_bytes", "ports_tried", "payload_size"),
+                *("protocol_type", "reply"),
+            ),
+            gate=UNSUCCESSFUL,
+            label_thresholds={"ports_tried": 60},
+            caps={"target_packets": 5000, "target_bytes": 2_000_000},
+        ),
+        DetectorSpec(
+            name="flood of attempts",
+            turn=40,
+            inputs=(
+                *("source_failures", "service_failures", "service_empties", "target_sources"),
+                *("service_alike_rate", "protocol_type", "reply", "to_group", "payload_size"),
+                "dns_query",
+            ),
+            gate=UNSUCCESSFUL,
+            # The retries of a few dozen clients at a dead service add up to more than one source's.
+            label_thresholds={
+                "source_failures": 200,
+                "target_sources": 200,
+                "service_failures": 800,
+                "service_empties": 800,
+            },
+            caps=dict.fromkeys(
+                ("source_failures", "service_failures", "service_empties", "target_sources"), 2000
+            ),
+            sameness="service_alike_rate",
+            cost=300,
+        ),
+        DetectorSpec(
+            name="flood of packets",
+            turn=50,
+            inputs=(
+                *("packet_rate", "target_packets", "target_sources", "repeat_rate"),
+                *("payload_size", "same_size_rate", "stream_rate", "dns_query", "protocol_type"),
+                *("refused", "to_group"),
+            ),
+            gate=UNSUCCESSFUL,
+            label_thresholds={"packet_rate": 120, "target_packets": 2000},
+            caps={"packet_rate": 5000},
+            sameness="same_size_rate",
+            cost=100,
+        ),
+        DetectorSpec(
+            name="flood of lookups",
+            turn=120,
+            inputs=("service_dns_errors", "service_dns_error_rate"),
+            gate=("dns_errors",),
+            label_thresholds={"service_dns_errors": 2500},
+            caps={"service_dns_errors": 10_000},
+            cost=300,
+        ),
+    ),
+)
+REFLECTED_FLOOD = flood_kind(
+    name="reflected_flood",
+    signature="Reflected flood",
+    signature_id=1_900_202,
+    technique=Technique("T1498.002", "Reflection Amplification", *IMPACT),
+)
+SYN_FLOOD = flood_kind(
+    name="syn_flood",
+    signature="SYN flood",
+    signature_id=1_900_203,
+    technique=Technique("T1499.001", "OS Exhaustion Flood", *IMPACT),
+)
+CONNECTION_FLOOD = flood_kind(
+    name="connection_flood",
+    signature="Connection flood",
+    signature_id=1_900_204,
+    technique=Technique("T1499.002", "Service Exhaustion Flood", *IMPACT),
+    detectors=(
+        DetectorSpec(
+            name="held connections",
+            inputs=("source_stalled", "service_stalled", "empty"),
+            gate=("stalled",),
+            label_thresholds={"source_stalled": 60, "service_stalled": 120},
+            caps={"source_stalled": 500, "service_stalled": 500},
+        ),
+        DetectorSpec(
+            name="flood of requests",
+            turn=110,
+            inputs=(
+                *("source_copies", "source_repeats", "source_repeat_rate"),
+                *("service_repeats", "service_repeat_rate"),
+            ),
+            gate=("service_repeats",),
+            label_thresholds={
+                "source_copies": 600,
+                "source_repeats": 1600,
+                "service_repeats": 4000,
+            },
+            caps={"source_copies": 5000, "source_repeats": 5000, "service_repeats": 20_000},
+            sameness="service_repeat_rate",
+        ),
+    ),
+)
+MALFORMED_PACKETS = flood_kind(
+    name="malformed_packets",
+    signature="Malformed packets",
+    signature_id=1_900_205,
+    technique=Technique("T1499.004", "Application or System Exploitation", *IMPACT),
+    sentence=partial(sentence, deed="sent malformed packets to"),
+    detectors=(
+        DetectorSpec(
+            name="malformed packets",
+            turn=10,
+            inputs=("land", "wrong_fragment"),
+            gate=("land", "wrong_fragment"),
+            label_thresholds={"land": 1, "wrong_fragment": 1},
+        ),
+    ),
+)
+
+
+def choose_kind(flood: Summary) -> Kind:
+    typical, port = flood.typical, flood.typical.source_port
+    if typical["land"] or typical["wrong_fragment"]:
+        return MALFORMED_PACKETS
+    if typical.protocol == IPPROTO_TCP:
+        is_answer = bool(typical.observation["reversed"])
+    elif typical.protocol == IPPROTO_UDP:
+        is_answer = 0 < port < FIRST_DYNAMIC_PORT or port in AMPLIFIER_PORTS
+    else:
+        is_answer = typical.symbol("service") == "ecr_i" and port in ECHO_REPLIES
+    if is_answer and flood.totals.sources.distinct > 1:
+        return REFLECTED_FLOOD
+    state = typical.symbol("flag")
+    if typical.protocol != IPPROTO_TCP or is_answer or state in ("OTH", "SH"):
+        return PACKET_FLOOD
+    return SYN_FLOOD if state in ("S0", "REJ", "RSTOS0") or typical["failed"] else CONNECTION_FLOOD
+
+
+FLOODS = Family(
+    name="floods",
+    attack_class="dos",
+    grouping=Grouping(
+        owner="target",
+        connections=50,
+        packets=500,
+        decisive_attributes=("land", "wrong_fragment"),
+        within_seconds=20,
+        pause_seconds=300,
+        aggregate_at=10,
+        recounts_old_connections=False,
+    ),
+    kinds=(PACKET_FLOOD, REFLECTED_FLOOD, SYN_FLOOD, CONNECTION_FLOOD, MALFORMED_PACKETS),
+    generic_kind=PACKET_FLOOD,
+    choose_kind=choose_kind,
+    mark_attributes=(
+        *("protocol_type", "service", "flag", "payload_size"),
+        *("land", "wrong_fragment", "reply", "stalled"),
+    ),
+)

@@ -1,0 +1,56 @@
+"""The two ways to raise a kind's alarms: a trained member of the model, or a plain rule."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.features.attributes import COLUMN
+
+UNSUCCESSFUL = ("failed", "empty")  # a gate for connections that carried nothing
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectorSpec:
+    """How one FA-SVM of the default model is trained.
+
+    An SVM that sees every attribute learns the habits of the tools and networks that it was shown.
+    Each sees only the few that define its attack on any network.
+    """
+
+    name: str  # of the model's member; stored models find their kinds by it
+    inputs: tuple[str, ...]
+    gate: tuple[str, ...]  # it is asked only where one of these is not 0
+    # An attack's first connections look like any others. A row is labelled as this attack once
+    # one of these attributes has reached its value, and as normal while all are under half of it.
+    label_thresholds: Mapping[str, float]
+    also_required: Mapping[str, float] = field(default_factory=dict)  # all of these besides
+    # Beyond its cap a count says nothing more, so an attack ten times as large as any in training
+    # is still a point that the model knows. Detectors that share a count agree on its cap.
+    caps: Mapping[str, float] = field(default_factory=dict)
+    sameness: str | None = None  # where this attribute is low, messages vary as real ones do
+    cost: float = 30  # the SVM's C: more where harmless look-alikes lie close
+    turn: int = 100  # members are asked in this order, and the first to say "attack" names the kind
+
+
+class Columns:
+    """A batch of records, whose attributes are read by name."""
+
+    def __init__(self, attributes: NDArray[np.float32]) -> None:
+        self._attributes = attributes
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        return self._attributes[:, COLUMN[name]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """A condition on attributes that needs no training. It holds with any model."""
+
+    holds: Callable[[Columns], NDArray[np.bool_]]
+    # An alert's reasons: attributes with their normal values. Those that are normal are left out.
+    reasons: Mapping[str, float]
+    # A rule overrides the model and the rules of later kinds. A fallback raises an alarm only
+    # where nothing else did.
+    is_fallback: bool = False

@@ -1,0 +1,99 @@
+"""What a module of this package declares: kinds of attack, and the family that groups them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from idsd.attacks.judges import DetectorSpec, Rule
+from idsd.attacks.summary import Counts, Summary, Totals, plain_counts
+from idsd.features.attributes import BASIC, CONTENT
+
+AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
+SESSION_ATTRIBUTES = (
+    *(each.name for each in BASIC + CONTENT),
+    *("refused_logins", "accepted_login", "escalated", "failed_logins"),
+)
+
+
+class Technique(msgspec.Struct, frozen=True):
+    """An entry of MITRE ATT&CK (Enterprise)."""
+
+    id: str
+    name: str
+    tactic_id: str
+    tactic: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Kind:
+    """One kind of attack: what raises its alarms, and what its alerts say."""
+
+    name: str
+    signature: str
+    signature_id: int  # in Suricata's range for local rules; a released one keeps its meaning
+    category: str  # one of Suricata's stock categories
+    technique: Technique | None
+    technique_from_inside: Technique | None = None  # if a home host's attack has another
+    sentence: Callable[[Summary], str]
+    severity: Callable[[Summary], int]
+
+    # Its judges. With neither, only the family's `choose_kind` gives an incident this kind.
+    detectors: tuple[DetectorSpec, ...] = ()
+    rule: Rule | None = None
+
+    # Kinds or families whose alarms this attack also raises between the same hosts, each with the
+    # most connections that such a side effect can have, as a multiple of this attack's own.
+    absorbs: Mapping[str, float] = field(default_factory=dict)
+    is_vague: bool = False  # any other incident between the same hosts at the time absorbs it
+    markable: bool = True  # whether an operator's mark may silence it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grouping:
+    """Which alarms belong to one incident, and when it opens and ends."""
+
+    # One incident for each of these. A "pair" is a source and a target, and the source owns it.
+    owner: Literal["source", "target", "pair"]
+    split_by: str = ""  # a field of the observation; each of its values has its own incident
+
+    # An incident opens when its alarms reach one of these amounts. An amount of 0 is unused.
+    alarms: int = 0
+    connections: int = 0
+    probes: int = 0  # distinct pairs of host and port
+    packets: int = 0
+    failed_logins: int = 0
+    decisive_attributes: tuple[str, ...] = ()  # or at one alarm in which one of these is not 0
+    within_seconds: float  # alarms count for at least this long, and at most twice as long
+    pause_seconds: float  # the incident ends after so long without an alarm
+
+    # So many would-be incidents at once become one aggregate: of all targets if the target is the
+    # owner, and otherwise of all sources at one target. With 0 there is none.
+    aggregate_at: int = 0
+    aggregate_min_ports: int = 0  # an alarm joins the aggregate only with this many `ports_tried`
+
+    follows_logins: bool = False  # an accepted login of the source at a target joins the incident
+    # Whether a later record of a connection that is too old to look up counts as a new connection.
+    recounts_old_connections: bool = True
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Family:
+    """Kinds whose alarms share an incident, as a sweep does with the port scan that follows it."""
+
+    name: str
+    attack_class: AttackClass
+    grouping: Grouping
+    kinds: tuple[Kind, ...]
+    # For the alarms of this class from a model member that no kind claims. One family of each
+    # class has it.
+    generic_kind: Kind | None = None
+    # An incident's kind. Without this it is the kind that raised the most alarms.
+    choose_kind: Callable[[Summary], Kind] | None = None
+    # Whether an open incident has changed enough for an alert, by its totals now and at the last.
+    has_widened: Callable[[Totals, Totals], bool] = lambda now, then: False
+    # The counts to show, given the totals and the connections of the side effects it absorbed.
+    count: Callable[[Totals, int], Counts] = plain_counts
+    # What a mark compares: how a host behaved, without what changes from day to day.
+    mark_attributes: tuple[str, ...]

@@ -1,0 +1,93 @@
+"""Attempts to get in: password guessing, and the abuse of a login that anyone may use."""
+
+from idsd.attacks.judges import DetectorSpec
+from idsd.attacks.kind import SESSION_ATTRIBUTES, Family, Grouping, Kind, Technique
+from idsd.attacks.severity import CRITICAL, by_attempts
+from idsd.attacks.summary import Summary, Totals, counted
+
+CATEGORY = "Attempted User Privilege Gain"
+LOGIN_COUNTS = ("failed_logins", "good_logins", "source_failed_logins", "service_failed_logins")
+
+
+def is_guessing(totals: Totals) -> bool:
+    return totals.failed_logins > 0 or totals.recent_failed_logins >= 1
+
+
+def guessing_sentence(guessing: Summary) -> str:
+    counts = guessing.counts
+    amount = counted(counts.connections, "connection")
+    if counts.failed_logins:
+        amount = counted(counts.failed_logins, "failed login")
+    told = f"{guessing.who} guessed passwords at {guessing.whom} on {guessing.where}"
+    outcome = f"; {counted(counts.accepted_logins, 'login')} then succeeded"
+    return f"{told}: {amount} in {guessing.span}{outcome * bool(counts.accepted_logins)}"
+
+
+def severity(attack: Summary) -> int:
+    totals = attack.totals
+    if is_guessing(totals) and totals.accepted_logins:
+        return CRITICAL
+    return by_attempts(attack, max(totals.connections, totals.failed_logins))
+
+
+PASSWORD_GUESSING = Kind(
+    name="password_guessing",
+    signature="Password guessing",
+    signature_id=1_900_301,
+    category=CATEGORY,
+    technique=Technique("T1110.001", "Password Guessing", "TA0006", "Credential Access"),
+    sentence=guessing_sentence,
+    severity=severity,
+    detectors=(
+        DetectorSpec(
+            name="password guessing",
+            turn=70,
+            inputs=LOGIN_COUNTS,
+            gate=("refused_logins",),
+            label_thresholds={
+                "failed_logins": 6,
+                "source_failed_logins": 8,
+                "service_failed_logins": 30,
+            },
+            caps=dict.fromkeys(LOGIN_COUNTS, 100),
+        ),
+    ),
+)
+REMOTE_ACCESS = Kind(
+    name="remote_access",
+    signature="Attempted remote access",
+    signature_id=1_900_302,
+    category=CATEGORY,
+    technique=Technique("T1190", "Exploit Public-Facing Application", "TA0001", "Initial Access"),
+    sentence=lambda attack: attack.tell("tried to break into"),
+    severity=severity,
+    detectors=(
+        DetectorSpec(
+            name="abuse of a guest login",
+            turn=90,
+            inputs=("num_access_files", "num_file_creations", "hot"),
+            gate=("is_guest_login",),
+            label_thresholds={"num_access_files": 1, "num_file_creations": 10},
+        ),
+    ),
+)
+
+LOGINS = Family(
+    name="logins",
+    attack_class="r2l",
+    grouping=Grouping(
+        owner="source",
+        connections=3,
+        failed_logins=3,
+        decisive_attributes=("num_access_files",),
+        within_seconds=300,
+        pause_seconds=900,
+        aggregate_at=10,
+        follows_logins=True,
+    ),
+    kinds=(PASSWORD_GUESSING, REMOTE_ACCESS),
+    generic_kind=REMOTE_ACCESS,
+    choose_kind=lambda attack: PASSWORD_GUESSING if is_guessing(attack.totals) else REMOTE_ACCESS,
+    has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
+    mark_attributes=SESSION_ATTRIBUTES,
+)

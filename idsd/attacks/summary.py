@@ -1,0 +1,170 @@
+"""What a kind is told of an incident, to word its sentence and rate its severity."""
+
+import struct
+from dataclasses import dataclass
+from socket import IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_SCTP, IPPROTO_TCP, IPPROTO_UDP
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from idsd.features.attributes import ATTRIBUTES, COLUMN
+
+PORTED = {IPPROTO_TCP: "tcp", IPPROTO_UDP: "udp", IPPROTO_SCTP: "sctp"}
+ALL_PORTS = 65_536  # a full tally counts some twice
+LEAD = 1.5  # a host is called the busiest if it has this many times the mean of the packets
+
+
+class Tally(Struct, frozen=True):
+    """How many distinct hosts or ports the alarms had, and the one with the most packets."""
+
+    high: int
+    low: int
+    count: int  # the busiest item's packets
+    distinct: int
+
+    @property
+    def busiest(self) -> bytes:
+        return struct.pack("=QQ", self.high, self.low)
+
+
+class Totals(Struct, frozen=True):
+    """Sums over an incident's alarms: a copy of the compiled group's."""
+
+    family: int  # a position in FAMILIES
+    suppression_id: int
+    is_aggregate: int
+    clock: float  # of its latest alarm
+    start: float
+    last: float
+    confidence: float  # summed
+    ports_tried: float  # the peaks of three attributes
+    hosts_tried: float
+    recent_failed_logins: float
+    alarms: int
+    alarms_by_kind: list[int]  # in the order of the family's kinds
+    connections: int
+    packets: int
+    failed: int
+    failed_logins: int
+    accepted_logins: int
+    sources: Tally
+    targets: Tally
+    ports: Tally
+    probes: Tally
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    """The figures that an alert shows."""
+
+    alarms: int
+    connections: int
+    packets: int
+    sources: int
+    targets: int
+    ports: int
+    failed: int  # connections that were refused or came to nothing
+    failed_logins: int
+    accepted_logins: int
+
+
+def plain_counts(totals: Totals, absorbed_connections: int) -> Counts:
+    return Counts(
+        alarms=totals.alarms,
+        connections=totals.connections,
+        packets=totals.packets,
+        sources=totals.sources.distinct,
+        targets=totals.targets.distinct,
+        ports=min(totals.ports.distinct, ALL_PORTS),
+        failed=totals.failed,
+        failed_logins=max(totals.failed_logins, round(totals.recent_failed_logins)),
+        accepted_logins=totals.accepted_logins,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One alarm that is kept whole. Its source is the end that acts, whichever began."""
+
+    alarm: NDArray[np.void]  # one row
+    observation: np.void
+    attributes: NDArray[np.float32]
+    source: bytes
+    target: bytes
+    port: int  # the protocol << 16 | the target's port, or the ICMP type
+
+    def __getitem__(self, attribute: str) -> float:
+        return float(self.attributes[COLUMN[attribute]])
+
+    def symbol(self, attribute: str) -> str:
+        return ATTRIBUTES[COLUMN[attribute]].symbols[int(self[attribute])]
+
+    @property
+    def protocol(self) -> int:
+        return self.port >> 16
+
+    @property
+    def source_port(self) -> int:
+        return int(self.observation["dst_port" if self.observation["reversed"] else "src_port"])
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """An incident so far. `who`, `whom`, `where` and `span` are phrases for its sentence."""
+
+    totals: Totals
+    counts: Counts
+    typical: Sample  # a late alarm between the hosts that are named
+    attacker: object  # as text: the address, with the host's name if it has one
+    target: object
+    from_inside: bool
+    earlier_incidents: int  # of this source lately, in a family that follows logins
+
+    @property
+    def who(self) -> str:
+        return self._hosts(self.counts.sources, "source", self.attacker, self.totals.sources)
+
+    @property
+    def whom(self) -> str:
+        return self._hosts(self.counts.targets, "host", self.target, self.totals.targets)
+
+    @property
+    def where(self) -> str:
+        ports = self.counts.ports
+        return port_name(self.totals.ports.low) if ports == 1 else counted(ports, "port")
+
+    @property
+    def span(self) -> str:
+        return duration(self.totals.last - self.totals.start)
+
+    def tell(self, deed: str) -> str:
+        """The plainest sentence: who did it to whom, how often and for how long."""
+        connections = counted(self.counts.connections, "connection")
+        return f"{self.who} {deed} {self.whom} on {self.where}: {connections} in {self.span}"
+
+    def _hosts(self, count: int, noun: str, named: object, tally: Tally) -> str:
+        if count == 1:
+            return str(named)
+        has_lead = tally.count * tally.distinct > LEAD * self.totals.packets
+        return f"{counted(count, noun)} ({'busiest' if has_lead else 'such as'} {named})"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return "under 1 s"
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def port_name(packed: int) -> str:
+    protocol, port = divmod(packed, 1 << 16)
+    if protocol in PORTED:
+        return f"{PORTED[protocol]}/{port}"
+    if protocol in (IPPROTO_ICMP, IPPROTO_ICMPV6):
+        return f"ICMP type {port}"
+    return f"IP protocol {protocol}"

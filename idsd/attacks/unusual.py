@@ -1,0 +1,25 @@
+"""Traffic that a cluster model finds far from all that is normal, and like no known attack."""
+
+from idsd.attacks.kind import Family, Grouping, Kind
+from idsd.attacks.severity import LOW, MEDIUM
+from idsd.features.attributes import COLUMN
+
+UNUSUAL_TRAFFIC = Kind(
+    name="unusual_traffic",
+    signature="Unusual traffic",
+    signature_id=1_900_501,
+    category="Unknown Traffic",
+    technique=None,
+    sentence=lambda traffic: traffic.tell("sent unusual traffic to"),
+    severity=lambda traffic: MEDIUM if traffic.from_inside else LOW,
+    is_vague=True,
+)
+
+UNUSUAL = Family(
+    name="unusual",
+    attack_class="anomaly",
+    grouping=Grouping(owner="source", connections=5, within_seconds=300, pause_seconds=900),
+    kinds=(UNUSUAL_TRAFFIC,),
+    generic_kind=UNUSUAL_TRAFFIC,
+    mark_attributes=tuple(COLUMN),  # any may be what made it unusual
+)

@@ -1,0 +1,42 @@
+"""Applies the kinds' plain rules on top of a model's verdicts."""
+
+import numpy as np
+
+from idsd.attacks.judges import Columns, Rule
+from idsd.attacks.registry import KINDS
+from idsd.detect.explanation import shown_value
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import CLASS_OF_KIND, NORMAL, Reason, Verdicts
+from idsd.features.attributes import COLUMN
+
+RULES = sorted(
+    ((kind_id, kind.rule) for kind_id, kind in enumerate(KINDS) if kind.rule),
+    key=lambda each: each[1].is_fallback,
+)
+
+
+def with_rules(verdicts: Verdicts, attributes: Floats) -> Verdicts:
+    """Leaves `verdicts` as they are."""
+    columns, result = Columns(attributes), verdicts
+    ruled = np.zeros(len(attributes), np.bool_)
+    for kind_id, rule in RULES:
+        holds = rule.holds(columns)
+        if not holds.any():
+            continue
+        if result is verdicts:
+            result = verdicts[np.arange(len(attributes))]
+        rows = holds & (result.classes == NORMAL if rule.is_fallback else ~ruled)
+        result.classes[rows], result.kinds[rows] = CLASS_OF_KIND[kind_id], kind_id
+        result.confidence[rows], ruled[rows] = 1, True
+    return result
+
+
+def rule_reasons(rule: Rule, row: Floats) -> list[Reason]:
+    """Nothing if the rule does not hold for this record."""
+    if not rule.holds(Columns(row[None]))[0]:
+        return []
+    return [
+        Reason(name, shown_value(row, COLUMN[name]), normal, 1.0)
+        for name, normal in rule.reasons.items()
+        if row[COLUMN[name]] != normal
+    ]

@@ -1,0 +1,57 @@
+"""A group of alarms that has reached its threshold, with the samples that Python keeps of it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from idsd.attacks.kind import Family
+from idsd.attacks.severity import LOW
+from idsd.attacks.summary import Sample, Totals
+from idsd.detect.verdicts import Reason
+from idsd.triage.alerts import Cause
+
+MAX_SAMPLES = 64
+
+
+@dataclass(slots=True, eq=False)
+class IncidentState:
+    slot: int  # of its group in the compiled table
+    family: Family
+    anchor: bytes  # the address that all its alarms share; empty for an aggregate of targets
+    cause: Cause | None
+    totals: Totals  # as last read
+    samples: list[Sample] = field(default_factory=list)
+    login: Sample | None = None  # the latest that was accepted, though it raised no alarm
+    # Of the side effects that it absorbed.
+    absorbed_connections: int = 0
+    absorbed_clock: float = -np.inf
+    absorbed_last: float = -np.inf
+
+    # Set when it opens.
+    id: str = ""
+    opened: float = 0.0
+    reasons: tuple[Reason, ...] = ()
+    severity: int = LOW
+    earlier_incidents: int = 0  # of the same source lately
+    announced: Totals | None = None  # as people were last told
+    reported_alarms: int = 0
+    next_reminder: float = 0.0
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.id)
+
+    @property
+    def last_active(self) -> float:
+        """The clock at its latest alarm."""
+        return max(self.totals.clock, self.absorbed_clock)
+
+    def keep(self, sample: Sample) -> None:
+        if len(self.samples) == MAX_SAMPLES:
+            del self.samples[1::2]
+        self.samples.append(sample)
+
+    def spread_samples(self, most: int) -> list[Sample]:
+        """Evenly spaced, ending with the latest."""
+        step = -(-len(self.samples) // most)
+        return self.samples[::-step][::-1]

@@ -57,6 +57,15 @@ class Cause(msgspec.Struct, frozen=True):
         return f"{self.kind} {self.name}"
 
 
+class Participants(msgspec.Struct, frozen=True, kw_only=True):
+    """Of each, the first 256 that raised alarms and the busiest, which comes first."""
+
+    sources: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()  # the protocol << 16 | the target's port, or the ICMP type
+    home: tuple[str, ...] = ()  # those of the sources and targets that are home hosts
+
+
 class Incident(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     sensor: str
@@ -78,6 +87,11 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     flow: Flow  # a typical connection from `attacker` to `target`
     samples: tuple[Flow, ...]
     suppressed_by: Cause | None = None
+    # Version 1 of the store has none of these.
+    kind: str = ""
+    subject: str = ""  # the value of the field that its family splits incidents by
+    source_verified: bool = False  # `attacker` completed a TCP handshake, so it is not forged
+    participants: Participants = Participants()
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,8 @@ from idsd.common.text import printable
 S = TypeVar("S", bound=msgspec.Struct)
 
 NULL = "tag:yaml.org,2002:null"
+MAX_VALUES = 100_000  # with aliases expanded, which can multiply a small file a thousandfold
+MAX_CHARACTERS = 10_000_000  # likewise
 BOOLEANS = yaml.SafeLoader.bool_values
 
 
@@ -43,7 +45,8 @@ def parse_yaml(content: bytes, kind: type[S], source: str) -> S:
 class _Reader:
     def __init__(self, source: str) -> None:
         self._source = source
-        self._nodes: dict[str, yaml.Node] = {}
+        self._nodes: dict[str, yaml.Node] = {}  # by key, to find the line of an error
+        self._characters = 0
 
     def refuse(self, key: str, problem: str) -> NoReturn:
         node = self._nodes.get(key)
@@ -55,17 +58,24 @@ class _Reader:
 
     def read(self, node: yaml.Node, declared: types.Type | None, key: str) -> Any:
         self._nodes[key] = node
+        self._characters += len(node.value)
+        if len(self._nodes) > MAX_VALUES or self._characters > MAX_CHARACTERS:
+            limits = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
+            self.refuse("", f"has over {limits}, counting each use of an alias (*name)")
         kinds = _alternatives(declared)
-        listed = next((kind for kind in kinds if isinstance(kind, types.VarTupleType)), None)
+        list_type = next((kind for kind in kinds if isinstance(kind, types.VarTupleType)), None)
         if isinstance(node, yaml.SequenceNode):
-            if listed is None:
+            if list_type is None:
                 self.refuse(key, "a list is not allowed here")
+            if not node.value and "]." in key:
+                # As a rule's condition it would match everything, and hide attacks.
+                self.refuse(key, "the list is empty; name at least one, or remove the key")
             return [
-                self.read(item, listed.item_type, f"{key}[{at}]")
+                self.read(item, list_type.item_type, f"{key}[{at}]")
                 for at, item in enumerate(node.value)
             ]
-        if listed is not None and len(kinds) == 1:  # one item may stand for a list of one
-            return [self.read(node, listed.item_type, f"{key}[0]")]
+        if list_type is not None and len(kinds) == 1:  # one item may stand for a list of one
+            return [self.read(node, list_type.item_type, f"{key}[0]")]
         if isinstance(node, yaml.MappingNode):
             return self._read_mapping(node, kinds[0], key)
         if isinstance(kinds[0], types.StructType):

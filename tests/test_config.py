@@ -10,6 +10,10 @@ from idsd.config import Settings, changed_keys, load_settings, override
 EXAMPLE = Path(__file__).parents[1] / "config/idsd.yaml"
 
 
+def aliased(ports):
+    return f"triage: {{suppress: [&rule {{reason: r, port: {ports}}}{', *rule' * 999}]}}"
+
+
 @pytest.fixture
 def load(tmp_path):
     def load(text, encoding="utf-8"):
@@ -71,6 +75,9 @@ def test_paths_start_at_the_file(load, tmp_path):
         ("- a", "a list is not allowed"),
         ("model=kdd99", "expected lines of `key: value`"),
         ("interfaces: &a [*a]", "a list is not allowed"),
+        ("triage:\n suppress:\n - {reason: r, class: dos, source: []}", "line 3.*list is empty"),
+        (aliased("[" + "1," * 999 + "]"), "over 100,000 values"),
+        (aliased("1" * 100_000), "each use of an alias"),
         ("[" * 600, "is not YAML"),
         ("#" * 2**21, "over 1 MiB"),
     ],

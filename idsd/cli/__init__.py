@@ -14,8 +14,8 @@ COMMANDS = (
     *("run", "replay", "features", "alerts", "learn", "check"),
     *("train", "predict", "evaluate", "compare"),
 )
-# Their work is what they print, so it is done when the reader, such as `head`, has had enough.
-PRINTERS = ("features", "alerts", "predict")
+# These only print, so a reader that closes the pipe early, such as `head`, is no error.
+PRINT_ONLY_COMMANDS = ("features", "alerts", "predict")
 
 
 class LazyGroup(click.Group):
@@ -36,6 +36,8 @@ class LazyGroup(click.Group):
             sys.stdout.flush()
         except IdsdError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; give a smaller input") from error
         except OSError as error:
             if error.errno not in (errno.EPIPE, errno.ENOSPC):
                 raise
@@ -43,7 +45,7 @@ class LazyGroup(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if error.errno == errno.ENOSPC:
                 raise click.ClickException("the disk is full; free some space") from error
-            ctx.exit(0 if ctx.invoked_subcommand in PRINTERS else 1)
+            ctx.exit(0 if ctx.invoked_subcommand in PRINT_ONLY_COMMANDS else 1)
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,6 +5,7 @@ import io
 import sys
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from idsd.common.errors import IdsdError
+from idsd.common.memory import memory_limit_bytes
 from idsd.features.attributes import ATTRIBUTES, COLUMN, KDD_ATTRIBUTES, PROTOCOLS
 from idsd.training.tables.cells import MISSING, bare, parse_label, parser_for
 from idsd.training.tables.formats import Sheet, read_sheet
@@ -20,6 +22,8 @@ from idsd.training.tables.labels import class_of
 from idsd.training.tables.table import Table
 
 GZIP_MAGIC = b"\x1f\x8b"
+MEMORY_PER_TEXT_BYTE = 5  # at the peak of parsing; the Cup's files take nearly 4
+CHUNK_BYTES = 1 << 20
 # Where a table has several of these, the earliest in this list is used.
 LABEL_NAMES = (
     *("label", "labels", "attack_type", "class", "kdd_class", "attack", "attack_class"),
@@ -47,10 +51,7 @@ def read_tables(paths: Sequence[str | Path], *, labelled: bool) -> Table:
 def _read_table(path: str, labelled: bool) -> Table:
     name = "standard input" if path == "-" else path
     try:
-        content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        stream: Any = io.BytesIO(content)
-        if content.startswith(GZIP_MAGIC):
-            stream = gzip.GzipFile(fileobj=stream)
+        stream = _open(path, memory_limit_bytes() // MEMORY_PER_TEXT_BYTE)
         with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
             return _parse(read_sheet(text), labelled)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -59,6 +60,31 @@ def _read_table(path: str, labelled: bool) -> Table:
         raise IdsdError(f"cannot read {name}: {error.strerror}") from error
     except IdsdError as error:
         raise IdsdError(f"{name}: {error}") from error
+
+
+def _open(path: str, max_bytes: int) -> Any:
+    """The table as a seekable stream, unless it has more than `max_bytes` uncompressed."""
+    too_large = IdsdError(
+        f"has over {max_bytes // 10**6:,} MB of text, the most that fits in memory here: "
+        "split it, or use a sample of its rows"
+    )
+    if path != "-" and Path(path).stat().st_size > max_bytes:
+        raise too_large
+    content = io.BytesIO()
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            content.write(chunk)
+            if content.tell() > max_bytes:
+                raise too_large
+    content.seek(0)
+    if content.getbuffer()[: len(GZIP_MAGIC)] != GZIP_MAGIC:
+        return content
+    stream = gzip.GzipFile(fileobj=content, mode="rb")
+    while stream.read(CHUNK_BYTES):
+        if stream.tell() > max_bytes:
+            raise too_large
+    stream.seek(0)
+    return stream
 
 
 def _parse(sheet: Sheet, labelled: bool) -> Table:

@@ -170,3 +170,12 @@ def test_nsl_kdd_reads_alike_as_text_and_as_arff(public_data):
     )
     np.testing.assert_array_equal(text.attributes, arff.attributes)
     np.testing.assert_array_equal(text.classes > 0, arff.classes == ANOMALY)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_table_too_large_for_memory_is_refused_before_parsing(tmp_path, monkeypatch, pack):
+    path = tmp_path / "rows"
+    path.write_bytes(pack(b"0," * 1_500_000))
+    monkeypatch.setattr("idsd.training.tables.reading.memory_limit_bytes", lambda: 10**7)
+    with pytest.raises(IdsdError, match="rows: has over 2 MB of text"):
+        read_tables([path], labelled=False)

@@ -3,13 +3,12 @@ ARG BASE=docker.io/library/debian:bookworm-slim
 
 FROM ${BASE} AS runtime
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3 libpcap0.8 libcap2-bin \
+    && apt-get install -y --no-install-recommends ca-certificates python3 libpcap0.8 libcap2-bin \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 
 FROM runtime AS build
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends \
-        ca-certificates gcc libc6-dev python3-dev python3-venv
+    && apt-get install -y --no-install-recommends gcc libc6-dev python3-dev python3-venv
 COPY pyproject.toml setup.py README.md /source/
 COPY models /source/models
 COPY idsd /source/idsd
@@ -25,6 +24,7 @@ COPY examples/demo.pcap.gz /usr/share/idsd/
 # docker/entrypoint.py explains the file capability.
 RUN cp -L /usr/bin/python3 /opt/idsd/bin/python-net-raw \
     && setcap cap_net_raw=p /opt/idsd/bin/python-net-raw \
+    && find /usr -xdev -type f -perm /6000 -exec chmod a-s {} + \
     && chmod -R a+rX /opt/idsd /etc/idsd /usr/share/idsd \
     && chmod 755 /usr/local/bin/idsd \
     && useradd --uid 10001 --user-group --home-dir /var/lib/idsd --shell /usr/sbin/nologin idsd \

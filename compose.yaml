@@ -18,6 +18,8 @@ services:
     build: .
     command: [run, -i, "${IDSD_INTERFACE:?name the interface to watch, in .env}"]
     cap_add: [NET_RAW]
+    # Before Docker 23.0.7, no-new-privileges would cancel NET_RAW. The entry point sets it later.
+    security_opt: []
     read_only: true
     tmpfs: [/tmp]
     volumes:

@@ -94,8 +94,8 @@ def _specification(image, bundle, host, arguments, capabilities):
             "env": ["PATH=/usr/local/bin:/usr/bin:/bin", *image.settings["Env"]],
             "cwd": "/",
             "user": {"uid": uid, "gid": gid},
-            # As Docker does: no inheritable or ambient ones, so a plain exec loses them all.
-            "capabilities": dict.fromkeys(["bounding", "effective", "permitted"], granted),
+            # As Debian 12's Docker does for a user other than root: only the bounding set.
+            "capabilities": {"bounding": granted},
             "noNewPrivileges": "no-new-privileges:true" in service["security_opt"],
         },
         "linux": {"namespaces": [network, *({"type": kind} for kind in ("pid", "mount", "ipc"))]},

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +87,19 @@ def test_compose_opens_nothing_beyond_loopback():
 def test_compose_demands_a_password_for_grafana():
     password = compose_service("grafana")["environment"]["GF_SECURITY_ADMIN_PASSWORD"]
     assert password.startswith("${GRAFANA_PASSWORD:?")
+
+
+@pytest.mark.needs("root", "setpriv", "setcap")
+def test_the_entry_point_gets_net_raw_from_a_bounding_set_alone(open_folder):
+    """Debian 12's Docker gives a user other than root no more than that."""
+    python = shutil.copy(Path(sys.executable).resolve(), open_folder)
+    run("setcap", "cap_net_raw=p", python)
+    program = (ROOT / "docker/entrypoint.py").read_text()
+    program = program.replace(
+        "from idsd.cli import main", "main = lambda: print(open('/proc/self/status').read())"
+    )
+    options = ["--reuid=10001", "--bounding-set=-all,+net_raw"]
+    options += ["--no-new-privs"] * len(compose_service("idsd")["security_opt"])
+    # `env` stands for the runtime, which holds no capability when it starts the entry point.
+    status = run("setpriv", *options, "env", python, "-I", "-c", program)
+    assert re.search(r"CapEff:\s+0+2000\n.*NoNewPrivs:\s+1", status, re.S)

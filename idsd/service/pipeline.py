@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from idsd.capture.blocks import Block
+from idsd.common.home import Home
 from idsd.config import Settings
 from idsd.detect.model import Model
 from idsd.features.extractor import Extractor
@@ -23,12 +24,17 @@ class Pipeline:
         *,
         marks: Sequence[Mark] = (),
         evidence: Literal["off", "headers", "payload"] = "off",
+        own_networks: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
         settings = settings or Settings()
         self.model, self.sensor = model, settings.sensor_name
+        self._own_networks = own_networks
+        self.home = Home(settings.triage.home_networks, own_networks)
         self.extractor = Extractor(settings.limits, evidence=evidence)
-        self.triage = Triage(model, settings.triage, marks, sensor=self.sensor, seed=seed)
+        self.triage = Triage(
+            model, settings.triage, marks, sensor=self.sensor, home=self.home, seed=seed
+        )
 
     def run(self, blocks: Iterable[Block]) -> Iterator[Alert]:
         """Judges a whole input."""
@@ -52,7 +58,10 @@ class Pipeline:
         yield self.triage.finish()
 
     def reload(self, model: Model, settings: Settings) -> None:
-        self.triage.reload(model=model, settings=settings.triage, sensor=settings.sensor_name)
+        self.home = Home(settings.triage.home_networks, self._own_networks)
+        self.triage.reload(
+            model=model, settings=settings.triage, sensor=settings.sensor_name, home=self.home
+        )
         self.model, self.sensor = model, settings.sensor_name
 
     def tables(self) -> dict[str, tuple[int, int, int]]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.attacks.registry import FAMILIES, FAMILY_OF, KINDS
-from idsd.common.addresses import Networks
+from idsd.common.home import Home
 from idsd.detect.verdicts import NORMAL, Verdicts
 from idsd.features.attributes import COLUMN
 from idsd.features.records import FLOW, Records
@@ -47,7 +47,7 @@ def select(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
     return Records(flows, records.attributes.take(rows, axis=0)), verdicts[rows]
 
 
-def to_alarms(records: Records, verdicts: Verdicts, home: Networks) -> Alarms:
+def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:
     flows, attributes = records.flows, records.attributes
     alarms = np.zeros(len(flows), ALARM)
     for name in ("clock", "start", "last", "id", "new_failed_logins", "first"):
@@ -79,7 +79,9 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Networks) -> Alarms:
         if grouping.split_by:
             alarms["subject"][own] = _hashed(flows[grouping.split_by][own])
     if alarms["accepted"].any() or any(each.owner != "target" for each in groupings.values()):
-        alarms["inside"] = home.match(alarms["source_high"], alarms["source_low"])
+        alarms["inside"] = home.match(
+            alarms["source_high"], alarms["source_low"], alarms["inside"] > 0
+        )
     return alarms
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from idsd.attacks.kind import Kind
 from idsd.attacks.registry import KINDS
 from idsd.attacks.summary import Sample, Summary
-from idsd.common.addresses import Networks, pack_address, to_address
+from idsd.common.addresses import pack_address, to_address
+from idsd.common.home import Home
 from idsd.detect.model import Model
 from idsd.detect.rules import rule_reasons
 from idsd.detect.verdicts import CLASSES, Reason
@@ -32,9 +33,9 @@ _COMMUNITY = communityid.CommunityID()
 
 
 class Reporter:
-    def __init__(self, model: Model, settings: TriageSettings, sensor: str) -> None:
+    def __init__(self, model: Model, settings: TriageSettings, sensor: str, home: Home) -> None:
         self.model, self.settings, self.sensor = model, settings, sensor
-        self.home = Networks(settings.home_networks)
+        self.home = home
         self._names = {pack_address(key): name for key, name in settings.host_names.items()}
 
     def raise_severity(self, state: IncidentState) -> bool:
@@ -61,7 +62,7 @@ class Reporter:
 
         summary = self._summarise(state, sample, source, target)
         kind = _choose_kind(state, summary)
-        from_inside = source in self.home
+        from_inside = self.home.has(source)
         incident = Incident(
             id=state.id,
             sensor=self.sensor,
@@ -75,7 +76,7 @@ class Reporter:
             technique=(kind.technique_from_inside if from_inside else None) or kind.technique,
             attacker=self._host(source, state),
             target=self._host(target, state),
-            direction=DIRECTIONS[from_inside, target in self.home],
+            direction=DIRECTIONS[from_inside, self.home.has(target)],
             start=totals.start,
             last=max(totals.last, state.absorbed_last),
             counts=summary.counts,
@@ -95,7 +96,7 @@ class Reporter:
             typical,
             Host(str(to_address(source)), self._names.get(source)),
             Host(str(to_address(target)), self._names.get(target)),
-            source in self.home,
+            self.home.has(source),
             state.earlier_incidents,
         )
 
@@ -112,7 +113,7 @@ class Reporter:
             for end in ("src", "dst")
             if each.observation[end].tobytes() == address
         )
-        mac = next(macs, b"") if address in self.home else b""
+        mac = next(macs, b"") if self.home.has(address) else b""
         shown = mac.hex(":") if any(mac) else None
         return Host(str(to_address(address)), self._names.get(address), shown)
 

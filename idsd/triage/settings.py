@@ -11,11 +11,6 @@ from idsd.attacks.kind import AttackClass
 T = TypeVar("T")
 Port = Annotated[int, Meta(ge=0, le=65535)]
 
-PRIVATE_NETWORKS = (
-    *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "127.0.0.0/8"),
-    *("fc00::/7", "fe80::/10", "::1/128"),
-)
-
 
 def as_tuple(value: T | tuple[T, ...]) -> tuple[T, ...]:
     return value if isinstance(value, tuple) else (value,)
@@ -48,9 +43,12 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 class TriageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     home_networks: Annotated[
-        tuple[str, ...],
-        Meta(description="Your own networks. An attack from inside them ranks higher."),
-    ] = PRIVATE_NETWORKS
+        tuple[str, ...] | None,
+        Meta(
+            description="Your own networks; an attack from inside them ranks higher. Unset: the "
+            "private ranges, a live sensor's own networks, and hosts that a Zeek log calls local."
+        ),
+    ] = None
     host_names: Annotated[
         dict[str, str], Meta(description="Names to show beside addresses, by address.")
     ] = {}
@@ -62,7 +60,7 @@ class TriageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     ] = 1000
 
     def __post_init__(self) -> None:
-        for network in self.home_networks:
+        for network in self.home_networks or ():
             ip_network(network)
         for address in self.host_names:
             ip_address(address)

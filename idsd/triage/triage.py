@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from idsd.attacks.registry import FAMILIES
+from idsd.common.home import Home
 from idsd.detect.model import Model
 from idsd.detect.rules import with_rules
 from idsd.detect.verdicts import CLASSES, Verdicts
@@ -32,14 +33,16 @@ class Triage:
         marks: Sequence[Mark] = (),
         *,
         sensor: str | None = None,
+        home: Home | None = None,
         seed: int = 0,
     ) -> None:
         settings = settings or TriageSettings()
         self._alarms = np.zeros(len(CLASSES), np.int64)
         self._suppressor = Suppressor()
-        reporter = Reporter(model, settings, sensor or socket.gethostname())
+        home = home or Home(settings.home_networks)
+        reporter = Reporter(model, settings, sensor or socket.gethostname(), home)
         self._grouper = Grouper(reporter, self._suppressor.causes, seed)
-        self.reload(settings=settings, marks=marks)
+        self.reload(settings=settings, marks=marks, home=home)
 
     def process(self, records: Records, verdicts: Verdicts) -> list[Alert]:
         if not len(records):
@@ -70,11 +73,13 @@ class Triage:
         settings: TriageSettings | None = None,
         marks: Sequence[Mark] | None = None,
         sensor: str | None = None,
+        home: Home | None = None,
     ) -> None:
         """Replaces what is given. Open incidents and counters carry on."""
         old = self._grouper.reporter
+        home = home or (Home(settings.home_networks) if settings else old.home)
         self._grouper.reporter = Reporter(
-            model or old.model, settings or old.settings, sensor or old.sensor
+            model or old.model, settings or old.settings, sensor or old.sensor, home
         )
         if settings is not None:
             self._suppressor.set_rules(settings.suppress)

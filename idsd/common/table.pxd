@@ -7,7 +7,7 @@ ctypedef unsigned long long[::1] Words
 
 
 @cython.final
-cdef class Table:
+cdef class HashTable:
     cdef readonly int capacity, used
     cdef readonly long long evicted
     cdef Py_ssize_t item_size
@@ -18,7 +18,7 @@ cdef class Table:
     cdef int freed_count, hand
 
     cdef Item item(self, int slot) except NULL nogil
-    cdef int expect(self, unsigned long long key) except -1 nogil
+    cdef int prefetch_entry(self, unsigned long long key) except -1 nogil
     cdef int find(self, unsigned long long key) except -2 nogil
     cdef int insert(self, unsigned long long key) except -1 nogil
     cdef int forget(self, int slot) except -1 nogil

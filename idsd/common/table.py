@@ -7,7 +7,7 @@ import numpy as np
 from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.libc.string import memset
 
-LOOK_AHEAD = cython.declare(cython.int, 4)
+PREFETCH_AHEAD = cython.declare(cython.int, 4)
 MAX_CREDIT = cython.declare(cython.int, 7)
 
 
@@ -17,7 +17,7 @@ class TableUse(NamedTuple):
     evicted: int
 
 
-class Table:
+class HashTable:
     """Maps keyed 64-bit hashes to slots, each holding one zeroed item of `item_size` bytes.
 
     The index is probed linearly. Each of its words holds half a key above a slot plus one, so a
@@ -42,8 +42,8 @@ class Table:
     def item(self, slot: cython.int) -> cython.p_void:
         return cython.address(self.items[slot * self.item_size])
 
-    def expect(self, key: cython.ulonglong) -> cython.int:
-        """Starts to fetch the key's place, so that the waits of several tables overlap."""
+    def prefetch_entry(self, key: cython.ulonglong) -> cython.int:
+        """Starts to load the key's index word, so that several tables' cache misses overlap."""
         prefetch(cython.address(self.index[key & self.mask]))
         return 0
 
@@ -111,8 +111,8 @@ class Table:
         while True:
             slot: cython.int = self.hand
             self.hand = slot + 1 if slot + 1 < self.capacity else 0
-            if slot + LOOK_AHEAD < self.capacity:
-                self.expect(self.keys[slot + LOOK_AHEAD])
+            if slot + PREFETCH_AHEAD < self.capacity:
+                self.prefetch_entry(self.keys[slot + PREFETCH_AHEAD])
             if not self.credit[slot]:
                 return slot
             self.credit[slot] -= 1

@@ -42,7 +42,7 @@ def spell_as_kdd(value: Value) -> str:
 
 
 def ends(records: Records) -> list[list[Value]]:
-    flows = records.flows
+    flows = records.observations
     return [
         flows["start"].round(6).tolist(),
         [str(to_address(address)) for address in flows["src"]],
@@ -57,7 +57,7 @@ def column(records: Records, attribute: Attribute) -> list[Value]:
     if attribute.symbols:
         return [attribute.symbols[code] for code in values.astype(int).tolist()]
     if attribute.unit == "bytes" and attribute in BASIC:
-        return list(records.flows[attribute.name].tolist())
+        return list(records.observations[attribute.name].tolist())
     is_whole = attribute.unit == "bit" or (
         attribute in KDD_ATTRIBUTES and attribute.unit != "share"
     )

@@ -1,8 +1,4 @@
-"""What the compiled core hands on: batches of records, one for each look at a connection.
-
-A connection gets a record 2 s after its first packet, more while it stays active, and one at
-its end. Only `attributes` reach a model; `flows` says which connection a row describes.
-"""
+"""What `features` hands on: each observation with its attributes. Only those reach a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,48 +7,32 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-FLOW = np.dtype(
-    [
-        ("id", "u8"),  # counts from 1, in start order
-        ("clock", "f8"),  # when the record was made, on the sensor's clock, which never steps back
-        ("start", "f8"),  # the first packet, in seconds since the epoch
-        ("last", "f8"),  # the latest packet, likewise
-        ("src", "u1", 16),  # the originator; IPv4 is mapped to ::ffff:a.b.c.d
-        ("dst", "u1", 16),
-        ("src_bytes", "u8"),  # payload, exact where float32 attributes round
-        ("dst_bytes", "u8"),
-        ("src_packets", "u8"),
-        ("dst_packets", "u8"),
-        ("new_packets", "u8"),  # in both directions, since this connection's previous record
-        ("src_mac", "u1", 6),  # zeros where the link has none
-        ("dst_mac", "u1", 6),
-        ("src_port", "u2"),  # ICMP: the type
-        ("dst_port", "u2"),  # ICMP: the code, or the type of the reply
-        ("new_failed_logins", "u2"),  # since this connection's previous record
-        ("interface", "u2"),
-        ("protocol", "u1"),  # the IP protocol number
-        ("reversed", "u1"),  # the responder is the end that acts, and so the one to blame
-        ("first", "u1"),  # this is the connection's first record
-        ("final", "u1"),  # this is its last
-    ],
-    align=True,
-)
+from idsd.flows.observation import OBSERVATION, ObservationArray, join_rows, take_rows
+
+FLOW = OBSERVATION
 
 
 @dataclass(frozen=True, slots=True)
 class Records:
     """Rows in `clock` order. `attributes` has a column for each of ATTRIBUTES."""
 
-    flows: NDArray[np.void]
+    observations: ObservationArray
     attributes: NDArray[np.float32]
 
+    @property
+    def flows(self) -> ObservationArray:
+        return self.observations
+
     def __len__(self) -> int:
-        return len(self.flows)
+        return len(self.observations)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
-        return type(self)(self.flows[rows], self.attributes[rows])
+        if isinstance(rows, slice):
+            return type(self)(self.observations[rows], self.attributes[rows])
+        chosen = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return type(self)(take_rows(self.observations, chosen), self.attributes.T[:, chosen].T)
 
 
 def joined(batches: Sequence[Records]) -> Records:
-    flows = np.concatenate([batch.flows for batch in batches])
-    return Records(flows, np.concatenate([batch.attributes for batch in batches]))
+    observations = join_rows([batch.observations for batch in batches])
+    return Records(observations, np.concatenate([batch.attributes for batch in batches]))

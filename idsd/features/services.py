@@ -5,8 +5,16 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.features.attributes import SERVICES
-
+SERVICES = (
+    *("other", "private", "aol", "auth", "bgp", "courier", "csnet_ns", "ctf", "daytime"),
+    *("discard", "domain", "domain_u", "echo", "eco_i", "ecr_i", "efs", "exec", "finger", "ftp"),
+    *("ftp_data", "gopher", "harvest", "hostnames", "http", "http_2784", "http_443", "http_8001"),
+    *("icmp", "imap4", "IRC", "iso_tsap", "klogin", "kshell", "ldap", "link", "login", "mtp"),
+    *("name", "netbios_dgm", "netbios_ns", "netbios_ssn", "netstat", "nnsp", "nntp", "ntp_u"),
+    *("pm_dump", "pop_2", "pop_3", "printer", "red_i", "remote_job", "rje", "shell", "smtp"),
+    *("sql_net", "ssh", "sunrpc", "supdup", "systat", "telnet", "tftp_u", "tim_i", "time"),
+    *("urh_i", "urp_i", "uucp", "uucp_path", "vmnet", "whois", "X11", "Z39_50"),
+)
 TCP_PORTS = {
     **{5: "rje", 7: "echo", 9: "discard", 11: "systat", 13: "daytime", 15: "netstat"},
     **{20: "ftp_data", 21: "ftp", 22: "ssh", 23: "telnet", 25: "smtp", 37: "time", 42: "name"},

@@ -1,8 +1,8 @@
 cimport cython
 
-from idsd.common.table cimport Table
+from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer
-from idsd.flows.flow cimport FlowRef
+from idsd.flows.observation cimport ObservationRef
 
 
 cdef enum:
@@ -12,6 +12,8 @@ cdef enum:
 cdef enum:
     HISTORY = 255
     SERVICE_SLOTS = 72
+    WINDOW_ATTRIBUTES = 19
+    REMEMBERED_CONNECTIONS = 1 << 18
 
 
 cdef struct Tally:
@@ -44,6 +46,14 @@ cdef struct Visit:
     unsigned char service
     unsigned char error
 
+
+# What a connection's windows were when it began: four counts, and rates in percent.
+cdef struct Remembered:
+    unsigned int tag  # tells it from the other connections that share its place
+    unsigned short values[WINDOW_ATTRIBUTES]
+
+ctypedef unsigned short* WindowValues
+ctypedef Remembered* RememberedRef
 ctypedef Tally* TallyRef
 ctypedef Host* HostRef
 ctypedef Visit* VisitRef
@@ -51,21 +61,28 @@ ctypedef Visit* VisitRef
 
 @cython.final
 cdef class Windows:
-    cdef readonly Table hosts
+    cdef readonly HashTable hosts
     cdef readonly long long burst_start, visits, overflowed
     cdef Buffer ring
     cdef Buffer tallies
     cdef TallyRef burst, latest  # by service
+    cdef Buffer remembered
+    cdef const unsigned char[:, ::1] services
+    cdef int ftp_data
+    cdef unsigned long long secret
 
-    cdef int add(self, FlowRef flow, int service, int error) except -1 nogil
+    cdef int service_of(self, ObservationRef row) except -1 nogil
+    cdef WindowValues values_of(self, ObservationRef row, int service) except NULL nogil
+    cdef int add(self, ObservationRef row, double start, int service, WindowValues out) except -1 nogil
     cdef VisitRef visit(self, long long number) except NULL nogil
     cdef int slot_of(self, unsigned long long key) except -1 nogil
     cdef int count_burst(self, VisitRef visit, int step) except -1 nogil
     cdef int count_latest(self, VisitRef visit, int step) except -1 nogil
-    cdef void write_burst(self, HostRef host, int service, FlowRef flow) noexcept nogil
-    cdef void write_history(self, HostRef host, int service, FlowRef flow) noexcept nogil
+    cdef void write_burst(self, HostRef host, int service, WindowValues out) noexcept nogil
+    cdef void write_history(self, HostRef host, int service, unsigned short port, WindowValues out) noexcept nogil
 
 
+cdef int error_of(ObservationRef row) noexcept nogil
 cdef void count(TallyRef tally, int error, int step, int members) noexcept nogil
 cdef void count_history(HostRef host, int step) noexcept nogil
 cdef int total(unsigned char* by_error) noexcept nogil

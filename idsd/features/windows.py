@@ -5,47 +5,112 @@ history (the last 255 to that host), and the latest (the last 255 to any host).
 docs/attributes.md gives the rules.
 """
 
+import secrets
+
 import cython
 import numpy as np
-from cython.cimports.idsd.common.table import Table
+from cython.cimports.idsd.common.address import load_address
+from cython.cimports.idsd.common.hashing import hash_host
+from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.features.windows import (
     HISTORY,
+    NO_ERROR,
     REJECT_ERROR,
+    REMEMBERED_CONNECTIONS,
     SERVICE_SLOTS,
     SYN_ERROR,
+    WINDOW_ATTRIBUTES,
     Host,
     HostRef,
+    Remembered,
+    RememberedRef,
     Tally,
     TallyRef,
     Visit,
     VisitRef,
+    WindowValues,
 )
-from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.flow import REJ, RSTO, RSTOS0, RSTR, S0, S1, S2, S3, SH
+from cython.cimports.idsd.flows.observation import ObservationRef, Observations, has_failed
+from cython.cimports.idsd.flows.packet import ICMP, TCP, UDP, is_icmp
 
 from idsd.common.table import TableUse
+from idsd.features.columns import Values
+from idsd.features.kdd import HOST_WINDOW, TIME_WINDOW
+from idsd.features.services import SERVICES, service_tables
 
+NAMES = (*(each.name for each in TIME_WINDOW + HOST_WINDOW), "service")
 BURST_SECONDS = cython.declare(cython.double, 2)
 BURST_CAPACITY = cython.declare(cython.int, 1 << 16)
+SENSOR_SPACING = cython.declare(cython.ulonglong, 0x9E3779B97F4A)  # keeps their numbers apart
 LARGEST_COUNT = cython.declare(cython.int, 511)
 
 
 class Windows:
     def __init__(self, max_hosts: int) -> None:
-        self.hosts = Table(max_hosts, cython.sizeof(Host))
+        self.hosts = HashTable(max_hosts, cython.sizeof(Host))
         self.ring = np.zeros(BURST_CAPACITY * cython.sizeof(Visit), np.uint8)
         self.tallies = np.zeros(2 * SERVICE_SLOTS * cython.sizeof(Tally), np.uint8)
         self.burst = cython.cast(TallyRef, cython.address(self.tallies[0]))
         self.latest = self.burst + SERVICE_SLOTS
         self.burst_start = self.visits = self.overflowed = 0
+        self.remembered = np.zeros(REMEMBERED_CONNECTIONS * cython.sizeof(Remembered), np.uint8)
+        self.services = service_tables()
+        self.ftp_data = SERVICES.index("ftp_data")
+        self.secret = secrets.randbits(64)
 
-    def burst_use(self) -> TableUse:
-        return TableUse(self.visits - self.burst_start, BURST_CAPACITY, self.overflowed)
+    def tables(self) -> dict[str, TableUse]:
+        burst = TableUse(self.visits - self.burst_start, BURST_CAPACITY, self.overflowed)
+        return {"time_window": burst, "host_windows": self.hosts.use()}
 
-    def add(self, flow: FlowRef, service: cython.int, error: cython.int) -> cython.int:
-        """Takes connections in start order, and leaves each one's attributes in it."""
+    def measure(self, rows: Observations) -> Values:
+        columns = np.zeros((len(NAMES), len(rows) | 16), np.float32)
+        out: cython.float[:, ::1] = columns
+        at: cython.Py_ssize_t
+        index: cython.int
+        with cython.nogil:
+            for at in range(len(rows)):
+                row: ObservationRef = cython.address(rows[at])
+                service: cython.int = self.service_of(row)
+                out[WINDOW_ATTRIBUTES, at] = service
+                if row.has_news:
+                    values: WindowValues = self.values_of(row, service)
+                    for index in range(WINDOW_ATTRIBUTES):
+                        is_count: cython.bint = index in (0, 1, 9, 10)
+                        out[index, at] = values[index] * (1.0 if is_count else 0.01)
+        return dict(zip(NAMES, columns[:, : len(rows)], strict=True))
+
+    def service_of(self, row: ObservationRef) -> cython.int:
+        service: cython.int = 0
+        if row.protocol == TCP:
+            service = self.ftp_data if row.src_port == 20 else self.services[0, row.dst_port]
+        elif row.protocol == UDP:
+            service = self.services[1, row.dst_port]
+        elif is_icmp(row.protocol):
+            message: cython.int = (row.src_port & 0xFF) << 8 | row.dst_port & 0xFF
+            service = self.services[2 if row.protocol == ICMP else 3, message]
+        return service
+
+    def values_of(self, row: ObservationRef, service: cython.int) -> WindowValues:
+        """A connection keeps its first values. One that outlives their place enters anew."""
+        number: cython.ulonglong = row.id + row.sensor * SENSOR_SPACING
+        at: cython.Py_ssize_t = number % REMEMBERED_CONNECTIONS * cython.sizeof(Remembered)
+        kept = cython.cast(RememberedRef, cython.address(self.remembered[at]))
+        tag: cython.uint = number // REMEMBERED_CONNECTIONS + 1
+        if row.first or kept.tag != tag:
+            kept.tag = tag
+            start: cython.double = row.start_clock if row.first else row.clock - BURST_SECONDS
+            self.add(row, start, service, kept.values)
+        return kept.values
+
+    def add(
+        self, row: ObservationRef, start: cython.double, service: cython.int, out: WindowValues
+    ) -> cython.int:
+        """Takes connections in start order."""
+        error: cython.int = error_of(row)
         while self.burst_start < self.visits:
             oldest = self.visit(self.burst_start)
-            if flow.first_seen - oldest.time <= BURST_SECONDS:
+            if start - oldest.time <= BURST_SECONDS:
                 if self.visits - self.burst_start < BURST_CAPACITY:
                     break
                 self.overflowed += 1
@@ -56,10 +121,10 @@ class Windows:
 
         visit = self.visit(self.visits)
         self.visits += 1
-        visit.slot = self.slot_of(flow.resp.host)
+        visit.slot = self.slot_of(hash_host(self.secret, load_address(row.dst)))
         host = cython.cast(HostRef, self.hosts.item(visit.slot))
         visit.serial = host.serial
-        visit.time = flow.first_seen
+        visit.time = start
         visit.service = service
         visit.error = error
         self.count_burst(visit, 1)
@@ -67,14 +132,14 @@ class Windows:
 
         if host.history.connections == HISTORY:
             count_history(host, -1)
-        host.src_ports[host.cursor] = flow.orig.port
+        host.src_ports[host.cursor] = row.src_port
         host.services[host.cursor] = service
         host.errors[host.cursor] = error
         count_history(host, 1)
         host.cursor = (host.cursor + 1) % HISTORY
 
-        self.write_burst(host, service, flow)
-        self.write_history(host, service, flow)
+        self.write_burst(host, service, out)
+        self.write_history(host, service, row.src_port, out)
         return 0
 
     def visit(self, number: cython.longlong) -> VisitRef:
@@ -116,8 +181,7 @@ class Windows:
         count(cython.address(self.latest[visit.service]), visit.error, step, members)
         return 0
 
-    def write_burst(self, host: HostRef, service: cython.int, flow: FlowRef) -> cython.void:
-        out = cython.address(flow.looked.windows[0])
+    def write_burst(self, host: HostRef, service: cython.int, out: WindowValues) -> cython.void:
         to_host = cython.address(host.burst)
         to_service = cython.address(self.burst[service])
         out[0] = min(to_host.connections, LARGEST_COUNT)
@@ -130,9 +194,10 @@ class Windows:
         out[7] = variety(to_host.distinct, to_host.connections)
         out[8] = variety(to_service.distinct, to_service.connections)
 
-    def write_history(self, host: HostRef, service: cython.int, flow: FlowRef) -> cython.void:
+    def write_history(
+        self, host: HostRef, service: cython.int, port: cython.ushort, out: WindowValues
+    ) -> cython.void:
         size: cython.int = host.history.connections
-        port: cython.ushort = flow.orig.port
         same_port: cython.ushort = 0
         index: cython.int
         for index in range(size):
@@ -148,7 +213,7 @@ class Windows:
         reject = reject * room // HISTORY
         of_service: cython.int = total(own.in_history) + borrowed
 
-        out = cython.address(flow.looked.windows[9])
+        out += 9  # past the two-second window's
         out[0] = size
         out[1] = of_service
         out[2] = percent(total(own.in_history), size)
@@ -159,6 +224,15 @@ class Windows:
         out[7] = percent(own.in_history[SYN_ERROR] + syn, of_service)
         out[8] = percent(host.history.errors[REJECT_ERROR], size)
         out[9] = percent(own.in_history[REJECT_ERROR] + reject, of_service)
+
+
+def error_of(row: ObservationRef) -> cython.int:
+    error: cython.int = NO_ERROR
+    if row.state in (REJ, RSTO, RSTR, RSTOS0):
+        error = REJECT_ERROR
+    elif row.state in (S0, S1, S2, S3, SH) and has_failed(row):
+        error = SYN_ERROR  # KDD saw only ended connections; a healthy open one is no error
+    return error
 
 
 def count(tally: TallyRef, error: cython.int, step: cython.int, members: cython.int) -> cython.void:

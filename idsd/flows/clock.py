@@ -1,4 +1,4 @@
-"""The sensor's clock: it follows the frames' stamps, but never back and never on a lone leap."""
+"""The sensor's clock: it follows the frames' timestamps, but never back, nor to a lone outlier."""
 
 import cython
 from cython.cimports.libc.math import isnan
@@ -19,15 +19,15 @@ class Clock:
         if isnan(stamp):
             return self.now
         time: cython.double = stamp + self.offset
-        witness: cython.double = following + self.offset
+        next_time: cython.double = following + self.offset
         if time > self.now + JITTER_SECONDS:
-            if isnan(witness):
+            if isnan(next_time):
                 return self.now if self.now and time > self.now + DAY_SECONDS else time
-            if self.now - JITTER_SECONDS <= witness < time - JITTER_SECONDS:
-                # The next frame goes on from before the leap. Before any frame, though, it may
-                # as well be the wild one; the clock then leaps back to the truth after it.
-                return self.now or witness
-        elif time < self.now - JITTER_SECONDS and witness < self.now - JITTER_SECONDS:
+            if self.now - JITTER_SECONDS <= next_time < time - JITTER_SECONDS:
+                # The next frame goes on from before the jump. Before any frame, though, it may
+                # as well be the outlier; the clock then returns to the true time after it.
+                return self.now or next_time
+        elif time < self.now - JITTER_SECONDS and next_time < self.now - JITTER_SECONDS:
             # Holding the clock would squeeze all that follows into one instant: a false flood.
             self.offset += self.now - time
             return self.now

@@ -13,7 +13,7 @@ cdef class Connections:
     cdef unsigned long long secret
 
     cdef unsigned long long key_of(self, PacketRef packet) noexcept nogil
-    cdef int expect(self, PacketRef packet) except -1 nogil
+    cdef int prefetch_entry(self, PacketRef packet) except -1 nogil
     cdef FlowRef follow(self, Bytes data, PacketRef packet, double now, double stamp) except NULL nogil
     cdef int begin(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
     cdef int follow_tcp(self, Bytes data, PacketRef packet, FlowRef flow, double pause) except -1 nogil

@@ -35,10 +35,10 @@ class Connections:
         key: cython.ulonglong = mix(one + other, packet.protocol)
         return key
 
-    def expect(self, packet: PacketRef) -> cython.int:
+    def prefetch_entry(self, packet: PacketRef) -> cython.int:
         """Comes before `follow`, with other work between them while the memory arrives."""
         packet.key = self.key_of(packet)
-        self.lifecycle.table.expect(packet.key)
+        self.lifecycle.table.prefetch_entry(packet.key)
         return 0
 
     def follow(
@@ -79,8 +79,6 @@ class Connections:
         flow.interface = packet.interface
         flow.orig.address = packet.src
         flow.resp.address = packet.dst
-        flow.orig.host = hash_host(self.secret, packet.src)
-        flow.resp.host = hash_host(self.secret, packet.dst)
         flow.orig.port = packet.src_port
         flow.resp.port = packet.dst_port
         if packet.mac_at >= 0:
@@ -104,7 +102,7 @@ class Connections:
         offset = follow_segment(flow, sender, resp if sender == orig else orig, packet)
         server = orig if originator_is_server(flow) else resp
         if sender.bytes > known if sender == server else sender.last_ack != acknowledged:
-            flow.awaits_response = flow.dribbles = 0  # a one-sided feed shows it in the ACKs
+            flow.awaits_response = flow.paused_sends = 0  # a one-sided feed shows it in the ACKs
         if offset < 0:
             return 0
 

@@ -20,13 +20,8 @@ cdef enum:
     OTH, REJ, RSTO, RSTOS0, RSTR, S0, S1, S2, S3, SF, SH, SHR, RSTRH
 
 
-cdef enum:
-    WINDOW_ATTRIBUTES = 19
-
-
 cdef struct End:
     Address address
-    unsigned long long host  # the address's keyed hash
     unsigned long long mac
     long long packets
     long long bytes  # payload; for TCP by sequence numbers, so a retransmission adds nothing
@@ -44,22 +39,23 @@ cdef struct End:
 ctypedef End* EndRef
 
 
-# What the features stage keeps between its looks at a connection.
-cdef struct Looked:
-    double at
+# The counts at a connection's previous snapshot, from which the next takes what is new.
+cdef struct LastSnapshot:
+    double clock
     long long packets
-    long long sent  # by the end that is to blame
+    long long source_packets
+    long long orig_bytes
+    long long resp_bytes
     unsigned int requests
     unsigned int repeats
     unsigned int copies
     unsigned int dns_answers
     unsigned int dns_errors
     unsigned short refused_logins
-    unsigned short alarming_findings
-    unsigned short windows[WINDOW_ATTRIBUTES]
-    unsigned char ever
+    unsigned short urgent_findings
+    unsigned char exists
     unsigned char stalled
-    unsigned char dribbling
+    unsigned char slow
     unsigned char accepted_login
 
 
@@ -72,11 +68,11 @@ cdef struct Flow:
     double last_seen
     unsigned long long digest  # of the latest cleartext request, so far
     unsigned long long previous  # the digest of the request before, or the last datagram's start
-    unsigned int erratic  # TCP packets whose numbers belong to no conversation
+    unsigned int out_of_window  # TCP packets whose numbers belong to no conversation
     unsigned int requests  # times that the originator spoke after the responder, or first
     unsigned int repeats  # datagrams, or requests, that look just like the one before
     unsigned int copies  # requests that equal the one before, byte for byte
-    unsigned int sequels  # datagrams that start like the one before, but not the same
+    unsigned int related_datagrams  # datagrams that start like the one before, but not the same
     unsigned int dns_answers
     unsigned int dns_errors
     unsigned int last_message  # a datagram's digest, or a request's size
@@ -85,17 +81,18 @@ cdef struct Flow:
     unsigned int first_size  # of the first payload
     int content_slot
     Findings findings
-    Looked looked
+    LastSnapshot snapshot
     unsigned short wrong_fragments
     unsigned short urgent
     unsigned short interface
     unsigned char protocol
     unsigned char awaits_response
-    unsigned char is_lookup  # its latest datagram is a DNS query
-    unsigned char dribbles  # times that the client went on after a pause, still unanswered
+    unsigned char dns_query  # its latest datagram is a DNS query
+    unsigned char paused_sends  # times that the client went on after a pause, still unanswered
     unsigned char unreachable  # an ICMP error refused it
     unsigned char replaced  # a new connection has taken its addresses and ports
     unsigned char logged  # it comes from a log, which gave `logged_state`
     unsigned char logged_state
+    unsigned char local  # as in an observation
 
 ctypedef Flow* FlowRef

@@ -1,6 +1,6 @@
 cimport cython
 
-from idsd.common.table cimport Table
+from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.packet cimport Packet, PacketRef
 from idsd.flows.schedule cimport Schedule
@@ -20,7 +20,7 @@ ctypedef Datagram* DatagramRef
 
 @cython.final
 cdef class Fragments:
-    cdef readonly Table table
+    cdef readonly HashTable table
     cdef Schedule waiting
     cdef Buffer heads
     cdef unsigned long long secret

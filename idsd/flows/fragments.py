@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_ipv4
 from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
-from cython.cimports.idsd.common.table import Table
+from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.fragments import Datagram, DatagramRef
 from cython.cimports.idsd.flows.packet import PacketRef
@@ -19,7 +19,7 @@ HEAD_BYTES = cython.declare(cython.int, 2048)  # of each datagram: its headers a
 
 class Fragments:
     def __init__(self, capacity: int, secret: int) -> None:
-        self.table = Table(capacity, cython.sizeof(Datagram))
+        self.table = HashTable(capacity, cython.sizeof(Datagram))
         self.waiting = Schedule(capacity, 1)
         self.heads = np.zeros(capacity * (HEADER_ROOM + HEAD_BYTES), np.uint8)
         self.secret = secret

@@ -1,8 +1,9 @@
 cimport cython
 
-from idsd.common.table cimport Table
+from idsd.common.table cimport HashTable
 from idsd.flows.content.inspector cimport Inspector
 from idsd.flows.flow cimport FlowRef
+from idsd.flows.observer cimport Observer
 from idsd.flows.schedule cimport Schedule
 
 
@@ -10,17 +11,11 @@ cdef enum:
     YOUNG, ACTIVE, CLOSED, DATAGRAM, STREAM, LOGIN, QUEUES
 
 
-cdef class Observer:
-    cdef bint full
-
-    cdef int look(self, FlowRef flow, double now, bint final) except -1 nogil
-
-
 @cython.final
 cdef class Lifecycle:
-    cdef readonly Table table
+    cdef readonly HashTable table
     cdef readonly Inspector inspector
-    cdef readonly long long hurried
+    cdef readonly long long judged_early
     cdef Schedule schedule
     cdef Observer observer
     cdef double[::1] delays
@@ -33,7 +28,7 @@ cdef class Lifecycle:
     cdef int run_timers(self, double until) except -1 nogil
     cdef int end_all(self, double now) except -1 nogil
     cdef int make_room(self, double now) except -1 nogil
-    cdef int visit(self, int slot, double now) except -1 nogil
+    cdef int snapshot(self, int slot, double now) except -1 nogil
     cdef int end(self, int slot, double now) except -1 nogil
     cdef int leave_queue(self, int slot) except -1 nogil
     cdef int enqueue(self, int queue, int slot, double since) except -1 nogil

@@ -1,13 +1,13 @@
-"""When connections are looked at, when they expire, and which gives way in a full table.
+"""When connections get a snapshot, when they expire, and which gives way in a full table.
 
-A connection waits in exactly one queue. It is YOUNG until its first look, which therefore comes
-in start order. After that it rests in the queue of its timeout, and a packet makes it ACTIVE
-until the next look. So a packet costs no timer work, and an idle connection costs nothing.
+A connection waits in exactly one queue. It is YOUNG until its first snapshot, which therefore comes
+in start order. After that it rests in the queue of its timeout, and a packet makes it ACTIVE until
+the next snapshot. So a packet costs no timer work, and an idle connection costs nothing.
 """
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.table import Table
+from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.idsd.flows.content.findings import FTP, RLOGIN, SSH, TELNET
 from cython.cimports.idsd.flows.content.inspector import Inspector
@@ -21,37 +21,28 @@ from cython.cimports.idsd.flows.lifecycle import (
     STREAM,
     YOUNG,
 )
+from cython.cimports.idsd.flows.observer import Observer
 from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.schedule import Schedule
 from cython.cimports.idsd.flows.state import has_conversed, is_closed
 
-from idsd.flows.limits import LOOK_SECONDS, Limits
+from idsd.flows.limits import SNAPSHOT_SECONDS, Limits
 
-MAX_HURRIED = cython.declare(cython.int, 8)  # early looks in search of one flow to evict
+MAX_EARLY_SNAPSHOTS = cython.declare(cython.int, 8)  # in search of one flow to evict
 CACHE_LINE = cython.declare(cython.int, 64)
 FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no parser
 
 
-class Observer:
-    """Takes the looks. Once it is `full`, work pauses within a few more."""
-
-    def __init__(self) -> None:
-        self.full = False
-
-    def look(self, flow: FlowRef, now: cython.double, final: cython.bint) -> cython.int:
-        return 0
-
-
 class Lifecycle:
     def __init__(self, limits: Limits, observer: Observer) -> None:
-        self.table = Table(limits.max_flows, cython.sizeof(Flow))
+        self.table = HashTable(limits.max_flows, cython.sizeof(Flow))
         self.schedule = Schedule(limits.max_flows, QUEUES)
         self.inspector = Inspector(max(limits.max_flows // FLOWS_PER_INSPECTED, 16))
         self.observer = observer
         self.delays = np.array(
             [
-                LOOK_SECONDS,
-                LOOK_SECONDS,
+                SNAPSHOT_SECONDS,
+                SNAPSHOT_SECONDS,
                 limits.closed_timeout_seconds,
                 limits.datagram_timeout_seconds,
                 limits.tcp_timeout_seconds,
@@ -60,7 +51,7 @@ class Lifecycle:
             np.double,
         )
         self.next_due = 0.0
-        self.hurried = 0
+        self.judged_early = 0
 
     def flow(self, slot: cython.int) -> FlowRef:
         return cython.cast(FlowRef, self.table.item(slot))
@@ -100,7 +91,7 @@ class Lifecycle:
                     due = self.schedule.due(queue)
             self.next_due = due
             if due <= until and first <= ACTIVE:
-                self.visit(self.schedule.head(first), due)
+                self.snapshot(self.schedule.head(first), due)
             elif due <= until:
                 self.end(self.schedule.head(first), due)
         return True
@@ -119,12 +110,12 @@ class Lifecycle:
         """Ends the connection that matters least. Each is judged first, so none is lost unseen."""
         lengths = cython.address(self.schedule.lengths[0])
         # A flood of new connections gives way itself, before it can push out real ones.
-        for _ in range(MAX_HURRIED):
+        for _ in range(MAX_EARLY_SNAPSHOTS):
             if lengths[CLOSED] or lengths[YOUNG] * 2 <= self.table.capacity:
                 break
             datagrams: cython.int = lengths[DATAGRAM]
-            self.hurried += 1
-            self.visit(self.schedule.head(YOUNG), now)
+            self.judged_early += 1
+            self.snapshot(self.schedule.head(YOUNG), now)
             if self.table.used < self.table.capacity:
                 return 0
             if lengths[DATAGRAM] > datagrams:
@@ -137,7 +128,7 @@ class Lifecycle:
         self.table.evicted += 1
         return self.end(self.schedule.head(queue), now)
 
-    def visit(self, slot: cython.int, now: cython.double) -> cython.int:
+    def snapshot(self, slot: cython.int, now: cython.double) -> cython.int:
         flow = self.flow(slot)
         if flow.replaced:
             return self.end(slot, now)
@@ -145,7 +136,7 @@ class Lifecycle:
             self.inspector.close(
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
-        self.observer.look(flow, now, False)
+        self.observer.snapshot(flow, now, False)
         self.leave_queue(slot)
         return self.enqueue(idle_queue(flow), slot, flow.last_seen)
 
@@ -155,20 +146,20 @@ class Lifecycle:
             self.inspector.close(
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
-        self.observer.look(flow, now, True)
+        self.observer.snapshot(flow, now, True)
         self.leave_queue(slot)
         self.table.release(slot)
         return 0
 
     def leave_queue(self, slot: cython.int) -> cython.int:
-        """The next in line has lain untouched for seconds, so its memory is sent for now."""
+        """Also prefetches the next in the queue, which has left the CPU's cache by now."""
         following: cython.int = self.schedule.link(slot).next
         if following >= 0:
             item = cython.cast(cython.p_uchar, self.table.item(following))
             line: cython.uint
             for line in range(cython.sizeof(Flow) // CACHE_LINE + 1):
                 prefetch(item + line * CACHE_LINE)
-            self.table.expect(self.table.keys[following])
+            self.table.prefetch_entry(self.table.keys[following])
         self.schedule.remove(slot)
         return 0
 

@@ -1,7 +1,6 @@
 """Rebuilds a connection from a row of Zeek's conn.log, as far as the row allows."""
 
 import cython
-from cython.cimports.idsd.common.hashing import hash_host
 from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH
 from cython.cimports.idsd.flows.flow import (
@@ -31,16 +30,12 @@ SSH_MOST_BYTES = cython.declare(cython.int, 2600)
 STALL_SECONDS = cython.declare(cython.double, 10)
 
 
-def read_row(
-    rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef, secret: cython.ulonglong
-) -> cython.int:
+def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     row = cython.cast(LogRowRef, cython.address(rows[at]))
     flow.orig.address.high = be64(rows, at + 16)
     flow.orig.address.low = be64(rows, at + 24)
     flow.resp.address.high = be64(rows, at + 32)
     flow.resp.address.low = be64(rows, at + 40)
-    flow.orig.host = hash_host(secret, flow.orig.address)
-    flow.resp.host = hash_host(secret, flow.resp.address)
     flow.orig.port = row.src_port
     flow.resp.port = row.dst_port
     flow.protocol = row.protocol

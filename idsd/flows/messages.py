@@ -6,7 +6,7 @@ from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.packet import UDP, PacketRef
 
-DRIBBLE_SECONDS = cython.declare(cython.double, 0.9)
+PAUSE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
 DNS_PORT = cython.declare(cython.int, 53)
 DNS_HEADER = cython.declare(cython.int, 12)
@@ -22,7 +22,7 @@ def follow_request(
 ) -> cython.int:
     """Takes new data from a TCP client."""
     if flow.awaits_response:
-        flow.dribbles = min(flow.dribbles + (pause > DRIBBLE_SECONDS), 0xFF)
+        flow.paused_sends = min(flow.paused_sends + (pause > PAUSE_SECONDS), 0xFF)
     else:
         size: cython.uint = packet.wire_end - packet.at
         flow.awaits_response = True
@@ -63,10 +63,10 @@ def compare_datagram(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.in
     flow.last_size = length
     if packet.at + 8 <= packet.end:
         head: cython.ulonglong = be64(data, packet.at)
-        flow.sequels += flow.previous not in (0, head) and is_related(head, flow.previous)
+        flow.related_datagrams += flow.previous not in (0, head) and is_related(head, flow.previous)
         flow.previous = head
         is_dns: cython.bint = packet.protocol == UDP and packet.dst_port == DNS_PORT
-        flow.is_lookup = is_dns and head & DNS_QUERY_MASK == DNS_QUERY
+        flow.dns_query = is_dns and head & DNS_QUERY_MASK == DNS_QUERY
     return 0
 
 

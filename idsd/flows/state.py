@@ -80,7 +80,7 @@ def has_conversed(flow: FlowRef) -> cython.bint:
     if flow.protocol != TCP:
         answered: cython.bint = flow.orig.packets > 0 and flow.resp.packets > 0
         return answered
-    if flow.erratic * 2 > flow.orig.packets + flow.resp.packets:
+    if flow.out_of_window * 2 > flow.orig.packets + flow.resp.packets:
         return False
     orig = cython.address(flow.orig)
     resp = cython.address(flow.resp)

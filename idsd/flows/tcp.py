@@ -22,7 +22,7 @@ from cython.cimports.idsd.flows.packet import (
 )
 
 # The furthest that loss or reordering moves a number. Random ones land outside 97 times in 100.
-MAX_LEAP = cython.declare(cython.int, 1 << 26)
+MAX_JUMP = cython.declare(cython.int, 1 << 26)
 MAX_EARLY = cython.declare(cython.int, 1 << 16)  # data that may overtake its own SYN
 
 
@@ -76,14 +76,14 @@ def follow_sequence(flow: FlowRef, sender: EndRef, packet: PacketRef) -> cython.
     if not sender.has_seq:
         sender.has_seq = True
         sender.first_seq = seq
-    leap = distance(sender.first_seq + cython.cast(cython.uint, sender.bytes), seq)
-    if not -MAX_LEAP < leap < MAX_LEAP:
-        flow.erratic += 1
-        if sender.history & SENT_ANY_SYN and leap > 0 and length and flow.erratic % 4 == 0:
-            sender.bytes += leap  # segment after segment lands here: the feed lost that much
+    jump = distance(sender.first_seq + cython.cast(cython.uint, sender.bytes), seq)
+    if not -MAX_JUMP < jump < MAX_JUMP:
+        flow.out_of_window += 1
+        if sender.history & SENT_ANY_SYN and jump > 0 and length and flow.out_of_window % 4 == 0:
+            sender.bytes += jump  # segment after segment lands here: the feed lost that much
         return -1
 
-    offset: cython.longlong = sender.bytes + leap
+    offset: cython.longlong = sender.bytes + jump
     if (
         offset < 0
         and not sender.history & SENT_ANY_SYN
@@ -102,8 +102,8 @@ def follow_sequence(flow: FlowRef, sender: EndRef, packet: PacketRef) -> cython.
 
 def follow_ack(flow: FlowRef, sender: EndRef, peer: EndRef, ack: cython.uint) -> cython.void:
     advance = distance(sender.last_ack, ack) if sender.has_ack else 0
-    if not -MAX_LEAP < advance < MAX_LEAP:
-        flow.erratic += 1
+    if not -MAX_JUMP < advance < MAX_JUMP:
+        flow.out_of_window += 1
     elif advance > 1:  # 1 is a FIN
         sender.acks_advanced = True
     sender.has_ack = True
@@ -111,5 +111,5 @@ def follow_ack(flow: FlowRef, sender: EndRef, peer: EndRef, ack: cython.uint) ->
     if peer.has_seq and not peer.history & SENT_FIN:
         # Data that the feed lost was still sent. The last number may be an unseen FIN.
         unseen = distance(peer.first_seq + cython.cast(cython.uint, peer.bytes), ack)
-        if 1 < unseen < MAX_LEAP and not flow.erratic:
+        if 1 < unseen < MAX_JUMP and not flow.out_of_window:
             peer.bytes += unseen - 1

@@ -6,7 +6,8 @@ from idsd.flows.connections cimport Connections
 from idsd.flows.duplicates cimport Duplicates
 from idsd.flows.evidence cimport EvidenceRing
 from idsd.flows.fragments cimport Fragments
-from idsd.flows.lifecycle cimport Lifecycle, Observer
+from idsd.flows.lifecycle cimport Lifecycle
+from idsd.flows.observer cimport Observer
 from idsd.flows.packet cimport PacketRef
 from idsd.flows.share cimport Share
 

@@ -1,4 +1,4 @@
-"""The per-packet loop: frames and a time go in, looks at connections come out.
+"""The per-packet loop: frames and a time go in, observations come out.
 
 It opens no socket and reads no clock. Each method returns early when the observer is full, and
 is called again once that has been emptied.
@@ -19,8 +19,9 @@ from cython.cimports.idsd.flows.duplicates import Duplicates
 from cython.cimports.idsd.flows.evidence import EvidenceRing
 from cython.cimports.idsd.flows.flow import Flow
 from cython.cimports.idsd.flows.fragments import Fragments
-from cython.cimports.idsd.flows.lifecycle import Lifecycle, Observer
+from cython.cimports.idsd.flows.lifecycle import Lifecycle
 from cython.cimports.idsd.flows.logged import LogRow, LogRowRef, read_row
+from cython.cimports.idsd.flows.observer import Observer
 from cython.cimports.idsd.flows.packet import (
     DECODED,
     DUPLICATE,
@@ -39,8 +40,8 @@ from idsd.flows.evidence import Evidence
 from idsd.flows.limits import Limits
 
 SKIP_REASONS = ("not_ip", "truncated", "malformed", "unknown_link_type", "duplicate")
-LOOK_AHEAD = cython.declare(cython.int, 4)
-REMEMBERED_FRAMES = cython.declare(cython.int, 100_000)
+PREFETCH_AHEAD = cython.declare(cython.int, 4)
+HEALTH_WINDOW_FRAMES = cython.declare(cython.int, 100_000)
 
 
 class Tracker:
@@ -66,8 +67,8 @@ class Tracker:
         with cython.nogil:
             while index < count and not self.observer.full:
                 frame = cython.cast(FrameRef, cython.address(frames[index * size]))
-                if index + LOOK_AHEAD < count and frame[LOOK_AHEAD].offset < len(data):
-                    headers = cython.address(data[frame[LOOK_AHEAD].offset])
+                if index + PREFETCH_AHEAD < count and frame[PREFETCH_AHEAD].offset < len(data):
+                    headers = cython.address(data[frame[PREFETCH_AHEAD].offset])
                     prefetch(headers)  # another core wrote them
                     prefetch(headers + 63)
                 following: cython.double = frame[1].time if index + 1 < count else NAN
@@ -84,7 +85,7 @@ class Tracker:
         with cython.nogil:
             while index < count and not self.observer.full:
                 row = cython.cast(LogRowRef, cython.address(rows[index * size]))
-                # Rows come sorted, so each vouches for its own time.
+                # Rows come sorted, so none is an outlier.
                 if not self.run_until(self.clock.time_of(row.start, row.start)):
                     break
                 self.take_row(rows, index * size)
@@ -130,11 +131,11 @@ class Tracker:
         step: cython.int = decode(data, packet, enter_link(data, packet, frame.link_type))
         if step in (DECODED, FRAGMENT):
             if step == DECODED:
-                self.connections.expect(packet)
+                self.connections.prefetch_entry(packet)
             start: cython.Py_ssize_t = packet.transport_at if step == DECODED else packet.at
             if self.duplicates.is_copy(data, packet, start, self.clock.now):
                 step = DUPLICATE
-            tally(cython.address(self.duplicated), step == DUPLICATE, REMEMBERED_FRAMES)
+            tally(cython.address(self.duplicated), step == DUPLICATE, HEALTH_WINDOW_FRAMES)
         if step == DECODED:
             return self.take_packet(data, packet)
         if step == FRAGMENT:
@@ -164,7 +165,7 @@ class Tracker:
             packet.src_port = packet.dst_port = packet.tcp_flags = packet.window = 0
             packet.seq = packet.ack = 0
         if step == DECODED:
-            self.connections.expect(packet)
+            self.connections.prefetch_entry(packet)
             return self.take_packet(self.reassembled, packet)
         if step == FRAGMENT:
             return self.take_fragment(self.reassembled, packet)
@@ -176,18 +177,20 @@ class Tracker:
         flow = self.connections.follow(data, packet, self.clock.now, stamp)
         self.evidence.keep(data, packet, flow, stamp)
         if packet.wire_end > packet.at and packet.frames == 1:
-            tally(cython.address(self.cut_short), packet.end < packet.wire_end, REMEMBERED_FRAMES)
+            tally(
+                cython.address(self.cut_short), packet.end < packet.wire_end, HEALTH_WINDOW_FRAMES
+            )
         return 0
 
     def take_row(self, rows: Bytes, at: cython.Py_ssize_t) -> cython.int:
         flow = cython.declare(Flow)
         memset(cython.address(flow), 0, cython.sizeof(Flow))
-        read_row(rows, at, cython.address(flow), self.connections.secret)
+        read_row(rows, at, cython.address(flow))
         row = cython.cast(LogRowRef, cython.address(rows[at]))
         self.connections.opened += 1
         flow.id = self.connections.opened
         flow.start = row.start
         flow.first_seen = self.clock.now
         flow.last_seen = self.clock.now + row.duration
-        self.observer.look(cython.address(flow), self.clock.now, True)
+        self.observer.snapshot(cython.address(flow), self.clock.now, True)
         return 0

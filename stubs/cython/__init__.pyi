@@ -32,3 +32,4 @@ def final(cls: _T) -> _T: ...
 
 p_void: TypeAlias = Any
 p_uchar: TypeAlias = Any
+p_float: TypeAlias = Any

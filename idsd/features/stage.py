@@ -1,0 +1,56 @@
+"""The `features` stage: observations go in, records come out."""
+
+import numpy as np
+
+from idsd.common.table import TableUse
+from idsd.features.attributes import ATTRIBUTES
+from idsd.features.columns import Column, Stage
+from idsd.features.context import COUNTERS
+from idsd.features.records import Records
+from idsd.features.signals import ContextCounts
+from idsd.features.windows import Windows
+from idsd.flows.limits import Limits
+from idsd.flows.observation import OBSERVATION, ObservationArray
+
+_FINDINGS = OBSERVATION["findings"].names or ()
+
+
+class Features:
+    """Owns all state across connections. Each part of it is a `Stage`, and measures named values.
+
+    Then each attribute's formula makes its column of them. Columns are contiguous in memory.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self._stages: list[Stage] = [
+            Windows(limits.max_hosts),
+            ContextCounts(COUNTERS, limits.max_context_entries),
+        ]
+
+    def add(self, observations: ObservationArray) -> Records:
+        columns = np.empty((len(ATTRIBUTES), len(observations)), np.float32)
+        if len(observations):
+            values = _Values(observations)
+            for stage in self._stages:
+                values.update(stage.measure(observations))
+            for attribute, column in zip(ATTRIBUTES, columns, strict=True):
+                column[:] = (
+                    attribute.formula(values) if attribute.formula else values[attribute.name]
+                )
+                values.setdefault(attribute.name, column)
+        return Records(observations, columns.T)
+
+    def tables(self) -> dict[str, TableUse]:
+        return {name: use for stage in self._stages for name, use in stage.tables().items()}
+
+
+class _Values(dict[str, Column]):
+    """Falls back on the observations' fields."""
+
+    def __init__(self, observations: ObservationArray) -> None:
+        self._observations = observations
+
+    def __missing__(self, name: str) -> Column:
+        rows = self._observations["findings"] if name in _FINDINGS else self._observations
+        self[name] = rows[name]
+        return self[name]

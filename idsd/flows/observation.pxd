@@ -1,0 +1,117 @@
+# What `flows` hands on: one row for each snapshot of a connection. It holds no pointer, so it can
+# cross threads and machines. NumPy's type is derived from this struct, in observation.py.
+
+from idsd.common.address cimport Address, load_address
+from idsd.flows.content.findings cimport Findings
+
+
+# What became of the attempt.
+cdef enum:
+    ANSWERED  # the hosts really talked, even if the feed shows one of them only
+    REFUSED  # by a reset or an ICMP error
+    UNANSWERED
+    UNKNOWABLE  # no answer shows, but the feed would not have shown one
+
+
+# What the feed shows of the connection.
+cdef enum:
+    SHOWS_ORIGINATOR = 1
+    SHOWS_RESPONDER = 2
+    SHOWS_HANDSHAKE = 4
+    SHOWS_PACKETS = 8  # else the row is a log's or an exporter's summary, without payload
+
+
+# Which ends the feed itself places in the home networks.
+cdef enum:
+    LOCAL_ORIGINATOR = 1
+    LOCAL_RESPONDER = 2
+
+
+# `src` is the originator and `dst` the responder. `new_` is since the previous snapshot.
+cdef struct Observation:
+    unsigned long long id  # of the connection; counts from 1, in start order
+    double clock  # of the snapshot, on the sensor's clock, which never steps back
+    double start_clock  # of the first packet, likewise
+    double start  # the first packet, in seconds since the epoch
+    double last  # the latest packet, likewise
+    double duration
+    double new_seconds  # from the previous snapshot, or the start, to the latest packet
+    unsigned char src[16]  # IPv4 is mapped to ::ffff:a.b.c.d
+    unsigned char dst[16]
+    unsigned long long src_bytes, dst_bytes  # payload, without retransmissions
+    unsigned long long src_packets, dst_packets
+    unsigned long long src_payload, dst_payload  # payload as seen, with retransmissions
+    unsigned long long new_src_bytes, new_dst_bytes
+    unsigned long long new_packets  # in both directions
+    unsigned long long new_source_packets  # from the source: see `reversed`
+    unsigned int first_size  # of the first payload
+    unsigned int request_digest  # of the latest cleartext request; 0 if there was none
+    unsigned int requests, new_requests  # these counts are explained in flow.pxd
+    unsigned int repeats, new_repeats
+    unsigned int new_copies, same_sizes, related_datagrams
+    unsigned int dns_errors, new_dns_errors, new_dns_answers
+    Findings findings
+    unsigned char src_mac[6]  # zeros where the link has none
+    unsigned char dst_mac[6]
+    unsigned short src_port  # ICMP: the type
+    unsigned short dst_port  # ICMP: the code, or the type of the reply
+    unsigned short new_failed_logins
+    unsigned short wrong_fragments, urgent
+    unsigned short sensor, interface
+    unsigned char protocol  # the IP protocol number
+    unsigned char state  # Zeek's conn_state, as a position in capture.blocks.STATES
+    unsigned char shows
+    unsigned char local
+    unsigned char outcome
+    unsigned char reversed  # the responder is the source: the end that acts, and so is to blame
+    unsigned char reply  # it answers or continues something that the sensor never saw
+    unsigned char refusal  # that reply is a reset with the numbers of an answer to a SYN
+    unsigned char empty  # it was answered but carried at most a greeting, or was a ping
+    unsigned char stalled  # the client holds it open and keeps the server waiting
+    unsigned char slow  # the client offers no window, or sends HTTPS in pieces without an answer
+    unsigned char was_stalled, was_slow  # at the previous snapshot
+    unsigned char new_accepted_login
+    unsigned char dns_query  # its latest datagram is a DNS query
+    unsigned char first  # this is the connection's first snapshot
+    unsigned char final  # this is its last
+    unsigned char has_news  # else it only announces the end, and counts for nothing
+
+ctypedef Observation* ObservationRef
+ctypedef Observation[::1] Observations
+
+
+cdef inline object observation_array():
+    cdef Observation[1] rows
+    return (<Observation[:1]>rows).copy()
+
+
+cdef inline bint has_failed(ObservationRef row) noexcept nogil:
+    return row.outcome == REFUSED or row.outcome == UNANSWERED
+
+
+cdef inline Address source_of(ObservationRef row) noexcept nogil:
+    return load_address(&row.dst[0] if row.reversed else &row.src[0])
+
+
+cdef inline Address target_of(ObservationRef row) noexcept nogil:
+    return load_address(&row.src[0] if row.reversed else &row.dst[0])
+
+
+cdef inline int source_port(ObservationRef row) noexcept nogil:
+    return row.dst_port if row.reversed else row.src_port
+
+
+cdef inline int target_port(ObservationRef row) noexcept nogil:
+    return row.src_port if row.reversed else row.dst_port
+
+
+cdef inline unsigned long long source_packets(ObservationRef row) noexcept nogil:
+    return row.dst_packets if row.reversed else row.src_packets
+
+
+cdef inline unsigned long long target_packets(ObservationRef row) noexcept nogil:
+    return row.src_packets if row.reversed else row.dst_packets
+
+
+cdef inline unsigned long long source_payload(ObservationRef row) noexcept nogil:
+    return row.dst_payload if row.reversed else row.src_payload

@@ -1,0 +1,45 @@
+"""Observations as NumPy sees them. observation.pxd explains each field."""
+
+from enum import IntEnum, IntFlag
+
+import numpy as np
+from cython.cimports.idsd.flows.observation import (
+    ANSWERED,
+    REFUSED,
+    SHOWS_HANDSHAKE,
+    SHOWS_ORIGINATOR,
+    SHOWS_PACKETS,
+    SHOWS_RESPONDER,
+    UNANSWERED,
+    UNKNOWABLE,
+    observation_array,
+)
+from numpy.typing import NDArray
+
+OBSERVATION = np.asarray(observation_array()).dtype
+ObservationArray = NDArray[np.void]
+
+Outcome = IntEnum(
+    "Outcome",
+    {"answered": ANSWERED, "refused": REFUSED, "unanswered": UNANSWERED, "unknowable": UNKNOWABLE},
+)
+Shows = IntFlag(
+    "Shows",
+    {
+        "originator": SHOWS_ORIGINATOR,
+        "responder": SHOWS_RESPONDER,
+        "handshake": SHOWS_HANDSHAKE,
+        "packets": SHOWS_PACKETS,
+    },
+)
+
+_AS_BYTES = np.dtype((np.void, OBSERVATION.itemsize))
+
+
+def take_rows(observations: ObservationArray, rows: NDArray[np.intp]) -> ObservationArray:
+    """NumPy copies rows of plain bytes many times as fast as rows with fields."""
+    return observations.view(_AS_BYTES).take(rows).view(OBSERVATION)
+
+
+def join_rows(batches: list[ObservationArray]) -> ObservationArray:
+    return np.concatenate([batch.view(_AS_BYTES) for batch in batches]).view(OBSERVATION)

@@ -1,0 +1,28 @@
+cimport cython
+
+from idsd.flows.flow cimport FlowRef
+from idsd.flows.observation cimport ObservationRef, Observations
+from idsd.flows.share cimport Share
+
+
+@cython.final
+cdef class Observer:
+    cdef readonly Share one_sided, mid_stream
+    cdef readonly long long one_sided_total, mid_stream_total
+    cdef bint full
+    cdef bint every_end
+    cdef double clock
+    cdef object batch
+    cdef Observations rows
+    cdef Py_ssize_t count
+
+    cdef int snapshot(self, FlowRef flow, double now, bint final) except -1 nogil
+    cdef void watch_feed(self, ObservationRef row) noexcept nogil
+
+
+cdef bint has_news(FlowRef flow, double now, bint final) noexcept nogil
+cdef int urgent_findings(FlowRef flow) noexcept nogil
+cdef void write_ends(FlowRef flow, ObservationRef row) noexcept nogil
+cdef void write_totals(FlowRef flow, ObservationRef row) noexcept nogil
+cdef void write_changes(FlowRef flow, ObservationRef row) noexcept nogil
+cdef void remember(FlowRef flow, ObservationRef row) noexcept nogil

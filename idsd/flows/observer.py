@@ -1,0 +1,160 @@
+"""Takes snapshots of connections, each as one row of the current batch of observations."""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.common.address import store_address, store_big_endian
+from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.observation import ANSWERED, SHOWS_HANDSHAKE, ObservationRef
+from cython.cimports.idsd.flows.outcome import write_outcome
+from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.share import Share, tally
+from cython.cimports.idsd.flows.state import connection_state
+from cython.cimports.libc.string import memset
+
+from idsd.flows.observation import OBSERVATION, ObservationArray
+
+BATCH_ROWS = cython.declare(cython.int, 4096)
+SPARE_ROWS = 64  # one frame may end several connections after the batch has filled
+# An active connection gets another snapshot after this long, or this many packets.
+NEWS_SECONDS = cython.declare(cython.double, 10)
+NEWS_PACKETS = cython.declare(cython.int, 200)
+HEALTH_WINDOW_CONNECTIONS = cython.declare(cython.int, 1000)
+
+
+class Observer:
+    """Once it is `full`, the tracker pauses until `take` has emptied it.
+
+    A snapshot that would say nothing new is left out, except a last one with `every_end`.
+    """
+
+    def __init__(self, every_end: bool) -> None:
+        self.every_end = every_end
+        self.one_sided = Share(0, 0)
+        self.mid_stream = Share(0, 0)
+        self.one_sided_total = self.mid_stream_total = 0
+        self.clock = 0.0
+        self.begin_batch()
+
+    def begin_batch(self) -> None:
+        self.rows = self.batch = np.empty(BATCH_ROWS + SPARE_ROWS, OBSERVATION)
+        self.count = 0
+        self.full = False
+
+    def take(self) -> ObservationArray:
+        taken = self.batch[: self.count]
+        if self.count:
+            self.begin_batch()
+        return taken
+
+    def snapshot(self, flow: FlowRef, now: cython.double, final: cython.bint) -> cython.int:
+        news: cython.bint = has_news(flow, now, final)
+        if not news and not (final and self.every_end):
+            return 0
+        row: ObservationRef = cython.address(self.rows[self.count])
+        self.count += 1
+        self.full = self.count >= BATCH_ROWS
+        memset(row, 0, cython.sizeof(row[0]))
+        # Timers of different queues may fire a moment out of turn. Later stages take 0 for "never".
+        row.clock = self.clock = max(now, self.clock, 1e-9)
+        row.first, row.final, row.has_news = not flow.snapshot.exists, final, news
+        write_ends(flow, row)
+        write_outcome(flow, final, row)
+        write_totals(flow, row)
+        write_changes(flow, row)
+        remember(flow, row)
+        if row.first and row.outcome == ANSWERED and row.protocol == TCP:
+            self.watch_feed(row)
+        return 0
+
+    def watch_feed(self, row: ObservationRef) -> cython.void:
+        one_sided: cython.bint = not row.src_packets or not row.dst_packets
+        mid_stream: cython.bint = not row.shows & SHOWS_HANDSHAKE
+        self.one_sided_total += one_sided
+        self.mid_stream_total += mid_stream
+        tally(cython.address(self.one_sided), one_sided, HEALTH_WINDOW_CONNECTIONS)
+        tally(cython.address(self.mid_stream), mid_stream, HEALTH_WINDOW_CONNECTIONS)
+
+
+def has_news(flow: FlowRef, now: cython.double, final: cython.bint) -> cython.bint:
+    before = cython.address(flow.snapshot)
+    if not before.exists or urgent_findings(flow) != before.urgent_findings:
+        return True
+    packets: cython.longlong = flow.orig.packets + flow.resp.packets - before.packets
+    if (before.stalled or before.slow) and (packets or final):
+        return True  # it may have moved on, and must then stop counting as stalled
+    is_due: cython.bint = final or now - before.clock >= NEWS_SECONDS
+    return packets >= NEWS_PACKETS or (packets > 0 and is_due)
+
+
+def urgent_findings(flow: FlowRef) -> cython.int:
+    """A sum that changes whenever something happens that should be judged at once."""
+    found = cython.address(flow.findings)
+    signs: cython.int = found.refused_logins + found.accepted_login + found.escalated
+    signs = cython.cast(cython.int, signs + found.root_shell + flow.wrong_fragments)
+    return signs & 0xFFFF
+
+
+def write_ends(flow: FlowRef, row: ObservationRef) -> cython.void:
+    row.id = flow.id
+    store_address(row.src, flow.orig.address)
+    store_address(row.dst, flow.resp.address)
+    store_big_endian(row.src_mac, flow.orig.mac, 6)
+    store_big_endian(row.dst_mac, flow.resp.mac, 6)
+    row.src_port, row.dst_port = flow.orig.port, flow.resp.port
+    row.protocol = flow.protocol
+    row.interface = flow.interface
+    row.local = flow.local
+
+
+def write_totals(flow: FlowRef, row: ObservationRef) -> cython.void:
+    row.start, row.start_clock = flow.start, flow.first_seen
+    row.duration = flow.last_seen - flow.first_seen
+    row.last = flow.start + row.duration
+    row.state = connection_state(flow)
+    row.src_bytes, row.dst_bytes = flow.orig.bytes, flow.resp.bytes
+    row.src_packets, row.dst_packets = flow.orig.packets, flow.resp.packets
+    row.src_payload, row.dst_payload = flow.orig.payload, flow.resp.payload
+    row.first_size = flow.first_size
+    row.request_digest = flow.digest ^ flow.digest >> 32
+    row.requests = flow.requests
+    row.repeats = flow.repeats
+    row.same_sizes = flow.same_sizes
+    row.related_datagrams = flow.related_datagrams
+    row.dns_query, row.dns_errors = flow.dns_query, flow.dns_errors
+    row.wrong_fragments, row.urgent = flow.wrong_fragments, flow.urgent
+    row.findings = flow.findings
+
+
+def write_changes(flow: FlowRef, row: ObservationRef) -> cython.void:
+    before = cython.address(flow.snapshot)
+    sent: cython.longlong = flow.resp.packets if row.reversed else flow.orig.packets
+    row.new_seconds = flow.last_seen - (before.clock if before.exists else flow.first_seen)
+    row.new_packets = flow.orig.packets + flow.resp.packets - before.packets
+    row.new_source_packets = max(sent - before.source_packets, 0)
+    row.new_src_bytes = max(flow.orig.bytes - before.orig_bytes, 0)
+    row.new_dst_bytes = max(flow.resp.bytes - before.resp_bytes, 0)
+    row.new_requests = flow.requests - before.requests
+    row.new_repeats = flow.repeats - before.repeats
+    row.new_copies = flow.copies - before.copies
+    row.new_dns_answers = flow.dns_answers - before.dns_answers
+    row.new_dns_errors = flow.dns_errors - before.dns_errors
+    row.new_failed_logins = flow.findings.refused_logins - before.refused_logins
+    row.new_accepted_login = flow.findings.accepted_login > before.accepted_login
+    row.was_stalled, row.was_slow = before.stalled, before.slow
+
+
+def remember(flow: FlowRef, row: ObservationRef) -> cython.void:
+    before = cython.address(flow.snapshot)
+    before.exists = True
+    before.clock = row.clock
+    before.packets = flow.orig.packets + flow.resp.packets
+    before.source_packets = flow.resp.packets if row.reversed else flow.orig.packets
+    before.orig_bytes, before.resp_bytes = flow.orig.bytes, flow.resp.bytes
+    before.requests = flow.requests
+    before.repeats = flow.repeats
+    before.copies = flow.copies
+    before.dns_answers, before.dns_errors = flow.dns_answers, flow.dns_errors
+    before.refused_logins = flow.findings.refused_logins
+    before.accepted_login = flow.findings.accepted_login
+    before.urgent_findings = urgent_findings(flow)
+    before.stalled, before.slow = row.stalled, row.slow

@@ -5,15 +5,19 @@ import json
 from idsd.features import export
 from idsd.features.attributes import ATTRIBUTES
 from idsd.features.extractor import Extractor
+from idsd.flows.observation import OBSERVATION
 from tests.packets import block
+
+# Digests are keyed anew in each run, and the findings show in the attributes.
+FIELDS = [name for name in OBSERVATION.names if name not in ("request_digest", "findings")]
 
 
 def as_rows(batches):
     rows = []
     for records in batches:
         lines = export.lines(records, "json", ATTRIBUTES)
-        for flow, line in zip(records.flows, lines, strict=True):
-            numbers = {name: flow[name].tolist() for name in flow.dtype.names}
+        for observation, line in zip(records.observations, lines, strict=True):
+            numbers = {name: observation[name].tolist() for name in FIELDS}
             rows.append(numbers | json.loads(line))
     return rows
 

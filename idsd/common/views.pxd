@@ -3,6 +3,8 @@
 
 ctypedef const unsigned char[::1] Bytes
 ctypedef unsigned char[::1] Buffer
+ctypedef float[:, ::1] Matrix
+ctypedef float[:, :] StridedMatrix
 
 
 cdef inline int be16(Bytes data, Py_ssize_t at) except -1 nogil:

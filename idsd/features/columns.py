@@ -37,8 +37,7 @@ class Stage(Protocol):
 
 def share(part: Column, whole: Column) -> Column:
     """At most 1, and 0 of nothing."""
-    ratio: Column = np.minimum(part / np.maximum(whole, np.float32(1e-3)), 1) * (whole > 1e-3)
-    return ratio
+    return np.minimum(part / np.maximum(whole, np.float32(1e-3)), 1) * (whole > 1e-3)
 
 
 def of_source(values: Values, field: str) -> Column:

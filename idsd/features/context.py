@@ -63,32 +63,30 @@ COUNTERS = (
 
 
 def _is(values: Values, outcome: Outcome) -> Column:
-    return np.equal(values["outcome"], outcome.value)
+    return values["outcome"] == outcome.value
 
 
 def _is_tcp(values: Values) -> Column:
-    return np.equal(values["protocol"], int(IPPROTO_TCP))
+    return values["protocol"] == int(IPPROTO_TCP)
 
 
 def _goes_to_group(values: Values) -> Column:
     """Multicast or the limited broadcast. A subnet's broadcast looks like any host."""
     src, dst = (values[end].view(">u8") for end in ("src", "dst"))
     high, low = (np.where(values["reversed"], src[:, at], dst[:, at]) for at in (0, 1))
-    in_ipv4: Column = (low >> 28 == 0xFFFF_E) | (low == 0xFFFF_FFFF_FFFF)
-    return np.logical_or(in_ipv4 & (high == 0), high >> 56 == 0xFF)
+    in_ipv4 = (low >> 28 == 0xFFFF_E) | (low == 0xFFFF_FFFF_FFFF)
+    return in_ipv4 & (high == 0) | (high >> 56 == 0xFF)
 
 
 def _is_for_admins(values: Values) -> Column:
     protocol = values["protocol"]
     is_icmp = (protocol == int(IPPROTO_ICMP)) | (protocol == int(IPPROTO_ICMPV6))
     port = np.where(is_icmp, of_source(values, "port"), of_target(values, "port"))
-    return np.logical_and(_ADMIN_PORTS.match(protocol, port), values["reply"] == 0)
+    return _ADMIN_PORTS.match(protocol, port) & (values["reply"] == 0)
 
 
 def _served(values: Values) -> Column:
-    return np.subtract(
-        values["service_connections"] - values["service_failed"], values["service_empty"]
-    )
+    return values["service_connections"] - values["service_failed"] - values["service_empty"]
 
 
 def _excess(failures: Column, successes: Column) -> Column:

@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.common.views import StridedMatrix
 from cython.cimports.idsd.flows.observation import Observations
 
 from idsd.features.attributes import ATTRIBUTES, BASIC, CONTENT
@@ -19,7 +20,7 @@ class FinalRecords:
 
     def select(self, records: Records) -> Records:
         rows: Observations = records.observations
-        columns: cython.float[:, :] = records.attributes[:, OWN_COLUMNS:]
+        columns: StridedMatrix = records.attributes[:, OWN_COLUMNS:]
         at: cython.Py_ssize_t
         column: cython.Py_ssize_t
         for at in range(len(rows)):

@@ -7,6 +7,7 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_group, subnet_of
 from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
+from cython.cimports.idsd.common.views import Matrix
 from cython.cimports.idsd.features.counters import (
     CounterTable,
     Counts,
@@ -92,7 +93,7 @@ class ContextCounts:
     def measure(self, rows: Observations) -> Values:
         stride: cython.Py_ssize_t = len(rows) | 16  # a power of two would collide in the cache
         columns = np.zeros((len(self.names), stride + 1), np.float32)
-        out: cython.float[:, ::1] = columns
+        out: Matrix = columns
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(len(rows)):
@@ -275,8 +276,9 @@ def signal_progress(row: ObservationRef, signal: SignalRef) -> cython.void:
 
 def stalled_change(row: ObservationRef, was: cython.bint, is_now: cython.bint) -> cython.double:
     """Makes a counter of those stalled at once: each takes back its decayed share at its end."""
-    if was == is_now:
-        return 0
+    weight: cython.double = 0
     if not row.shows & SHOWS_PACKETS:  # its end is known, so it adds what it would hold on average
-        return (is_now - was) * min(row.duration / LATELY_SECONDS, 1)
-    return (is_now - was) * expf((row.start_clock - row.clock) / LATELY_SECONDS)
+        weight = min(row.duration / LATELY_SECONDS, 1)
+    elif was != is_now:
+        weight = expf((row.start_clock - row.clock) / LATELY_SECONDS)
+    return (is_now - was) * weight

@@ -12,6 +12,7 @@ import numpy as np
 from cython.cimports.idsd.common.address import load_address
 from cython.cimports.idsd.common.hashing import hash_host
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.common.views import Matrix
 from cython.cimports.idsd.features.windows import (
     HISTORY,
     NO_ERROR,
@@ -65,7 +66,7 @@ class Windows:
 
     def measure(self, rows: Observations) -> Values:
         columns = np.zeros((len(NAMES), len(rows) | 16), np.float32)
-        out: cython.float[:, ::1] = columns
+        out: Matrix = columns
         at: cython.Py_ssize_t
         index: cython.int
         with cython.nogil:

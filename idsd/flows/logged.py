@@ -40,6 +40,7 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     flow.resp.port = row.dst_port
     flow.protocol = row.protocol
     flow.logged = True
+    flow.local = row.local
     flow.logged_state = row.state
     history: cython.int = row.history or history_of(row.state)
     fill_end(cython.address(flow.orig), history, row.src_packets, row.src_bytes)

@@ -45,7 +45,7 @@ cdef struct Observation:
     unsigned long long new_packets  # in both directions
     unsigned long long new_source_packets  # from the source: see `reversed`
     unsigned int first_size  # of the first payload
-    unsigned int request_digest  # of the latest cleartext request; 0 if there was none
+    unsigned int request_digest  # of the latest cleartext request, keyed by the sensor; or 0
     unsigned int requests, new_requests  # these counts are explained in flow.pxd
     unsigned int repeats, new_repeats
     unsigned int new_copies, same_sizes, related_datagrams

@@ -12,6 +12,7 @@ cdef class Observer:
     cdef bint full
     cdef bint every_end
     cdef double clock
+    cdef unsigned long long secret
     cdef object batch
     cdef Observations rows
     cdef Py_ssize_t count

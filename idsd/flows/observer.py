@@ -1,8 +1,11 @@
 """Takes snapshots of connections, each as one row of the current batch of observations."""
 
+import secrets
+
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import store_address, store_big_endian
+from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.observation import ANSWERED, SHOWS_HANDSHAKE, ObservationRef
 from cython.cimports.idsd.flows.outcome import write_outcome
@@ -29,6 +32,7 @@ class Observer:
 
     def __init__(self, every_end: bool) -> None:
         self.every_end = every_end
+        self.secret = secrets.randbits(64)
         self.one_sided = Share(0, 0)
         self.mid_stream = Share(0, 0)
         self.one_sided_total = self.mid_stream_total = 0
@@ -61,6 +65,8 @@ class Observer:
         write_outcome(flow, final, row)
         write_totals(flow, row)
         write_changes(flow, row)
+        if flow.digest:  # keyed, since a request may hold a password
+            row.request_digest = mix(self.secret, flow.digest) | 1
         remember(flow, row)
         if row.first and row.outcome == ANSWERED and row.protocol == TCP:
             self.watch_feed(row)
@@ -115,7 +121,6 @@ def write_totals(flow: FlowRef, row: ObservationRef) -> cython.void:
     row.src_packets, row.dst_packets = flow.orig.packets, flow.resp.packets
     row.src_payload, row.dst_payload = flow.orig.payload, flow.resp.payload
     row.first_size = flow.first_size
-    row.request_digest = flow.digest ^ flow.digest >> 32
     row.requests = flow.requests
     row.repeats = flow.repeats
     row.same_sizes = flow.same_sizes
@@ -128,7 +133,7 @@ def write_totals(flow: FlowRef, row: ObservationRef) -> cython.void:
 def write_changes(flow: FlowRef, row: ObservationRef) -> cython.void:
     before = cython.address(flow.snapshot)
     sent: cython.longlong = flow.resp.packets if row.reversed else flow.orig.packets
-    row.new_seconds = flow.last_seen - (before.clock if before.exists else flow.first_seen)
+    row.new_seconds = max(flow.last_seen - max(before.clock, flow.first_seen), 0)
     row.new_packets = flow.orig.packets + flow.resp.packets - before.packets
     row.new_source_packets = max(sent - before.source_packets, 0)
     row.new_src_bytes = max(flow.orig.bytes - before.orig_bytes, 0)

@@ -34,11 +34,11 @@ class Flows:
             rows = np.ascontiguousarray(block.rows).view(np.uint8)
             while (done := tracker.feed_rows(rows, done)) < len(block.rows):
                 yield self.take()
-            return
-        tracker.clock.offset -= block.clock_step
-        frames = np.ascontiguousarray(block.frames).view(np.uint8)
-        while (done := tracker.feed_frames(block.data, frames, done)) < len(block.frames):
-            yield self.take()
+        else:
+            tracker.clock.offset -= block.clock_step
+            frames = np.ascontiguousarray(block.frames).view(np.uint8)
+            while (done := tracker.feed_frames(block.data, frames, done)) < len(block.frames):
+                yield self.take()
         if not math.isnan(block.complete_until):
             yield from self._advance(block.complete_until + tracker.clock.offset)
 

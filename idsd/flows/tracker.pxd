@@ -7,6 +7,7 @@ from idsd.flows.duplicates cimport Duplicates
 from idsd.flows.evidence cimport EvidenceRing
 from idsd.flows.fragments cimport Fragments
 from idsd.flows.lifecycle cimport Lifecycle
+from idsd.flows.logged cimport LogRow
 from idsd.flows.observer cimport Observer
 from idsd.flows.packet cimport PacketRef
 from idsd.flows.share cimport Share
@@ -40,3 +41,9 @@ cdef class Tracker:
     cdef int take_datagram(self, int slot) except -1 nogil
     cdef int take_packet(self, Bytes data, PacketRef packet) except -1 nogil
     cdef int take_row(self, Bytes rows, Py_ssize_t at) except -1 nogil
+
+
+cdef inline tuple input_arrays():
+    cdef Frame[1] frames
+    cdef LogRow[1] rows
+    return (<Frame[:1]>frames).copy(), (<LogRow[:1]>rows).copy()

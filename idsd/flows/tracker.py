@@ -32,7 +32,7 @@ from cython.cimports.idsd.flows.packet import (
     PacketRef,
 )
 from cython.cimports.idsd.flows.share import Share, tally
-from cython.cimports.idsd.flows.tracker import Frame, FrameRef
+from cython.cimports.idsd.flows.tracker import Frame, FrameRef, input_arrays
 from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 
@@ -86,7 +86,8 @@ class Tracker:
             while index < count and not self.observer.full:
                 row = cython.cast(LogRowRef, cython.address(rows[index * size]))
                 # Rows come sorted, so none is an outlier.
-                if not self.run_until(self.clock.time_of(row.start, row.start)):
+                due: cython.double = row.start + row.delay
+                if not self.run_until(self.clock.time_of(due, due)):
                     break
                 self.take_row(rows, index * size)
                 index += 1
@@ -194,3 +195,8 @@ class Tracker:
         flow.last_seen = self.clock.now + row.duration
         self.observer.snapshot(cython.address(flow), self.clock.now, True)
         return 0
+
+
+def input_types() -> list[np.dtype[np.void]]:
+    """The structs Frame and LogRow, which must equal capture's FRAME and LOG_ROW."""
+    return [np.asarray(array).dtype for array in input_arrays()]

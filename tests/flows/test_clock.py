@@ -8,7 +8,7 @@ from tests.packets import START, Conversation, block, merged, web_visit
 from tests.records import as_rows, connections, pick, without
 
 YEAR = 365 * 86_400
-TIMES = ("ts", "start", "last", "clock")
+TIMES = ("ts", "start", "last", "clock", "start_clock")
 
 
 def visits(time=START):

@@ -15,7 +15,8 @@ from idsd.detect.model import SHIPPED
 from idsd.flows.limits import Limits
 from idsd.outputs.addresses import OFF
 from idsd.outputs.settings import OUTPUTS, OutputSettings
-from idsd.store.writer import DEFAULT_STATE, StoreSettings
+from idsd.store.retention import StoreSettings
+from idsd.store.writer import DEFAULT_STATE
 from idsd.triage.settings import TriageSettings
 
 SYSTEM_SETTINGS = Path("/etc/idsd/idsd.yaml")

@@ -1,7 +1,7 @@
 """An ordinary user who becomes root."""
 
 from idsd.attacks.judges import DetectorSpec
-from idsd.attacks.kind import SESSION_ATTRIBUTES, Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import CRITICAL
 
 PRIVILEGE_ESCALATION = Kind(
@@ -26,7 +26,7 @@ PRIVILEGE_ESCALATION = Kind(
             label_thresholds={"escalated": 1},
         ),
     ),
-    markable=False,
+    mark=MarkScope(recurs=False),
 )
 
 ESCALATION = Family(
@@ -35,5 +35,4 @@ ESCALATION = Family(
     grouping=Grouping(owner="pair", connections=1, within_seconds=300, pause_seconds=900),
     kinds=(PRIVILEGE_ESCALATION,),
     generic_kind=PRIVILEGE_ESCALATION,
-    mark_attributes=SESSION_ATTRIBUTES,
 )

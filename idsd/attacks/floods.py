@@ -183,8 +183,4 @@ FLOODS = Family(
     kinds=(PACKET_FLOOD, REFLECTED_FLOOD, SYN_FLOOD, CONNECTION_FLOOD, MALFORMED_PACKETS),
     generic_kind=PACKET_FLOOD,
     choose_kind=choose_kind,
-    mark_attributes=(
-        *("protocol_type", "service", "flag", "payload_size"),
-        *("land", "wrong_fragment", "reply", "stalled"),
-    ),
 )

@@ -8,13 +8,8 @@ import msgspec
 
 from idsd.attacks.judges import DetectorSpec, Rule
 from idsd.attacks.summary import Counts, Summary, Totals, plain_counts
-from idsd.features.attributes import BASIC, CONTENT
 
 AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
-SESSION_ATTRIBUTES = (
-    *(each.name for each in BASIC + CONTENT),
-    *("refused_logins", "accepted_login", "escalated", "failed_logins"),
-)
 
 
 class Technique(msgspec.Struct, frozen=True):
@@ -24,6 +19,18 @@ class Technique(msgspec.Struct, frozen=True):
     name: str
     tactic_id: str
     tactic: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkScope:
+    """A false mark silences the same kind, sources, targets, ports and subject, at a similar size.
+
+    This says where a kind differs from that.
+    """
+
+    recurs: bool = True  # otherwise a mark dismisses one incident, and silences no later one
+    any_target: bool = False  # its targets change from one time to the next
+    also_covers: tuple[str, ...] = ()  # kinds that it may begin as
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,7 +54,7 @@ class Kind:
     # most connections that such a side effect can have, as a multiple of this attack's own.
     absorbs: Mapping[str, float] = field(default_factory=dict)
     is_vague: bool = False  # any other incident between the same hosts at the time absorbs it
-    markable: bool = True  # whether an operator's mark may silence it
+    mark: MarkScope = MarkScope()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,5 +102,3 @@ class Family:
     has_widened: Callable[[Totals, Totals], bool] = lambda now, then: False
     # The counts to show, given the totals and the connections of the side effects it absorbed.
     count: Callable[[Totals, int], Counts] = plain_counts
-    # What a mark compares: how a host behaved, without what changes from day to day.
-    mark_attributes: tuple[str, ...]

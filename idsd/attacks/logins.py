@@ -1,7 +1,7 @@
 """Attempts to get in: password guessing, and the abuse of a login that anyone may use."""
 
 from idsd.attacks.judges import DetectorSpec
-from idsd.attacks.kind import SESSION_ATTRIBUTES, Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import CRITICAL, by_attempts
 from idsd.attacks.summary import Summary, Totals, counted
 
@@ -89,5 +89,4 @@ LOGINS = Family(
     generic_kind=REMOTE_ACCESS,
     choose_kind=lambda attack: PASSWORD_GUESSING if is_guessing(attack.totals) else REMOTE_ACCESS,
     has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
-    mark_attributes=SESSION_ATTRIBUTES,
 )

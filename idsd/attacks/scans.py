@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec
-from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import by_attempts
 from idsd.attacks.summary import ALL_PORTS, Counts, Summary, Totals, plain_counts
 
@@ -53,6 +53,7 @@ PORT_SCAN = Kind(
     technique_from_inside=Technique("T1046", "Network Service Discovery", *DISCOVERY),
     sentence=sentence,
     severity=severity,
+    mark=MarkScope(any_target=True, also_covers=("host_sweep",)),
     detectors=(
         DetectorSpec(
             name="port scan",
@@ -76,6 +77,7 @@ HOST_SWEEP = Kind(
     technique_from_inside=Technique("T1018", "Remote System Discovery", *DISCOVERY),
     sentence=sentence,
     severity=severity,
+    mark=MarkScope(any_target=True),
     detectors=(
         DetectorSpec(
             name="host sweep",
@@ -114,5 +116,4 @@ SCANS = Family(
     choose_kind=lambda scan: PORT_SCAN if is_port_scan(scan.totals) else HOST_SWEEP,
     has_widened=lambda now, then: is_port_scan(now) and not is_port_scan(then),
     count=count,
-    mark_attributes=("protocol_type", "service", "ports_tried", "hosts_tried"),
 )

@@ -2,7 +2,6 @@
 
 from idsd.attacks.kind import Family, Grouping, Kind
 from idsd.attacks.severity import LOW, MEDIUM
-from idsd.features.attributes import COLUMN
 
 UNUSUAL_TRAFFIC = Kind(
     name="unusual_traffic",
@@ -21,5 +20,4 @@ UNUSUAL = Family(
     grouping=Grouping(owner="source", connections=5, within_seconds=300, pause_seconds=900),
     kinds=(UNUSUAL_TRAFFIC,),
     generic_kind=UNUSUAL_TRAFFIC,
-    mark_attributes=tuple(COLUMN),  # any may be what made it unusual
 )

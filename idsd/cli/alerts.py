@@ -1,46 +1,41 @@
 """`idsd alerts`: reads and judges stored incidents, also while the daemon runs."""
 
-import os
-import re
+import sys
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from datetime import datetime
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
-from idsd.cli import options
+from idsd.attacks.registry import KIND_BY_NAME
+from idsd.cli import options, store_options
+from idsd.cli.store_options import open_states
 from idsd.common.errors import IdsdError
 from idsd.common.text import printable
-from idsd.config import find_settings, load_settings, state_folder
 from idsd.detect.verdicts import CLASSES
-from idsd.outputs import incident_text
-from idsd.outputs.addresses import OFF
+from idsd.outputs import incident_csv, incident_text
+from idsd.outputs.mark_text import describe_mark
 from idsd.store.evidence import dissect, from_pcap
-from idsd.store.reader import Query, StoreReader, open_store
+from idsd.store.reader import Query
 from idsd.triage.alerts import SEVERITIES
-from idsd.triage.marks import scope_of
+from idsd.triage.conditions import of_mark
+from idsd.triage.marks import make_mark
+from idsd.triage.patterns import overlap
 
-UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 SEVERITY_NAMES = {name: n for n, word in SEVERITIES.items() for name in (word, str(n))}
-
-
-def moment(text: str) -> float:
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", text):
-        return time.time() - float(ago[1]) * UNIT_SECONDS[ago[2]]
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
-        raise ValueError(
-            f"{text!r} is neither an age (2h, 7d) nor a time (2026-01-31T08:00)"
-        ) from None
+MAX_NOTE_CHARACTERS = 1000
 
 
 def network(text: str) -> IPv4Network | IPv6Network:
     return ip_network(text, strict=False)
+
+
+def note_text(text: str) -> str:
+    if len(text) > MAX_NOTE_CHARACTERS:
+        raise ValueError(f"a note has at most {MAX_NOTE_CHARACTERS} characters")
+    return printable(text)
 
 
 @click.group(name="alerts")
@@ -49,13 +44,21 @@ def command() -> None:
 
 
 @command.command(name="list")
-@click.option("--since", type=moment, metavar="TIME", help="An age (2h, 7d) or an ISO 8601 time.")
-@click.option("--until", type=moment, metavar="TIME", help="Likewise.")
+@store_options.since_option
+@store_options.until_option
 @click.option(
     "--class", "classes", type=click.Choice(CLASSES[1:]), multiple=True, help="May be repeated."
 )
 @click.option(
-    "--address", "network", type=network, metavar="IP|NET", help="The attacker or the target."
+    "--kind",
+    "kinds",
+    type=click.Choice(list(KIND_BY_NAME)),
+    multiple=True,
+    metavar="KIND",
+    help=f"May be repeated: {', '.join(KIND_BY_NAME)}.",
+)
+@click.option(
+    "--address", "network", type=network, metavar="IP|NET", help="Any of the sources or targets."
 )
 @click.option(
     "--severity",
@@ -67,125 +70,133 @@ def command() -> None:
 @click.option("--suppressed", is_flag=True, help="Those that a mark or a rule silenced, instead.")
 @click.option("--marked", is_flag=True, help="Only those that have a mark.")
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the latest N.")
-@options.format_option
-@options.state_option
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json", "csv"]),
+    default="text",
+    show_default=True,
+    help="What standard output carries; json is one object a line.",
+)
+@store_options.states_option
 @options.config_option
 def list_incidents(
-    severity: str, output_format: str, state: str | None, config: Path | None, **filters: Any
+    severity: str, output_format: str, states: tuple[str, ...], config: Path | None, **filters: Any
 ) -> None:
     """List incidents, oldest first."""
-    with _open_store(state, config) as reader:
-        count = 0
-        entries = reader.find(Query(severity=SEVERITY_NAMES[severity], **filters))
-        for count, entry in enumerate(entries, 1):
-            if output_format == "json":
-                _echo([incident_text.json_line(entry)])
-            else:
-                _echo(
-                    [incident_text.LIST_HEADING] * (count == 1) + [incident_text.list_line(entry)]
-                )
-    if not count:
+    if filters["marked"] and not filters["suppressed"]:
+        filters["suppressed"] = None
+    with open_states(states, config) as stores:
+        found = stores.find(Query(severity=SEVERITY_NAMES[severity], **filters))
+        if output_format == "json":
+            _echo(incident_text.json_line(*each) for each in stores.with_details(found))
+        elif output_format == "csv":
+            incident_csv.write(found, sys.stdout)
+        elif found:
+            _echo([incident_text.LIST_HEADING, *map(incident_text.list_line, found)])
+    if not found:
         click.echo("no incident matches", err=True)
 
 
 @command.command()
-@click.argument("incident_id", metavar="ID")
-@click.option("--packets", is_flag=True, help="Dissect its packets, with pyshark.")
+@click.argument("prefix", metavar="ID")
+@click.option("--packets", is_flag=True, help="Dissect its first packets, with pyshark.")
 @click.option(
     "--pcap", type=click.Path(path_type=Path), metavar="FILE", help="Save its packets as FILE."
 )
 @options.format_option
-@options.state_option
+@store_options.states_option
 @options.config_option
 def show(
-    incident_id: str,
+    prefix: str,
     packets: bool,
     pcap: Path | None,
     output_format: str,
-    state: str | None,
+    states: tuple[str, ...],
     config: Path | None,
 ) -> None:
-    """Show an incident: what happened, and why it was flagged."""
-    with _open_store(state, config) as reader:
-        entry = reader.get(incident_id)
-        evidence = reader.evidence(entry.alert.incident.id) or b""
+    """Show an incident: what happened, to whom, and why it was flagged.
+
+    The start of an ID is enough.
+    """
+    with open_states(states, config) as stores:
+        summary = stores.get(prefix)
+        reader = stores.reader_of(summary)
+        incident, history = reader.incident(summary.id), reader.history(summary.id)
+        evidence, own_mark = reader.evidence(summary.id), stores.marks().get(summary.id)
     if (packets or pcap) and not evidence:
         raise IdsdError(
-            f"incident {incident_id} has no packets: it came from a log, `store.evidence` was off, "
-            "or newer evidence took its room; show it without --packets and --pcap"
+            f"incident {summary.id} has no packets: it came from a log, `store.evidence` was off, "
+            "or newer evidence replaced them; show it without --packets and --pcap"
         )
     if pcap:
-        _save(pcap, evidence)
+        store_options.save_privately(pcap, evidence)
     dissected = dissect(evidence) if packets else []
     if output_format == "json":
-        samples = [incident_text.flow_line(flow) for flow in entry.alert.incident.samples]
-        _echo([incident_text.json_line(entry, samples=samples, dissection=dissected)])
+        extra = incident_text.details_as_metadata(incident, history, own_mark)
+        _echo([incident_text.json_line(summary, incident, **extra, dissection=dissected)])
     else:
-        _echo(incident_text.detail_lines(entry, len(list(from_pcap(evidence)))))
+        kept = len(list(from_pcap(evidence)))
+        _echo(incident_text.detail_lines(summary, incident, history, own_mark, kept))
         _echo([""] * packets + dissected)
 
 
 @command.command()
-@click.argument("incident_id", metavar="ID")
+@click.argument("prefix", metavar="ID")
 @click.argument("verdict", type=click.Choice(["false", "true", "clear"], case_sensitive=False))
-@options.state_option
+@click.option("--note", type=note_text, metavar="TEXT", help="Why, for whoever reads it later.")
+@click.option(
+    "--expires",
+    type=store_options.expiry_time,
+    metavar="TIME",
+    help="When the mark ends: after a length of time (12h, 30d), or at an ISO 8601 time.",
+)
+@store_options.states_option
 @options.config_option
 def mark(
-    incident_id: str,
+    prefix: str,
     verdict: Literal["false", "true", "clear"],
-    state: str | None,
+    note: str | None,
+    expires: float | None,
+    states: tuple[str, ...],
     config: Path | None,
 ) -> None:
     """Say whether an incident was a real attack.
 
-    false silences its like, of this class and from this source only. true keeps its like from
-    being silenced by a mark or by the model's filter. clear undoes either.
+    false silences its recurrences: the same kind, sources and ports, at up to four times the size.
+    true keeps them from being silenced by a mark or by the model's filter. clear undoes either.
     """
-    with _open_store(state, config) as reader:
-        entry = reader.get(incident_id)
-        incident = entry.alert.incident
-        if verdict == "clear" and not entry.verdict:
-            click.echo(f"{incident.id} has no mark")
-            return
-        from idsd.training.marks import retrain  # scikit-learn is slow to import
-
-        same_class = reader.find(Query(marked=True, classes=[incident.kdd_class]))
-        others = [each for each in same_class if each.alert.incident.id != incident.id]
-        marked = [each.alert for each in others]
-        verdicts = {each.alert.incident.id: each.verdict for each in others if each.verdict}
+    with open_states(states, config, "write") as stores:
+        summary, others = stores.get(prefix), stores.marks()
+        new = None
         if verdict != "clear":
-            marked.append(entry.alert)
-            verdicts[incident.id] = verdict
-        reader.save_marks(retrain(entry.alert, marked, verdicts), cleared=[incident.id])
-
-    scope = scope_of(incident)
-    effects = {
-        "false": f"marked {incident.id} false: its like is now silent ({scope} only)",
-        "true": f"marked {incident.id} true: no mark or filter will silence its like ({scope})",
-        "clear": f"cleared the mark on {incident.id}",
-    }
-    click.echo(effects[verdict])
-    for other in others:
-        is_rival = verdict == "false" and other.verdict == "true"
-        if is_rival and scope.overlaps(scope_of(other.alert.incident)):
-            click.echo(f"but the like of {other.alert.incident.id}, marked true, still alerts")
-
-
-def _open_store(state: str | None, config: Path | None) -> AbstractContextManager[StoreReader]:
-    folder = Path(state) if state else state_folder(load_settings(find_settings(config)))
-    if folder is None or state == OFF:
-        raise IdsdError("the store is switched off; give the folder of one with --state")
-    return open_store(folder)
-
-
-def _save(path: Path, pcap: bytes) -> None:
-    try:
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(pcap)
-    except OSError as error:
-        raise IdsdError(f"cannot write {path}: {error.strerror}; name another file") from error
+            incident = stores.reader_of(summary).incident(summary.id)
+            new = make_mark(incident, verdict, marked=time.time(), expires=expires, note=note or "")
+        for reader in stores.readers:
+            reader.save_mark(summary.id, new)
+    if new is None:
+        _echo(
+            [
+                f"Cleared the mark on {summary.id}."
+                if summary.verdict
+                else f"{summary.id} has no mark."
+            ]
+        )
+        return
+    _echo(describe_mark(new))
+    if verdict == "true":
+        return
+    if summary.state == "open":
+        _echo(["The incident ends now. If it goes on and outgrows the mark, it alerts again."])
+    for other in others.values():
+        is_rival = other.verdict == "true" and other.incident_id != summary.id
+        if (
+            is_rival
+            and not other.has_expired
+            and overlap(of_mark(other).pattern, of_mark(new).pattern)
+        ):
+            _echo([f"But what also fits {other.incident_id}, which is marked true, still alerts."])
 
 
 def _echo(lines: Iterable[str]) -> None:
-    for line in lines:
-        click.echo(printable(line))
+    sys.stdout.writelines(f"{printable(line)}\n" for line in lines)

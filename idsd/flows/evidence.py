@@ -76,10 +76,10 @@ class EvidenceRing:
                 if self.flow_ids[(number - 1) % self.slots] == flow_id:
                     numbers.append(number)
                 number = self.previous[(number - 1) % self.slots]
-        heads = memoryview(self.heads)
+        heads = np.asarray(self.heads)
         found = []
         for number in sorted(numbers):
             slot: cython.Py_ssize_t = (number - 1) % self.slots
             head = heads[slot * self.slot_bytes : slot * self.slot_bytes + self.kept[slot]]
-            found.append(KeptPacket(self.times[slot], self.lengths[slot], bytes(head)))
+            found.append(KeptPacket(self.times[slot], self.lengths[slot], head.tobytes()))
         return found

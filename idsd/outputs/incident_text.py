@@ -1,76 +1,135 @@
 """Stored incidents, as `idsd alerts` prints them."""
 
 import json
-from typing import Any
+import textwrap
+import time
+from collections.abc import Iterator, Sequence
 
 import msgspec
+import numpy as np
 
-from idsd.attacks.summary import PORTED, duration
+from idsd.attacks.summary import PORTED, duration, port_name
+from idsd.detect.verdicts import Reason
 from idsd.features.attributes import ATTRIBUTES, COLUMN
-from idsd.outputs.eve import alert_line, local_time, protocol_name
-from idsd.store.reader import Entry
-from idsd.triage.alerts import SEVERITIES, Flow, Host, describe_reason
+from idsd.outputs.eve import alert_event, protocol_name
+from idsd.outputs.mark_text import describe_mark
+from idsd.store.rows import Event, Summary
+from idsd.triage.alerts import SEVERITIES, Alert, Flow, Host, Incident, describe_reason
+from idsd.triage.marks import Mark
 
 LIST_HEADING = f"{'ID':<12}{'START':<21}{'SEVERITY':<10}{'CLASS':<9}WHAT"
+SHOWN_PARTICIPANTS = 24
+LINE_WIDTH = 100
+NO_ATTRIBUTES = np.zeros((0, 0), np.float32)
 
 
-def list_line(entry: Entry) -> str:
-    incident = entry.alert.incident
-    notes = [entry.state] * (entry.state != "ended")
-    if entry.verdict:
-        notes.append(f"marked {entry.verdict}")
-    if incident.suppressed_by:
-        notes.append(f"suppressed by {incident.suppressed_by}")
-    return (
-        f"{incident.id:<12}{_moment(incident.start):<21}{SEVERITIES[incident.severity]:<10}"
-        f"{incident.kdd_class:<9}{incident.sentence}" + "".join(f" [{note}]" for note in notes)
+def list_line(summary: Summary) -> str:
+    line = (
+        f"{summary.id:<12}{_moment(summary.start):<21}{SEVERITIES[summary.severity]:<10}"
+        f"{summary.kdd_class:<9}{summary.sentence}"
     )
+    if summary.state != "ended":
+        line += f" [{summary.state}]"
+    if summary.verdict:
+        line += f" [marked {summary.verdict}]"
+    if summary.suppressed_by:
+        line += f" [suppressed by {summary.suppressed_by}]"
+    return line
 
 
-def json_line(entry: Entry, **extra: list[str]) -> str:
+def json_line(summary: Summary, incident: Incident, **extra: Sequence[str]) -> str:
     """The incident's latest alert as an EVE event, with what the store adds in its metadata."""
-    event: dict[str, Any] = json.loads(alert_line(entry.alert))
-    cause = entry.alert.incident.suppressed_by
-    added = {"state": entry.state, "mark": entry.verdict, "suppressed_by": cause}
-    event["alert"]["metadata"] |= {key: [str(value)] for key, value in added.items() if value}
+    alert = Alert("ended" if summary.state == "ended" else "ongoing", incident, NO_ATTRIBUTES)
+    event = alert_event(alert)
+    added = {
+        "state": summary.state,
+        "mark": summary.verdict,
+        "suppressed_by": summary.suppressed_by,
+    }
+    event["alert"]["metadata"] |= {key: [value] for key, value in added.items() if value}
     event["alert"]["metadata"] |= {key: lines for key, lines in extra.items() if lines}
     return json.dumps(event, separators=(",", ":"))
 
 
-def detail_lines(entry: Entry, packets: int) -> list[str]:
-    incident, counts = entry.alert.incident, entry.alert.incident.counts
+def details_as_metadata(
+    incident: Incident, history: Sequence[Event], mark: Mark | None
+) -> dict[str, Sequence[str]]:
+    return {
+        "samples": [_flow_line(flow) for flow in incident.samples],
+        "history": [_event_line(event) for event in history],
+        "source_addresses": incident.participants.sources,
+        "target_addresses": incident.participants.targets,
+        "target_ports": [port_name(port) for port in incident.participants.ports],
+        "mark_note": [mark.note] if mark and mark.note else [],
+    }
+
+
+def detail_lines(
+    summary: Summary, incident: Incident, history: Sequence[Event], mark: Mark | None, packets: int
+) -> Iterator[str]:
     technique = incident.technique
-    amounts = msgspec.structs.asdict(counts)
+    amounts = msgspec.structs.asdict(incident.counts)
     facts = {
-        "class": f"{incident.kdd_class}: {incident.signature}",
-        "severity": f"{SEVERITIES[incident.severity]} ({incident.severity})",
+        "class": f"{incident.kdd_class}: {incident.signature} ({incident.kind})",
+        "severity": f"{SEVERITIES[summary.severity]} ({summary.severity})",
         "confidence": f"{incident.confidence:.0%}",
         "attacker": _host(incident.attacker),
         "target": _host(incident.target),
         "direction": incident.direction,
-        "time": f"{_moment(incident.start)}, for {duration(incident.last - incident.start)}",
-        "state": entry.state,
+        "time": f"{_moment(summary.start)}, for {duration(summary.last - summary.start)}",
+        "state": summary.state,
         "counts": ", ".join(f"{key.replace('_', ' ')} {n:,}" for key, n in amounts.items() if n),
         "ATT&CK": technique and f"{technique.id} {technique.name} ({technique.tactic})",
         "sensor": incident.sensor,
-        "mark": entry.verdict,
-        "suppressed": incident.suppressed_by and f"by {incident.suppressed_by}",
+        "mark": summary.verdict,
+        "note": mark and mark.note,
+        "suppressed": summary.suppressed_by and f"by {summary.suppressed_by}",
         "evidence": f"{packets} packets (--packets, --pcap FILE)" if packets else "none",
     }
-    return [
-        f"Incident {incident.id}: {incident.sentence}",
-        "",
-        *(f"  {name:<12}{value}" for name, value in facts.items() if value),
-        "",
-        "Why the model flagged it",
-        *(f"  {describe_reason(each)}{_meaning(each.attribute)}" for each in incident.reasons),
-        "",
-        "Sample connections",
-        *(f"  {flow_line(flow)}" for flow in incident.samples),
-    ]
+    sections = {
+        "Why the model flagged it": [explain_reason(reason) for reason in incident.reasons],
+        "Hosts and ports": list(_participant_lines(incident)),
+        "History": [_event_line(event) for event in history],
+        "Mark": describe_mark(mark) if mark else [],
+        "Sample connections": [_flow_line(flow) for flow in incident.samples],
+    }
+    yield from (f"Incident {incident.id}: {incident.sentence}", "")
+    yield from (f"  {name:<12}{value}" for name, value in facts.items() if value)
+    for heading, lines in sections.items():
+        if lines:
+            yield from ("", heading, *(f"  {line}" for line in lines))
 
 
-def flow_line(flow: Flow) -> str:
+def explain_reason(reason: Reason) -> str:
+    known = reason.attribute in COLUMN
+    meaning = f": {ATTRIBUTES[COLUMN[reason.attribute]].meaning}" if known else ""
+    return describe_reason(reason) + meaning
+
+
+def _participant_lines(incident: Incident) -> Iterator[str]:
+    hosts, counts = incident.participants, incident.counts
+    for name, listed, count in (
+        ("sources", hosts.sources, counts.sources),
+        ("targets", hosts.targets, counts.targets),
+        ("ports", [port_name(port) for port in hosts.ports], counts.ports),
+    ):
+        shown = listed[:SHOWN_PARTICIPANTS]
+        more = f" and {count - len(shown):,} more" if count > len(shown) else ""
+        yield from textwrap.wrap(
+            ", ".join(shown) + more,
+            LINE_WIDTH,
+            initial_indent=f"{name:<12}",
+            subsequent_indent=" " * 12,
+        )
+
+
+def _event_line(event: Event) -> str:
+    return (
+        f"{_moment(event.time)}  {event.phase:<9}{SEVERITIES[event.severity]:<10}{event.sentence}"
+    )
+
+
+def _flow_line(flow: Flow) -> str:
     def end(address: str, port: int) -> str:
         if flow.protocol not in PORTED:
             return address
@@ -83,12 +142,8 @@ def flow_line(flow: Flow) -> str:
     )
 
 
-def _meaning(attribute: str) -> str:
-    return f": {ATTRIBUTES[COLUMN[attribute]].meaning}" if attribute in COLUMN else ""
-
-
 def _moment(seconds: float) -> str:
-    return f"{local_time(seconds):%Y-%m-%d %H:%M:%S}"
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
 
 
 def _host(host: Host) -> str:

@@ -23,7 +23,7 @@ from idsd.outputs.output import CheckResult, Level, Output
 from idsd.service.privileges import acting_as, find_account
 from idsd.service.selftest import TRIALS, Trial
 from idsd.store.database import FILE_NAME
-from idsd.store.reader import open_store
+from idsd.store.reader import check_store
 
 LISTED_HOSTS = 8
 COUNTED_HOSTS = 100_000
@@ -89,12 +89,9 @@ def _state(settings: Settings) -> CheckResult:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
         return "problem", f"cannot write in {nearest}; check as the daemon's user, or give --state"
-    if not os.path.lexists(folder / FILE_NAME):
-        return "ok", f"a store will be created in {folder}"
-    if not os.access(folder / FILE_NAME, os.W_OK):
+    if os.path.lexists(folder / FILE_NAME) and not os.access(folder / FILE_NAME, os.W_OK):
         return "problem", f"cannot write {folder / FILE_NAME}; give it to the daemon's user"
-    with open_store(folder):
-        return "ok", str(folder)
+    return "ok", check_store(folder)
 
 
 def _output(output: Output, settings: Settings) -> CheckResult:

@@ -161,7 +161,7 @@ class Daemon:
             self._delays.observe(max(time.time() - float(block.frames["time"][0]), 0))
 
     def _tend(self) -> None:
-        self._sensor.tend(self._reader.depth(), self._snapshot)
+        self._sensor.tend(self._reader.depth(), self._snapshot, self._source.status())
         down = {status.name for status in self._source.status() if not status.up}
         for name in sorted(down - self._down):
             log.warning("%s is down or gone; capture resumes when it returns", name)

@@ -1,10 +1,10 @@
 """A pipeline joined to its store, outputs and metrics: all that `run` and `replay` share."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from idsd.capture.blocks import Block
+from idsd.capture.blocks import Block, FrameBlock
 from idsd.common.errors import IdsdError
 from idsd.config import Settings, state_folder
 from idsd.detect.model import Model
@@ -15,10 +15,12 @@ from idsd.outputs.prometheus import MetricsOutput
 from idsd.service.pipeline import Pipeline
 from idsd.service.reader import QUEUED_BLOCKS
 from idsd.service.telemetry import IncidentBoard, output_snapshot, pipeline_snapshot
+from idsd.store.health import Totals
 from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
 
 if TYPE_CHECKING:
+    from idsd.capture.taps import InterfaceStatus
     from idsd.outputs.metrics_server import MetricsServer
 
 
@@ -41,6 +43,7 @@ class Sensor:
     ) -> None:
         self.settings = settings
         self._live = live
+        self._has_begun = False  # whether a replay has seen traffic
         self._show = show
         self._board = IncidentBoard(live=live)
         self._deliveries: dict[str, Delivery] = {}
@@ -57,7 +60,7 @@ class Sensor:
         self._store = None
         if folder:
             self._store = StoreWriter(
-                folder, settings.store, packets=self.pipeline.extractor.packets
+                folder, settings.store, packets=self.pipeline.extractor.packets, is_live=live
             )
             self.pipeline.triage.reload(marks=self._store.marks())
 
@@ -78,15 +81,25 @@ class Sensor:
     def feed(self, block: Block) -> None:
         for alerts in self.pipeline.feed(block):
             self._emit(alerts)
+        if not (self._live or self._has_begun) and (start := _first_time(block)) is not None:
+            self._has_begun = True
+            self._record_health(start)
 
     def flush(self) -> None:
         self._emit(self.pipeline.flush())
 
-    def tend(self, depth: int = 0, extra: Callable[[], Snapshot] = dict) -> None:
+    def tend(
+        self,
+        depth: int = 0,
+        extra: Callable[[], Snapshot] = dict,
+        inputs: Sequence["InterfaceStatus"] = (),
+    ) -> None:
         """Applies new marks, publishes the metrics, and raises if a thread has died."""
         for owner in self._thread_owners():
             if not owner.thread.is_alive():
                 raise IdsdError(f"the {owner.thread.name} thread died; please report this fault")
+        if self._live:
+            self._record_health(time.time(), inputs)
         if self._store and (marks := self._store.tick()) is not None:
             self.pipeline.triage.reload(marks=marks)
         if self._metrics:
@@ -106,6 +119,8 @@ class Sensor:
                 self._reopen(output)
 
     def finish(self) -> None:
+        if self._has_begun:
+            self._record_health(self.pipeline.extractor.wall_time(self.pipeline.extractor.clock))
         for alerts in self.pipeline.finish():
             self._emit(alerts)
 
@@ -126,12 +141,27 @@ class Sensor:
         if self._store:
             counts = self._store.counters()
             statuses["store"] = OutputStatus(
-                up=not counts["waiting"],
+                up=not counts["failing"],
                 delivered=counts["written"],
                 failures=counts["errors"],
                 lost=counts["lost"],
             )
         return statuses
+
+    def _record_health(self, now: float, inputs: Sequence["InterfaceStatus"] = ()) -> None:
+        if not self._store:
+            return
+        counters, warnings = self.pipeline.extractor.counters(), self.pipeline.extractor.warnings()
+        totals = Totals(
+            counters["frames"],
+            counters["connections"],
+            dropped=sum(each.dropped for each in inputs),
+            lost_alerts=sum(status.lost for status in self.statuses().values()),
+        )
+        if self._store.fault:
+            warnings["store"] = self._store.fault
+        inputs_up = {each.name: each.up for each in inputs}
+        self._store.health.record(self.pipeline.sensor, now, totals, warnings, inputs_up)
 
     def _reopen(self, output: AlertOutput) -> None:
         if not output.is_on:
@@ -163,3 +193,9 @@ def describe_losses(losses: dict[str, OutputStatus]) -> str:
         f"{status.lost:,} alerts never reached {name}" + f" ({status.error})" * bool(status.error)
         for name, status in losses.items()
     )
+
+
+def _first_time(block: Block) -> float | None:
+    times = block.frames["time"] if isinstance(block, FrameBlock) else block.rows["start"]
+    times = times[times > 0]  # a frame may have none
+    return float(times[0]) if len(times) else None

@@ -1,65 +1,19 @@
-"""The store's SQLite file: its schema, and what the daemon and `idsd alerts` both do with it."""
+"""Opens the store's SQLite file, creating or migrating it as needed."""
 
 import contextlib
-import logging
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-
-import msgspec
-import numpy as np
+from typing import Literal
 
 from idsd.common.errors import IdsdError
-from idsd.detect.filter import AlarmFilter
-from idsd.features.attributes import ATTRIBUTES, COLUMN
-from idsd.triage.marks import Attributes, Mark, Scope
-
-log = logging.getLogger(__name__)
+from idsd.store.migration import migrate
+from idsd.store.schema import APPLICATION_ID, SCHEMA, VERSION
 
 FILE_NAME = "incidents.sqlite"
-VERSION = 1
-APPLICATION_ID = int.from_bytes(b"idsd")
-
-SCHEMA = (
-    """CREATE TABLE incidents (
-        id TEXT PRIMARY KEY,
-        written REAL NOT NULL,  -- by the system clock, so that an old capture does not age at once
-        state TEXT NOT NULL,  -- open, ended, or interrupted if the sensor stopped abruptly
-        start REAL NOT NULL,
-        last REAL NOT NULL,
-        class TEXT NOT NULL,
-        severity INTEGER NOT NULL,
-        attacker BLOB NOT NULL,  -- 16 bytes, with IPv4 mapped
-        target BLOB NOT NULL,
-        suppressed INTEGER NOT NULL,
-        incident TEXT NOT NULL,  -- JSON
-        attributes BLOB NOT NULL  -- of sample alarms
-    )""",
-    "CREATE INDEX incidents_by_age ON incidents (written)",
-    "CREATE INDEX incidents_by_start ON incidents (start)",
-    "CREATE INDEX open_incidents ON incidents (id) WHERE state = 'open'",
-    """CREATE TABLE evidence (
-        id TEXT NOT NULL UNIQUE REFERENCES incidents ON DELETE CASCADE,
-        pcap BLOB NOT NULL
-    )""",
-    """CREATE TABLE marks (
-        id TEXT PRIMARY KEY REFERENCES incidents,
-        verdict TEXT NOT NULL,
-        marked REAL NOT NULL,
-        scope TEXT NOT NULL,  -- JSON
-        filter BLOB NOT NULL
-    )""",
-    "CREATE TABLE totals (evidence_bytes INTEGER NOT NULL, marks_revision INTEGER NOT NULL)",
-    "INSERT INTO totals VALUES (0, 0)",
-    """CREATE TRIGGER evidence_added AFTER INSERT ON evidence BEGIN
-        UPDATE totals SET evidence_bytes = evidence_bytes + length(new.pcap); END""",
-    """CREATE TRIGGER evidence_removed AFTER DELETE ON evidence BEGIN
-        UPDATE totals SET evidence_bytes = evidence_bytes - length(old.pcap); END""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {VERSION}",
-)
+EMPTY = 0  # the version of a file without tables
+BUSY_SECONDS = 5.0
 SETUP = (
     "PRAGMA journal_mode = WAL",  # readers never block the daemon
     "PRAGMA synchronous = NORMAL",  # a commit survives a kill, without waiting for the disk
@@ -69,64 +23,56 @@ SETUP = (
     "PRAGMA foreign_keys = ON",
 )
 
+Access = Literal["read", "write", "create"]
 
-def connect(folder: Path, *, create: bool) -> sqlite3.Connection:
-    """Raises IdsdError for a file that is not this version's store, else OSError or SQLite's."""
+
+def connect(folder: Path, access: Access) -> sqlite3.Connection:
+    """Raises IdsdError for a file that is no store that it can use, else OSError or SQLite's.
+
+    Reading changes nothing: an older store is migrated in a private copy, since the release that
+    wrote it may still be running.
+    """
     path = folder.absolute() / FILE_NAME
-    if create and not os.path.lexists(path):
+    if access == "create" and not os.path.lexists(path):
         _create(path)
-    db = sqlite3.connect(
-        f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None, check_same_thread=False
-    )
+    db = _open(f"{path.as_uri()}?mode=rw")
     try:
-        if is_new := _is_new(db, path):
-            db.execute("PRAGMA auto_vacuum = FULL")  # the file shrinks with its content
-        for pragma in SETUP:
+        version = _version(db, path)
+        if version != VERSION and access == "read":
+            with contextlib.closing(db) as original:
+                original.backup(db := _open(""))
+        if version != VERSION:
+            _upgrade(db, path, version)
+        for pragma in SETUP if access != "read" else ():
             db.execute(pragma)
-        if is_new:
-            with transaction(db):
-                for statement in SCHEMA if _is_new(db, path) else ():  # another may have been first
-                    db.execute(statement)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def _create(path: Path) -> None:
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with contextlib.suppress(FileExistsError):
-        path.touch(0o600, exist_ok=False)
-        if os.geteuid() == 0:  # after `sudo idsd`, the service must still be able to open it
-            owner = path.parent.stat()
-            with contextlib.suppress(PermissionError):  # root in a container may lack the right
-                os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
-
-
-def _is_new(db: sqlite3.Connection, path: Path) -> bool:
-    application, version, tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_master) "
-        "FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if tables and application != APPLICATION_ID:
-        raise IdsdError(f"{path} is another program's database; give another folder with --state")
-    if version > VERSION:
-        raise IdsdError(
-            f"{path} is a store of version {version}, and this idsd reads version {VERSION}; "
-            "upgrade idsd, or give another folder with --state"
-        )
-    return not tables
-
-
 def refusal(folder: Path, error: OSError | sqlite3.Error) -> IdsdError:
-    name = getattr(error, "sqlite_errorname", "")
     cure = "check the folder's permissions and free space, or give another with --state"
-    if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+    if is_damage(error):
         cure = f"move {FILE_NAME} aside to start a new store"
-    elif name.startswith("SQLITE_BUSY"):
+    elif is_busy(error):
         cure = "try again when the program that is writing to it has finished"
     cause = error.strerror if isinstance(error, OSError) else error
     return IdsdError(f"cannot use the store in {folder}: {cause}; {cure}")
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
+
+
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+
+
+def is_intact(db: sqlite3.Connection) -> bool:
+    """Reads the whole file."""
+    db.execute("PRAGMA shrink_memory")  # cached pages would hide damage
+    return bool(db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)])
 
 
 @contextlib.contextmanager
@@ -136,32 +82,56 @@ def transaction(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def read_marks(db: sqlite3.Connection) -> list[Mark]:
-    """Oldest first. A mark that cannot be read is left out, and so silences nothing."""
-    marks = []
-    rows = db.execute("SELECT id, verdict, scope, filter FROM marks ORDER BY marked").fetchall()
-    for incident_id, verdict, scope, stored in rows:
-        try:
-            likeness = AlarmFilter.from_bytes(stored)
-            marks.append(
-                Mark(incident_id, verdict, msgspec.json.decode(scope, type=Scope), likeness)
-            )
-        except (IdsdError, msgspec.DecodeError) as error:
-            log.warning("ignoring the mark on %s, so mark it again: %s", incident_id, error)
-    return marks
+def _open(uri: str) -> sqlite3.Connection:
+    db = sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
+    db.text_factory = lambda text: text.decode(errors="replace")  # or one row would end a query
+    return db
 
 
-def pack_attributes(attributes: Attributes) -> bytes:
-    """With their names, so that they outlive a change of columns."""
-    names = [each.name for each in ATTRIBUTES]
-    return zlib.compress(msgspec.msgpack.encode((names, attributes.astype("<f4").tobytes())), 1)
+def _create(path: Path) -> None:
+    with contextlib.suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+        if os.geteuid() == 0:  # after `sudo idsd`, the service must still be able to open it
+            owner = path.parent.stat()
+            with contextlib.suppress(PermissionError):  # root in a container may lack the right
+                os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
-def unpack_attributes(packed: bytes) -> Attributes:
-    names, values = msgspec.msgpack.decode(zlib.decompress(packed), type=tuple[list[str], bytes])
-    stored = np.frombuffer(values, "<f4").reshape(-1, len(names))
-    attributes = np.zeros((len(stored), len(ATTRIBUTES)), np.float32)
-    for name, column in zip(names, stored.T, strict=True):
-        if name in COLUMN:
-            attributes[:, COLUMN[name]] = column
-    return attributes
+def _version(db: sqlite3.Connection, path: Path) -> int:
+    application, version, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and (application != APPLICATION_ID or version <= EMPTY):
+        raise IdsdError(f"{path} is another program's database; give another folder with --state")
+    if version > VERSION:
+        raise IdsdError(
+            f"{path} is a store of version {version}, and this idsd reads up to version {VERSION}; "
+            "upgrade idsd, or give another folder with --state"
+        )
+    return int(version) if tables else EMPTY
+
+
+def _upgrade(db: sqlite3.Connection, path: Path, version: int) -> None:
+    if version == EMPTY:
+        db.execute("PRAGMA auto_vacuum = FULL")  # the file shrinks with its content
+        with transaction(db):
+            if _version(db, path) == EMPTY:  # another process may have been first
+                for statement in SCHEMA:
+                    db.execute(statement)
+        return
+    # In WAL mode this lock is granted only if no other process has the file open.
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    try:
+        with transaction(db):
+            if _version(db, path) < VERSION:
+                migrate(db)
+    except sqlite3.Error as error:
+        if not is_busy(error):
+            raise
+        raise IdsdError(
+            f"{path} needs an upgrade, but another program has it open; "
+            "if that is an older idsd, restart it as this version"
+        ) from error
+    db.execute("PRAGMA locking_mode = NORMAL")
+    _version(db, path)  # the next read gives up the lock

@@ -1,24 +1,30 @@
 """An incident's packets as a small pcap, and Wireshark's reading of it."""
 
+import re
 import shutil
 import struct
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from idsd.common.errors import IdsdError
 
-MOST_BYTES = 32_768
+MAX_PCAP_BYTES = 32_768
 LINKTYPE_RAW = 101
 HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65_535, LINKTYPE_RAW)
 RECORD = struct.Struct("<IIII")  # seconds, microseconds, bytes kept, bytes on the wire
+DISSECTED_PACKETS = 20
+MAX_FIELDS, FEW_FIELDS = 30, 5  # shown of a layer of the first packet, and of a later one
+HEADER_LAYERS = ("ip", "ipv6", "tcp", "udp")
+BIT_FIELD = re.compile(r"[.01 ]+ = ")  # repeats what the line of its flags says
 
 Packet = tuple[float, int, bytes]  # time, length on the wire, bytes from the IP header on
 
 
 def to_pcap(packets: Iterable[Packet]) -> bytes:
-    """In time order, each packet once. The first ones given have first claim on the room."""
-    records, room = [], MOST_BYTES - len(HEADER)
+    """In time order, each packet once. Those given last are left out if it is full."""
+    records, room = [], MAX_PCAP_BYTES - len(HEADER)
     for micros, length, data in dict.fromkeys((round(t * 1e6), n, d) for t, n, d in packets):
         room -= RECORD.size + len(data)
         if room < 0:
@@ -32,14 +38,16 @@ def to_pcap(packets: Iterable[Packet]) -> bytes:
 
 def from_pcap(pcap: bytes) -> Iterator[Packet]:
     at = len(HEADER)
-    while at < len(pcap):
+    while at + RECORD.size <= len(pcap):
         seconds, micros, kept, length = RECORD.unpack_from(pcap, at)
         at += RECORD.size + kept
         yield seconds + micros / 1e6, length, pcap[at - kept : at]
 
 
 def dissect(pcap: bytes) -> list[str]:
-    """Each packet, layer by layer. The lines may hold text from the packets."""
+    """The first packet in full, and the next few in brief. The lines may hold text from them."""
+    import asyncio  # slow to import
+
     try:
         import pyshark  # an extra, and slow to import
     except ImportError as error:
@@ -51,19 +59,39 @@ def dissect(pcap: bytes) -> list[str]:
         raise IdsdError(
             "--packets needs tshark: run `apt install tshark`, or save the packets with --pcap FILE"
         )
-    lines = []
-    with tempfile.TemporaryDirectory() as folder:
+    packets = list(from_pcap(pcap))
+    # From Python 3.14 on, pyshark cannot make an event loop itself.
+    with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner:
         path = Path(folder, "evidence.pcap")
-        path.write_bytes(pcap)
+        path.write_bytes(to_pcap(packets[:DISSECTED_PACKETS]))
+        loop = runner.get_loop()
         try:
-            with pyshark.FileCapture(str(path), keep_packets=False) as capture:
-                for packet in capture:
-                    lines.append(f"Packet {packet.number}, {packet.length} bytes")
-                    for layer in packet.layers:
-                        if layer.layer_name != "raw":
-                            lines.append(f"  {layer.layer_name.upper()}")
-                            fields = layer._get_all_field_lines()  # str(layer) adds colours
-                            lines += [f"    {field.strip()}" for field in fields]
+            with pyshark.FileCapture(str(path), keep_packets=False, eventloop=loop) as capture:
+                lines = [line for packet in capture for line in _lines(packet)]
         except pyshark.capture.capture.TSharkCrashException as error:
             raise IdsdError("tshark failed on these packets: save them with --pcap FILE") from error
+    if (more := len(packets) - DISSECTED_PACKETS) > 0:
+        lines.append(f"{more} more packets are kept; --pcap FILE saves them all")
     return lines
+
+
+def _lines(packet: Any) -> Iterator[str]:
+    layers = {layer.layer_name: layer for layer in packet.layers if layer.layer_name != "raw"}
+    facts = [f"+{float(packet.frame_info.time_relative):.3f} s", f"{packet.length} bytes"]
+    if network := layers.get("ip") or layers.get("ipv6"):
+        facts.append(f"{network.get('src')} -> {network.get('dst')}")
+    if transport := layers.get("tcp") or layers.get("udp"):
+        flags = transport.get_field("flags")
+        ports = f"{transport.get('srcport')} -> {transport.get('dstport')}"
+        shown = f"{transport.layer_name.upper()} {ports}"
+        facts.append(f"{shown} {flags.showname_value.partition(' ')[2]}" if flags else shown)
+    yield f"Packet {packet.number}: {', '.join(facts)}"
+    is_first = packet.number == "1"
+    for name, layer in layers.items():
+        if is_first or name not in HEADER_LAYERS:
+            yield f"  {name.upper()}"
+            fields = [field.strip() for field in layer._get_all_field_lines()]  # str() adds colours
+            fields = [field for field in fields if not BIT_FIELD.match(field)]
+            yield from (
+                f"    {field}" for field in fields[: MAX_FIELDS if is_first else FEW_FIELDS]
+            )

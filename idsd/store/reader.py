@@ -1,30 +1,40 @@
 """The operator's side of the store: finding incidents, and saving marks."""
 
 import contextlib
+import logging
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from idsd.common.addresses import pack_address
 from idsd.common.errors import IdsdError
-from idsd.store.database import FILE_NAME, connect, refusal, transaction, unpack_attributes
-from idsd.triage.alerts import Alert, Incident
-from idsd.triage.marks import Mark, Verdict
+from idsd.store import rows
+from idsd.store.database import FILE_NAME, connect, is_intact, refusal, transaction
+from idsd.store.guard import is_locked
+from idsd.store.health import Period
+from idsd.store.rows import Event, Summary
+from idsd.triage.alerts import Incident
+from idsd.triage.marks import Mark
 
-SELECT = "SELECT state, verdict, incident, attributes FROM incidents LEFT JOIN marks USING (id)"
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+SUMMARIES = f"SELECT {rows.COLUMNS}, verdict FROM incidents LEFT JOIN marks USING (id)"
+OVERDUE_SECONDS = 90.0  # several of the writer's heartbeats
+LISTED_MATCHES = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    alert: Alert  # the incident's latest
-    state: str
-    verdict: Verdict | None
+class DamagedRowError(IdsdError):
+    """One row cannot be read. The others can."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,91 +42,179 @@ class Query:
     since: float | None = None
     until: float | None = None
     classes: Sequence[str] = ()
+    kinds: Sequence[str] = ()
     network: IPv4Network | IPv6Network | None = None
     severity: int = 4  # or worse
-    suppressed: bool = False
+    suppressed: bool | None = False  # None for both
     marked: bool = False
     limit: int | None = None  # the latest so many
 
 
 class StoreReader:
+    """Each method reads all that it needs at once, since an open read keeps the journal growing.
+
+    Those that return many rows log a damaged one by name and leave it out.
+    """
+
     def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
-        self._db, self._folder = db, folder
+        self._db, self.folder = db, folder
 
-    def find(self, query: Query) -> Iterator[Entry]:
+    def find(self, query: Query) -> list[Summary]:
         """Oldest first."""
-        conditions: list[tuple[str, Sequence[Any]]] = [("severity <= ?", [query.severity])]
-        if query.suppressed or not query.marked:
-            conditions.append(("suppressed = ?", [query.suppressed]))
-        if query.marked:
-            conditions.append(("verdict IS NOT NULL", []))
-        if query.since is not None:
-            conditions.append(("last >= ?", [query.since]))
-        if query.until is not None:
-            conditions.append(("start <= ?", [query.until]))
-        if query.classes:
-            conditions.append((f"class IN ({', '.join('?' * len(query.classes))})", query.classes))
-        if query.network:
-            ends = [pack_address(str(query.network[at])) for at in (0, -1)]
-            conditions.append(("(attacker BETWEEN ? AND ? OR target BETWEEN ? AND ?)", ends * 2))
-        where = " AND ".join(condition for condition, _ in conditions)
-        values = [value for _, given in conditions for value in given]
-        # Row by row, since a read left open by a pager would keep the daemon's journal growing.
-        ids = self._db.execute(
-            f"SELECT id FROM incidents LEFT JOIN marks USING (id) WHERE {where} "
-            "ORDER BY start DESC, id LIMIT ?",
-            [*values, query.limit or -1],
-        ).fetchall()
-        return filter(None, (self._entry(incident_id) for (incident_id,) in reversed(ids)))
-
-    def get(self, incident_id: str) -> Entry:
-        if incident_id.isalnum() and (entry := self._entry(incident_id.lower())):
-            return entry
-        raise IdsdError(
-            f"there is no incident {incident_id!r} in {self._folder}; "
-            "`idsd alerts list` shows those that are kept"
+        where, values = _conditions(query)
+        found = self._rows(
+            f"{SUMMARIES} WHERE {where} ORDER BY start DESC, id LIMIT ?", *values, query.limit or -1
         )
+        return self._convert(found[::-1], Summary)
 
-    def evidence(self, incident_id: str) -> bytes | None:
-        rows = self._db.execute("SELECT pcap FROM evidence WHERE id = ?", [incident_id]).fetchall()
-        return rows[0][0] if rows else None
+    def starting_with(self, prefix: str) -> list[Summary]:
+        """The first few incidents whose ID starts so."""
+        if not (prefix.isascii() and prefix.isalnum()):
+            return []
+        query = f"{SUMMARIES} WHERE id GLOB ? ORDER BY id LIMIT {LISTED_MATCHES}"
+        return self._convert(self._rows(query, f"{prefix.lower()}*"), Summary)
 
-    def save_marks(self, marks: Sequence[Mark], cleared: Sequence[str] = ()) -> None:
-        with transaction(self._db):
-            self._db.executemany("DELETE FROM marks WHERE id = ?", [[each] for each in cleared])
-            for mark in marks:
-                scope = msgspec.json.encode(mark.scope).decode()
-                self._db.execute(
-                    "INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?, ?)",
-                    (mark.incident_id, mark.verdict, time.time(), scope, mark.likeness.to_bytes()),
+    def incident(self, incident_id: str) -> Incident:
+        query = "SELECT CAST(incident AS BLOB) FROM incidents JOIN details USING (number)"
+        stored = self._rows(f"{query} WHERE id = ?", incident_id)
+        try:
+            return rows.decode_incident(stored[0][0] if stored else b"")
+        except ValueError as error:
+            raise self._damaged(incident_id, error) from error
+
+    def attributes(self, incident_id: str) -> NDArray[np.float32]:
+        """Of a sample of its alarms."""
+        query = "SELECT CAST(attributes AS BLOB) FROM incidents JOIN details USING (number)"
+        stored = self._rows(f"{query} WHERE id = ?", incident_id)
+        try:
+            return rows.unpack_attributes(stored[0][0] if stored else b"")
+        except (ValueError, zlib.error) as error:
+            raise self._damaged(incident_id, error) from error
+
+    def history(self, incident_id: str) -> list[Event]:
+        found = self._rows(
+            "SELECT time, phase, severity, sentence FROM history "
+            "WHERE number = (SELECT number FROM incidents WHERE id = ?) ORDER BY rowid",
+            incident_id,
+        )
+        return self._convert(found, Event, f"an alert of incident {incident_id} at")
+
+    def evidence(self, incident_id: str) -> bytes:
+        found = self._rows("SELECT number FROM incidents WHERE id = ?", incident_id)
+        with _refusing(self.folder):
+            return rows.read_evidence(self._db, found[0][0]) if found else b""
+
+    def periods(self) -> list[Period]:
+        periods = []
+        query = "SELECT start, CAST(period AS BLOB) FROM health ORDER BY start"
+        for start, stored in self._rows(query):
+            try:
+                periods.append(msgspec.json.decode(stored, type=Period))
+            except ValueError as error:
+                log.warning(
+                    "the health record at %s in %s is damaged (%s)", start, self.folder, error
                 )
-            self._db.execute("UPDATE totals SET marks_revision = marks_revision + 1")
+        return periods
 
-    def _entry(self, incident_id: str) -> Entry | None:
-        rows = self._db.execute(f"{SELECT} WHERE id = ?", [incident_id]).fetchall()
-        if not rows:
-            return None
-        state, verdict, stored, attributes = rows[0]
-        incident = msgspec.json.decode(stored, type=Incident)
-        alert = Alert(
-            "ended" if state == "ended" else "ongoing", incident, unpack_attributes(attributes)
-        )
-        return Entry(alert, state, verdict)
+    def marks(self) -> list[Mark]:
+        with _refusing(self.folder):
+            return rows.read_marks(self._db)
+
+    def save_mark(self, incident_id: str, mark: Mark | None) -> None:
+        """None clears it. A running sensor notices the change."""
+        with _refusing(self.folder), transaction(self._db):
+            self._db.execute("DELETE FROM marks WHERE id = ?", [incident_id])
+            if mark:
+                rows.put_mark(self._db, mark)
+            self._db.execute("UPDATE status SET marks_revision = marks_revision + 1")
+
+    def _damaged(self, incident_id: str, error: Exception) -> DamagedRowError:
+        return DamagedRowError(f"incident {incident_id} in {self.folder} is damaged ({error})")
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with _refusing(self.folder):
+            return self._db.execute(query, values).fetchall()
+
+    def _convert(self, found: Iterable[Any], row_type: type[T], what: str = "incident") -> list[T]:
+        converted = []
+        for row in found:
+            try:
+                converted.append(msgspec.convert(row, row_type))
+            except msgspec.ValidationError as error:
+                log.warning("%s %s in %s is damaged (%s)", what, row[0], self.folder, error)
+        return converted
 
 
 @contextlib.contextmanager
-def open_store(folder: Path) -> Iterator[StoreReader]:
-    try:
-        (folder / FILE_NAME).stat()
-    except FileNotFoundError:
+def open_store(folder: Path, access: Literal["read", "write"] = "read") -> Iterator[StoreReader]:
+    with contextlib.closing(_connect(folder, access)) as db:
+        yield StoreReader(db, folder)
+
+
+def check_store(folder: Path) -> str:
+    """Says in what state the store is, or raises IdsdError if incidents may be getting lost."""
+    with _refusing(folder):
+        has_sensor = is_locked(folder)
+        if not (folder / FILE_NAME).exists():
+            if has_sensor:
+                raise IdsdError(f"the store in {folder} was deleted under its sensor; restart that")
+            return f"a store will be created in {folder}"
+        with contextlib.closing(_connect(folder, "read")) as db:
+            if not is_intact(db):
+                raise IdsdError(
+                    f"the store in {folder} is damaged; move {FILE_NAME} aside to start a new one"
+                )
+            last_write, fault = db.execute("SELECT last_write, fault FROM status").fetchone()
+    if not has_sensor:
+        return str(folder)
+    if fault:
         raise IdsdError(
-            f"there is no store in {folder}; give the folder that `run` or `replay` used "
-            "with --state"
-        ) from None
-    except OSError as error:
-        raise refusal(folder, error) from error
+            f"{fault}, so incidents and marks in {folder} may be lost; "
+            "restore a copy if you have one, and restart the sensor"
+        )
+    if time.time() - last_write > OVERDUE_SECONDS:
+        raise IdsdError(f"the sensor on {folder} has stopped writing to it; see its log")
+    return f"{folder}, in use by a running sensor"
+
+
+def _connect(folder: Path, access: Literal["read", "write"]) -> sqlite3.Connection:
+    with _refusing(folder):
+        try:
+            (folder / FILE_NAME).stat()
+        except FileNotFoundError:
+            raise IdsdError(
+                f"there is no store in {folder}; give the folder that `run` or `replay` used "
+                "with --state"
+            ) from None
+        return connect(folder, access)
+
+
+@contextlib.contextmanager
+def _refusing(folder: Path) -> Iterator[None]:
     try:
-        with contextlib.closing(connect(folder, create=False)) as db:
-            yield StoreReader(db, folder)
-    except sqlite3.Error as error:
+        yield
+    except (OSError, sqlite3.Error) as error:
         raise refusal(folder, error) from error
+
+
+def _conditions(query: Query) -> tuple[str, list[Any]]:
+    conditions: list[tuple[str, Sequence[Any]]] = [("1", [])]
+    if query.severity < Query().severity:
+        conditions.append(("severity <= ?", [query.severity]))
+    if query.suppressed is not None:
+        conditions.append(("(suppressed_by IS NOT NULL) = ?", [query.suppressed]))
+    if query.marked:
+        conditions.append(("verdict IS NOT NULL", []))
+    if query.since is not None:
+        conditions.append(("last >= ?", [query.since]))
+    if query.until is not None:
+        conditions.append(("start <= ?", [query.until]))
+    for column, names in (("class", query.classes), ("kind", query.kinds)):
+        if names:
+            conditions.append((f"{column} IN ({', '.join('?' * len(names))})", names))
+    if query.network:
+        ends = [pack_address(str(query.network[at])) for at in (0, -1)]
+        hosts = "SELECT number FROM participants WHERE address BETWEEN ? AND ?"
+        conditions.append((f"number IN ({hosts})", ends))
+    where = " AND ".join(condition for condition, _ in conditions)
+    return where, [value for _, given in conditions for value in given]

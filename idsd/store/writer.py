@@ -1,25 +1,24 @@
-"""The sensor's side of the store. It writes incidents, keeps to its limits, and notices marks.
-
-Once open it never raises, and it opens no more paths: detection goes on whatever the disk does,
-and the daemon may have given up the right to reach the folder.
-"""
+"""The sensor's side of the store. It writes incidents, keeps to its limits, and notices marks."""
 
 import errno
 import logging
 import math
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
 
-from idsd.common.addresses import pack_address
 from idsd.common.errors import IdsdError
-from idsd.store.database import connect, pack_attributes, read_marks, refusal, transaction
-from idsd.store.evidence import Packet, from_pcap, to_pcap
+from idsd.store import rows
+from idsd.store.database import FILE_NAME, connect, is_damage, refusal, transaction
+from idsd.store.evidence import Packet
+from idsd.store.guard import FileWatch, is_still_at, lock_folder
+from idsd.store.health import HealthLog
+from idsd.store.retention import StoreSettings, needs_pruning, prune
 from idsd.triage.alerts import Alert
 from idsd.triage.marks import Mark
 
@@ -29,91 +28,103 @@ DEFAULT_STATE = Path("/var/lib/idsd")
 BUSY_MILLISECONDS = 100
 TICK_SECONDS = 0.5
 RETRY_SECONDS = 2.0
-MOST_WAITING = 1000
+HEARTBEAT_SECONDS = 20.0  # the longest time between writes
+MAX_WAITING_INCIDENTS = 1000
+MAX_WAITING_EVENTS = 50  # of one incident
 PRUNED_AT_ONCE = 200  # keeps a pause short after a limit was lowered
-MEGABYTE = 1_000_000
 FAULTS = (OSError, sqlite3.Error, IdsdError)
 
-UPSERT = """
-    INSERT INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (id) DO UPDATE SET
-        (written, state, last, severity, attacker, target, incident, attributes) = (
-        excluded.written, excluded.state, excluded.last, excluded.severity, excluded.attacker,
-        excluded.target, excluded.incident, excluded.attributes)"""
-DELETE_OLDEST = """
-    DELETE FROM incidents WHERE id IN (
-        SELECT id FROM incidents WHERE written < ? AND id NOT IN (SELECT id FROM marks)
-        ORDER BY written LIMIT ?)"""
-DELETE_OLDEST_EVIDENCE = """
-    DELETE FROM evidence WHERE rowid = (SELECT min(rowid) FROM evidence)
-    AND (SELECT evidence_bytes FROM totals) > ?"""
-BYTES_IN_USE = """
-    SELECT (page_count - freelist_count) * page_size
-    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 
+@dataclass(slots=True)
+class _Update:
+    """What is still to be written of one incident."""
 
-class StoreSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    max_age_days: Annotated[
-        float, Meta(description="Unmarked incidents are deleted after this long.", gt=0, le=36_500)
-    ] = 90
-    max_megabytes: Annotated[
-        float, Meta(description="The store's size, with its evidence.", ge=0.1, le=1e6)
-    ] = 500
-    evidence: Annotated[
-        Literal["off", "headers", "payload"],
-        Meta(description="What is kept of an incident's packets. Payload may hold passwords."),
-    ] = "headers"
-    evidence_megabytes: Annotated[
-        float, Meta(description="The size of all evidence together.", ge=0, le=1e6)
-    ] = 100
+    alert: Alert  # its latest
+    events: list[rows.Event] = field(default_factory=list)
+    packets: Sequence[Packet] = ()
 
 
 class StoreWriter:
+    """Once open it never raises, since detection must go on whatever the disk does.
+
+    What cannot be written waits in memory, and `tick` tries again. If the file is deleted or
+    replaced, writing goes on in whatever now has its name, or in a new file. A damaged file is left
+    alone until it is moved aside. Either way incidents may be missing, so the store counts as
+    failing until the sensor is restarted.
+    """
+
     def __init__(
         self,
         folder: Path,
         settings: StoreSettings | None = None,
         packets: Callable[[Iterable[int]], Sequence[Packet]] = lambda flow_ids: (),
+        *,
+        is_live: bool = False,
     ) -> None:
+        self.health = HealthLog(is_live=is_live)
+        self.fault: str | None = None  # what befell the file
         self._folder = folder
         self._settings = settings or StoreSettings()
         self._packets = packets
+        self._lock: int | None = None
         self._db: sqlite3.Connection | None = None
-        self._waiting: dict[str, tuple[Alert, list[Packet]]] = {}  # each incident's latest
+        self._watch: FileWatch | None = None
+        self._waiting: dict[str, _Update] = {}  # by incident
+        self._memory: dict[str, bytes] = {}  # likewise waiting
         self._counts = dict.fromkeys(("written", "errors", "lost", "pruned"), 0)
         self._revision = -1
-        self._next_tick = self._retry_at = -math.inf
-        self._is_failing = False
+        self._next_tick = self._next_heartbeat = self._retry_at = -math.inf
+        self._is_failing = self._is_damaged = False
         try:
             self._connection()
-        except (OSError, sqlite3.Error) as error:
+        except FAULTS as error:
             if not _may_pass(error):
-                raise refusal(folder, error) from error
+                self.close()
+                raise error if isinstance(error, IdsdError) else refusal(folder, error) from None
             self._fail(error)
 
     def write(self, alerts: Sequence[Alert]) -> None:
         for alert in alerts:
             incident = alert.incident
-            _, packets = self._waiting.pop(incident.id, (None, []))
-            if self._settings.evidence != "off" and not packets:
-                packets = list(
-                    self._packets([each.id for each in (incident.flow, *incident.samples)])
-                )
-            self._waiting[incident.id] = alert, packets
-            if len(self._waiting) >= MOST_WAITING:
+            update = self._waiting.pop(incident.id, None) or _Update(alert)
+            self._waiting[incident.id], update.alert = update, alert
+            if alert.phase != "updated":
+                event = incident.last, alert.phase, incident.severity, incident.sentence
+                update.events[MAX_WAITING_EVENTS:] = [rows.Event(*event)]  # type: ignore[arg-type]
+            if self._settings.evidence != "off" and not update.packets:
+                update.packets = self._packets([it.id for it in (incident.flow, *incident.samples)])
+            if len(self._waiting) >= MAX_WAITING_INCIDENTS:
                 self._flush()
-            if len(self._waiting) > MOST_WAITING:
+            if len(self._waiting) > MAX_WAITING_INCIDENTS:
                 del self._waiting[next(iter(self._waiting))]
                 self._counts["lost"] += 1
         if self._waiting:
             self._flush()
 
+    def remember(self, name: str, content: bytes) -> None:
+        """Keeps `content` for the next run. It is stored with the next write."""
+        self._memory[name] = content
+
+    def recall(self, name: str) -> bytes | None:
+        query = "SELECT CAST(content AS BLOB) FROM memory WHERE name = ?"
+        try:
+            found = self._db.execute(query, [name]).fetchall() if self._db else []
+        except sqlite3.Error as error:
+            self._fail(error)
+            return None
+        return found[0][0] if found else None
+
     def tick(self) -> list[Mark] | None:
         """Retries and prunes. Returns the marks if they have changed since they were last read."""
-        if time.monotonic() < self._next_tick:
+        if (now := time.monotonic()) < max(self._next_tick, self._retry_at):
             return None
-        self._next_tick = time.monotonic() + TICK_SECONDS
-        if self._waiting or self._is_failing or self._has_too_much():
+        self._next_tick = now + TICK_SECONDS
+        try:
+            is_too_full = needs_pruning(self._connection(), self._settings)
+        except FAULTS as error:
+            self._fail(error)
+            return None
+        if is_too_full or self._waiting or self._is_failing or now >= self._next_heartbeat:
             self._flush()
         return self._changed_marks()
 
@@ -122,22 +133,57 @@ class StoreWriter:
         return self._changed_marks() or []
 
     def counters(self) -> dict[str, int]:
-        return self._counts | {"waiting": len(self._waiting)}
+        is_failing = self._is_failing or self.fault is not None
+        return self._counts | {"waiting": len(self._waiting), "failing": int(is_failing)}
 
     def close(self) -> None:
         self._retry_at = -math.inf
-        if self._waiting:
+        if self._waiting or self._memory or self.health.waiting:
             self._flush(patience=10)
         self._counts["lost"] += len(self._waiting)
         self._waiting.clear()
-        if self._db:
-            self._db.close()
+        self._disconnect()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
 
     def _connection(self) -> sqlite3.Connection:
+        """To the file that now has the store's name."""
+        if self._watch and self._watch.is_gone():
+            self._note_fault("deleted or replaced")
+            self._counts["errors"] += 1
+            self._watch.remove_journal()
+            self._disconnect()
+        if self._watch and (self._is_damaged or self._watch.is_damaged()):
+            self._is_damaged = True
+            self._note_fault("damaged")
+            raise IdsdError(f"it is damaged, so move {FILE_NAME} aside to start a new store")
         if self._db is None:
-            self._db = connect(self._folder, create=True)
-            self._db.execute("UPDATE incidents SET state = 'interrupted' WHERE state = 'open'")
+            if self._lock is not None and not is_still_at(self._lock, self._folder):
+                os.close(self._lock)
+                self._lock = None
+            if self._lock is None:
+                self._lock = lock_folder(self._folder)
+            self._db = connect(self._folder, "create")
+            try:
+                self._start(self._db)
+            except BaseException:
+                self._disconnect()
+                raise
         return self._db
+
+    def _start(self, db: sqlite3.Connection) -> None:
+        with transaction(db):
+            db.execute("UPDATE incidents SET state = 'interrupted' WHERE state = 'open'")
+            db.execute("UPDATE status SET last_write = ?, fault = ?", (time.time(), self.fault))
+        self._watch, self._revision, self._is_damaged = FileWatch(self._folder, db), -1, False
+
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+        if self._watch:
+            self._watch.close()
+        self._db = self._watch = None
 
     def _flush(self, patience: int = 1) -> None:
         if time.monotonic() < self._retry_at:
@@ -146,67 +192,57 @@ class StoreWriter:
             db = self._connection()
             db.execute(f"PRAGMA busy_timeout = {patience * BUSY_MILLISECONDS}")
             with transaction(db):
-                for alert, packets in self._waiting.values():
-                    _put(db, alert, packets)
-                pruned = self._prune(db, PRUNED_AT_ONCE + 2 * len(self._waiting))
+                self._put_waiting(db, time.time())
+                pruned = prune(db, self._settings, PRUNED_AT_ONCE + 2 * len(self._waiting))
+            assert self._watch
+            self._watch.note_own_write()
         except FAULTS as error:
             self._fail(error)
             return
         if self._is_failing:
             log.warning("the store in %s can be written again", self._folder)
         self._is_failing = False
+        self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
         self._counts["written"] += len(self._waiting)
         self._counts["pruned"] += pruned
-        self._waiting.clear()
+        for waiting in (self._waiting, self._memory, self.health.waiting):
+            waiting.clear()
 
-    def _prune(self, db: sqlite3.Connection, most: int) -> int:
-        for _ in range(most):
-            quota = self._settings.evidence_megabytes * MEGABYTE
-            if not db.execute(DELETE_OLDEST_EVIDENCE, (quota,)).rowcount:
-                break
-        pruned = db.execute(DELETE_OLDEST, (self._cutoff(), most)).rowcount
-        while pruned < most and self._is_too_large(db):
-            if not db.execute(DELETE_OLDEST, (math.inf, 1)).rowcount:
-                break
-            pruned += 1
-        return pruned
-
-    def _has_too_much(self) -> bool:
-        """Asks without taking the lock that a write needs."""
-        assert self._db  # else it is failing
-        try:
-            oldest, evidence_bytes = self._db.execute(
-                "SELECT (SELECT written FROM incidents WHERE id NOT IN (SELECT id FROM marks) "
-                "ORDER BY written LIMIT 1), evidence_bytes FROM totals"
-            ).fetchone()
-            return evidence_bytes > self._settings.evidence_megabytes * MEGABYTE or (
-                oldest is not None and (oldest < self._cutoff() or self._is_too_large(self._db))
-            )
-        except sqlite3.Error as error:
-            self._fail(error)
-            return False
-
-    def _cutoff(self) -> float:
-        return time.time() - self._settings.max_age_days * 86_400
-
-    def _is_too_large(self, db: sqlite3.Connection) -> bool:
-        return bool(
-            db.execute(BYTES_IN_USE).fetchone()[0] > self._settings.max_megabytes * MEGABYTE
-        )
+    def _put_waiting(self, db: sqlite3.Connection, now: float) -> None:
+        for update in self._waiting.values():
+            state: rows.State = "ended" if update.alert.phase == "ended" else "open"
+            attributes = rows.pack_attributes(update.alert.attributes)
+            number = rows.put_incident(db, update.alert.incident, attributes, state, now)
+            rows.put_events(db, number, update.events)
+            if update.packets:
+                rows.put_evidence(db, number, update.packets)
+        for period in self.health.waiting:
+            row = period.sensor, period.start, now, msgspec.json.encode(period).decode()
+            db.execute("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", row)
+        db.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", self._memory.items())
+        db.execute("UPDATE status SET last_write = ?", [now])
 
     def _changed_marks(self) -> list[Mark] | None:
         if self._db is None:
             return None
         try:
-            (revision,) = self._db.execute("SELECT marks_revision FROM totals").fetchone()
-            marks = read_marks(self._db) if revision != self._revision else None
+            (revision,) = self._db.execute("SELECT marks_revision FROM status").fetchone()
+            marks = rows.read_marks(self._db) if revision != self._revision else None
         except sqlite3.Error as error:
             self._fail(error)
             return None
         self._revision = revision
         return marks
 
+    def _note_fault(self, what: str) -> None:
+        if self.fault != (fault := f"the store was {what} while the sensor was running"):
+            self.fault = fault
+            log.error("%s, so incidents and marks in %s may be lost", fault, self._folder)
+
     def _fail(self, error: Exception) -> None:
+        if is_damage(error):
+            self._is_damaged = True
+            self._note_fault("damaged")
         self._counts["errors"] += 1
         self._retry_at = time.monotonic() + RETRY_SECONDS
         if not self._is_failing:
@@ -214,26 +250,9 @@ class StoreWriter:
         self._is_failing = True
 
 
-def _put(db: sqlite3.Connection, alert: Alert, packets: list[Packet]) -> None:
-    incident = alert.incident
-    row = (
-        *(incident.id, time.time(), "ended" if alert.phase == "ended" else "open"),
-        *(incident.start, incident.last, incident.kdd_class, incident.severity),
-        *(pack_address(incident.attacker.address), pack_address(incident.target.address)),
-        incident.suppressed_by is not None,
-        msgspec.json.encode(incident).decode(),
-        pack_attributes(alert.attributes),
-    )
-    db.execute(UPSERT, row)
-    if packets:
-        kept = db.execute("SELECT pcap FROM evidence WHERE id = ?", (incident.id,)).fetchone()
-        pcap = to_pcap([*from_pcap(kept[0] if kept else b""), *packets])
-        db.execute("DELETE FROM evidence WHERE id = ?", (incident.id,))
-        db.execute("INSERT INTO evidence VALUES (?, ?)", (incident.id, pcap))
-
-
-def _may_pass(error: OSError | sqlite3.Error) -> bool:
-    """A full disk or a lock must not keep the sensor from starting."""
+def _may_pass(error: Exception) -> bool:
+    """A full disk or a busy file must not keep the sensor from starting."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY"))
+    name = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY"))

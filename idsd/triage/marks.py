@@ -1,93 +1,143 @@
-"""An operator's verdict on an incident, as something that recognises its like.
+"""An operator's verdict on an incident, and what else it applies to. A mark is plain data."""
 
-A mark's filter sees no address, so the mark also has a scope: its class and its sources, or its
-target where the sources were many.
-"""
+import math
+import time
+from collections.abc import Collection, Sequence
+from ipaddress import ip_network
+from typing import Annotated, Literal
 
-from dataclasses import dataclass
-from typing import Literal
+from msgspec import Meta, Struct
 
-import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
-
-from idsd.detect.filter import AlarmFilter
-from idsd.detect.verdicts import ANOMALY, CLASSES, DOS, PROBE, R2L, U2R
-from idsd.features.attributes import BASIC, COLUMN, CONTENT
-from idsd.triage.alerts import Incident
+from idsd.attacks.kind import Kind
+from idsd.attacks.registry import KIND_BY_NAME
+from idsd.triage.alerts import Direction, Incident
 
 Verdict = Literal["false", "true"]
-Attributes = NDArray[np.float32]
+Time = Annotated[float, Meta(ge=-1e10, le=1e11)]  # in seconds since the epoch; fits a calendar
 
-FEW_SOURCES = 4
-MANY_PORTS = 8
-MANY_HOSTS = 3
-FAR_APART = 100  # a count that the filter finds unlike 0
-_OF_A_SESSION = (
-    *(each.name for each in BASIC + CONTENT),
-    *("refused_logins", "accepted_login", "escalated", "failed_logins"),
-)
-# What says how a host behaved, without what changes from day to day: its pace, what other hosts
-# did meanwhile and, in a scan, which targets happened to answer.
-OUTLINES = {
-    PROBE: ("protocol_type", "service", "ports_tried", "hosts_tried"),
-    DOS: (
-        *("protocol_type", "service", "flag", "payload_size"),
-        *("land", "wrong_fragment", "reply", "stalled"),
-    ),
-    R2L: _OF_A_SESSION,
-    U2R: _OF_A_SESSION,
-    ANOMALY: tuple(COLUMN),  # any may be what made it unusual
-}
+FEW_HOSTS = 4  # of more than so many, a mark covers the subnets
+SUBNET_BITS = {4: 24, 6: 64}
+GROWTH = 4  # a recurrence may be so many times as large
+MANY_PORTS, SPARE_PORTS = 10, 3  # the count of a scan's ports is an estimate, and may fall short
+# The fields of Counts that limit a recurrence: over its whole length, and in any stretch of time.
+BREADTHS = ("sources", "targets", "ports")
+AMOUNTS = ("connections", "packets", "failed_logins", "bytes")
+MIN_AMOUNT_LIMIT = 10
+# A shorter incident is a burst. It may recur once in BURST_SECONDS, but not go on at its own rate.
+STEADY_SECONDS, BURST_SECONDS = 300.0, 3600.0
 
 
-class Scope(Struct, frozen=True):
-    kdd_class: str
-    end: Literal["source", "target"]
-    addresses: tuple[str, ...]
+class Scope(Struct, frozen=True, kw_only=True):
+    """What counts as a recurrence of a marked incident."""
 
-    def __str__(self) -> str:
-        way = "from" if self.end == "source" else "against"
-        return f"{self.kdd_class} {way} {', '.join(self.addresses)}"
+    kind: str
+    subject: str  # such as a tunnel's domain; empty for most kinds
+    direction: Direction
+    sources: tuple[str, ...]  # addresses, and home subnets
+    targets: tuple[str, ...] | None  # likewise, or None for any in that direction
+    ports: tuple[int, ...]  # as in Participants
+    other_ports: int  # how many more it tried, which are not known by number
+    limits: dict[str, int]  # by the names in BREADTHS and AMOUNTS
+    limit_seconds: Annotated[float, Meta(gt=0, le=1e11)]  # the stretch that AMOUNTS count over
 
-    def overlaps(self, other: "Scope") -> bool:
-        is_same_kind = (self.kdd_class, self.end) == (other.kdd_class, other.end)
-        return is_same_kind and not set(self.addresses).isdisjoint(other.addresses)
+    def __post_init__(self) -> None:
+        if self.kind not in KIND_BY_NAME:
+            raise ValueError(f"there is no kind {self.kind!r}")
+        for network in (*self.sources, *(self.targets or ())):
+            ip_network(network)
+
+    @property
+    def attack(self) -> Kind:
+        return KIND_BY_NAME[self.kind]
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Original(Struct, frozen=True, kw_only=True):
+    """Recognises the marked incident itself when its traffic is replayed."""
+
+    start: Time
+    last: Time
+    accepted_logins: int
+    unlisted_sources: int  # how many were too many to keep
+    unlisted_targets: int
+
+
+class Mark(Struct, frozen=True, kw_only=True):
     incident_id: str
     verdict: Verdict
     scope: Scope
-    likeness: AlarmFilter  # says yes to outlines like the incident's, whichever the verdict
+    original: Original
+    marked: Time
+    expires: Time | None = None
+    note: str = ""
 
-    def is_like(self, attributes: Attributes) -> NDArray[np.bool_]:
-        kind = CLASSES.index(self.scope.kdd_class)
-        outlines = outline(attributes, kind)
-        # In a scan or a flood one outline follows another just like it, so ask once for each run.
-        starts = np.append(True, (outlines[1:] != outlines[:-1]).any(axis=1))
-        classes = np.full(starts.sum(), kind, np.uint8)
-        runs: NDArray[np.intp] = np.cumsum(starts) - 1
-        return self.likeness.is_false(outlines[starts], classes)[runs]
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= time.time()
+
+
+def make_mark(
+    incident: Incident,
+    verdict: Verdict,
+    *,
+    marked: float,
+    expires: float | None = None,
+    note: str = "",
+) -> Mark:
+    counts, participants = incident.counts, incident.participants
+    original = Original(
+        start=incident.start,
+        last=incident.last,
+        accepted_logins=counts.accepted_logins,
+        unlisted_sources=max(counts.sources - len(participants.sources), 0),
+        unlisted_targets=max(counts.targets - len(participants.targets), 0),
+    )
+    return Mark(
+        incident_id=incident.id,
+        verdict=verdict,
+        scope=scope_of(incident),
+        original=original,
+        marked=marked,
+        expires=expires,
+        note=note,
+    )
 
 
 def scope_of(incident: Incident) -> Scope:
-    if incident.counts.sources > FEW_SOURCES:
-        return Scope(incident.kdd_class, "target", (incident.target.address,))
-    sources = {incident.attacker.address, *(flow.src for flow in incident.samples)}
-    return Scope(incident.kdd_class, "source", tuple(sorted(sources)))
+    counts, participants = incident.counts, incident.participants
+    unknown_ports = max(counts.ports - len(participants.ports), 0)
+    seconds = incident.last - incident.start
+    limits = {name: _round_up(GROWTH * getattr(counts, name)) for name in BREADTHS}
+    for name in AMOUNTS:
+        if amount := getattr(counts, name, 0):
+            limits[name] = _round_up(max(GROWTH * amount, MIN_AMOUNT_LIMIT))
+    has_any_target = KIND_BY_NAME[incident.kind].mark.any_target
+    targets = _networks(participants.targets, counts.targets, participants.home)
+    return Scope(
+        kind=incident.kind,
+        subject=incident.subject,
+        direction=incident.direction,
+        sources=_networks(participants.sources, counts.sources, participants.home),
+        targets=None if has_any_target else targets,
+        ports=tuple(sorted(participants.ports)),
+        other_ports=unknown_ports + (SPARE_PORTS if counts.ports >= MANY_PORTS else 0),
+        limits=limits,
+        limit_seconds=seconds if seconds >= STEADY_SECONDS else BURST_SECONDS,
+    )
 
 
-def outline(attributes: Attributes, kind: int) -> Attributes:
-    """Zeroes all attributes but those of OUTLINES, and forgets how far a scan has got."""
-    outlines = np.zeros_like(attributes)
-    columns = [COLUMN[name] for name in OUTLINES[kind]]
-    outlines[:, columns] = attributes[:, columns]
-    if kind == PROBE:
-        many_ports = attributes[:, COLUMN["ports_tried"]] >= MANY_PORTS
-        many_hosts = attributes[:, COLUMN["hosts_tried"]] >= MANY_HOSTS
-        outlines[:, COLUMN["ports_tried"]] = many_ports * FAR_APART
-        outlines[:, COLUMN["hosts_tried"]] = many_hosts * FAR_APART
-        outlines[many_ports, COLUMN["service"]] = 0
-    return outlines
+def subnet_of(address: str) -> str:
+    return str(ip_network((address, SUBNET_BITS[ip_network(address).version]), strict=False))
+
+
+def _networks(hosts: Sequence[str], count: int, home: Collection[str]) -> tuple[str, ...]:
+    """Never the subnet of an outside host, whose neighbours are strangers."""
+    if count <= FEW_HOSTS:
+        return tuple(hosts)
+    subnets = sorted({subnet_of(host) for host in hosts if host in home})
+    return (*subnets, *(host for host in hosts if host not in home))
+
+
+def _round_up(number: int) -> int:
+    """To two significant digits."""
+    unit = 10 ** max(len(str(number)) - 2, 0)
+    return int(math.ceil(number / unit) * unit)

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct, field
 
 from idsd.attacks.kind import AttackClass
+from idsd.attacks.registry import FAMILY_OF, KIND_BY_NAME
 
 T = TypeVar("T")
 Port = Annotated[int, Meta(ge=0, le=65535)]
@@ -23,6 +24,10 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     kdd_class: Annotated[
         AttackClass | tuple[AttackClass, ...], Meta(description="One class or several.")
     ] = field(default=(), name="class")
+    kind: Annotated[
+        str | tuple[str, ...],
+        Meta(description="One kind of attack or several, as alerts name them."),
+    ] = ()
     source: Annotated[
         str | tuple[str, ...], Meta(description="The attacker's addresses or networks.")
     ] = ()
@@ -35,8 +40,14 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
 
     def __post_init__(self) -> None:
-        if not (self.kdd_class or self.source or self.target) and self.port == ():
-            raise ValueError("a rule needs a class, source, target or port")
+        if not (self.kdd_class or self.kind or self.source or self.target) and self.port == ():
+            raise ValueError("a rule needs a class, kind, source, target or port")
+        for kind in as_tuple(self.kind):
+            if kind not in KIND_BY_NAME:
+                raise ValueError(f"{kind!r} is no kind; these are: {', '.join(KIND_BY_NAME)}")
+            own_class = FAMILY_OF[KIND_BY_NAME[kind]].attack_class
+            if self.kdd_class and own_class not in as_tuple(self.kdd_class):
+                raise ValueError(f"the kind {kind} has the class {own_class}, so it never matches")
         for network in as_tuple(self.source) + as_tuple(self.target):
             ip_network(network)
 

@@ -1,133 +1,112 @@
-"""Decides which alarms are held back: by a rule, by a mark, or by the model's own filter."""
+"""Decides which alarms are held back: by a rule, by the model's own filter, or by a mark."""
 
 import math
 import time
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.attacks.summary import PORTED
-from idsd.common.addresses import Networks, pack_address
 from idsd.detect.filter import AlarmFilter
-from idsd.detect.verdicts import CLASSES, NORMAL
+from idsd.detect.verdicts import NORMAL
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Cause
-from idsd.triage.marks import Attributes, Mark
-from idsd.triage.settings import Rule, as_tuple
+from idsd.triage.conditions import Condition, of_mark, of_rule
+from idsd.triage.marks import Mark
+from idsd.triage.patterns import NO_MATCH, PatternIndex
+from idsd.triage.settings import Rule
 
 Mask = NDArray[np.bool_]
 
 
-class _Matcher:
-    def __init__(self, rule: Rule) -> None:
-        self.reason = rule.reason
-        classes = as_tuple(rule.kdd_class) or CLASSES[1:]
-        self._kinds = np.array([name in classes for name in CLASSES])
-        self._ends = {
-            "source": Networks(as_tuple(rule.source)),
-            "target": Networks(as_tuple(rule.target)),
-        }
-        self._ports = np.sort(
-            [each << 16 | port for each in PORTED for port in as_tuple(rule.port)]
-        )
-        self._expiry = math.inf
-        if rule.expires:
-            midnight = datetime.combine(rule.expires, datetime.min.time(), UTC)
-            self._expiry = midnight.timestamp() + timedelta(days=1).total_seconds()
+class _ConditionList:
+    """Conditions in the order in which they are tried, without those that have expired."""
 
-    def match(self, alarms: Alarms) -> Mask:
-        found: Mask = self._kinds[alarms["attack_class"]]
-        if self._expiry < math.inf:  # neither in old traffic nor in new does an expired rule hold
-            found &= np.maximum(alarms["last"], time.time()) < self._expiry
-        for end, networks in self._ends.items():
-            if networks and found.any():
-                found &= networks.match(alarms[f"{end}_high"], alarms[f"{end}_low"])
-        if len(self._ports) and found.any():
-            found &= _among(alarms["port"], self._ports)
-        return found
+    def __init__(self, conditions: Sequence[Condition]) -> None:
+        self.conditions = [each for each in conditions if each.expires > time.time()]
+        self.expires = min((each.expires for each in self.conditions), default=math.inf)
+        self.index = PatternIndex([each.pattern for each in self.conditions])
 
 
 class Suppressor:
+    """Gives an alarm that a rule or a false mark matches the `suppression_id` of that cause.
+
+    Such alarms form incidents of their own, and `review.Review` then decides on each as a whole.
+    Neither in old traffic nor in new does an expired rule or mark hold.
+    """
+
     def __init__(self) -> None:
-        self.causes: list[Cause | None] = [None]  # by lane; a cause keeps its lane over reloads
+        self.causes: list[Cause | None] = [None]  # by suppression_id, which outlasts reloads
         self.counts = dict.fromkeys(("filter", "mark", "rule"), 0)
-        self._hits: Counter[str] = Counter()
-        self._rules: list[_Matcher] = []
-        self._marks: list[tuple[Mark, Networks]] = []
-        self._marked = np.zeros(0, np.uint64)
+        self.conditions: dict[Cause, list[Condition]] = {}  # those that silence, in order
+        self._ids: dict[Cause, int] = {}
+        self._hits: Counter[Cause] = Counter()
+        self._all_rules: list[Condition] = []
+        self._all_marks: list[Condition] = []
+        self._compile()
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
-        self._rules = list(map(_Matcher, rules))
+        # One that names a kind may yet turn its incident down, so the others come first.
+        self._all_rules = sorted(map(of_rule, rules), key=lambda rule: bool(rule.kinds))
+        self._compile()
 
     def set_marks(self, marks: Sequence[Mark]) -> None:
-        self._marks = [(mark, Networks(mark.scope.addresses)) for mark in marks]
-        packed = b"".join(pack_address(each) for mark in marks for each in mark.scope.addresses)
-        self._marked = np.sort(np.frombuffer(packed, np.uint64)[1::2])
+        self._all_marks = list(map(of_mark, sorted(marks, key=_precedence)))
+        self._compile()
 
     def rule_hits(self) -> dict[str, int]:
-        return {rule.reason: self._hits[rule.reason] for rule in self._rules}
+        return {rule.cause.name: self._hits[rule.cause] for rule in self._all_rules}
 
-    def apply(self, alarms: Alarms, attributes: Attributes, shipped: AlarmFilter | None) -> None:
-        """Moves what rules and marks match to their lanes, and makes filtered alarms normal."""
-        free = alarms["attack_class"] != NORMAL
-        for rule in self._rules:
-            rows = np.flatnonzero(rule.match(alarms) & free)
-            self._hits[rule.reason] += len(rows)
-            self._divert(alarms, rows, Cause("rule", rule.reason))
-            free[rows] = False
-        if shipped is not None:
-            self._filter(alarms, attributes, shipped, free)
-        if self._marks:
-            self._apply_marks(alarms, attributes, free)
-
-    def _filter(
-        self, alarms: Alarms, attributes: Attributes, shipped: AlarmFilter, free: Mask
+    def apply(
+        self, alarms: Alarms, attributes: NDArray[np.float32], model_filter: AlarmFilter | None
     ) -> None:
-        rows = np.flatnonzero(free)
-        if not len(rows):
+        """Sets `suppression_id`, and makes filtered alarms normal."""
+        if time.time() >= min(self._rules.expires, self._marks.expires):
+            self._compile()
+        free = alarms["attack_class"] != NORMAL
+        self._divert(alarms, self._rules, free)
+        if model_filter is not None and len(rows := np.flatnonzero(free)):
+            asked = attributes if len(rows) == len(attributes) else attributes[rows]
+            rows = rows[model_filter.is_false(asked, alarms["attack_class"][rows])]
+            if self._confirmed:
+                rows = rows[self._confirmed.first_match(alarms[rows]) == NO_MATCH]
+            self.counts["filter"] += len(rows)
+            alarms["attack_class"][rows], free[rows] = NORMAL, False
+        self._divert(alarms, self._marks, free)
+
+    def _compile(self) -> None:
+        self._rules, self._marks = _ConditionList(self._all_rules), _ConditionList(self._all_marks)
+        self.conditions = {}
+        confirmed = []
+        for each in (*self._rules.conditions, *self._marks.conditions):
+            if each.mark and each.mark.verdict == "true":
+                confirmed.append({name: each.pattern[name] for name in ("family", "port")})
+            else:
+                self.conditions.setdefault(each.cause, []).append(each)
+        self._confirmed = PatternIndex(confirmed)  # the filter may not drop these, from any source
+
+    def _divert(self, alarms: Alarms, listed: _ConditionList, free: Mask) -> None:
+        if not listed.conditions:
             return
-        asked = attributes if len(rows) == len(attributes) else attributes[rows]
-        rows = rows[shipped.is_false(asked, alarms["attack_class"][rows])]
-        for mark, _ in self._marks:
-            if mark.verdict == "true":
-                is_saved = alarms["attack_class"][rows] == CLASSES.index(mark.scope.kdd_class)
-                if is_saved.any():
-                    is_saved[is_saved] = mark.is_like(attributes[rows[is_saved]])
-                    rows = rows[~is_saved]
-        self.counts["filter"] += len(rows)
-        alarms["attack_class"][rows], free[rows] = NORMAL, False
+        matches = listed.index.first_match(alarms)
+        rows = np.flatnonzero(free & (matches != NO_MATCH))
+        hits = np.bincount(matches[rows])
+        ids = np.zeros(len(hits), np.uint32)
+        for position in np.flatnonzero(hits).tolist():
+            if (cause := listed.conditions[position].cause) in self.conditions:
+                ids[position] = self._id_of(cause)
+                self._hits[cause] += int(hits[position])
+                self.counts[cause.kind] += int(hits[position])
+        alarms["suppression_id"][rows], free[rows] = ids[matches[rows]], False
 
-    def _apply_marks(self, alarms: Alarms, attributes: Attributes, free: Mask) -> None:
-        # One look-up spares a flood the walk through every mark.
-        free &= _among(alarms["source_low"], self._marked) | _among(
-            alarms["target_low"], self._marked
-        )
-        for verdict in ("true", "false"):
-            for mark, scope in self._marks:
-                if mark.verdict != verdict or not free.any():
-                    continue
-                end, kind = mark.scope.end, CLASSES.index(mark.scope.kdd_class)
-                inside = scope.match(alarms[f"{end}_high"], alarms[f"{end}_low"])
-                rows = np.flatnonzero(free & inside & (alarms["attack_class"] == kind))
-                if len(rows):
-                    rows = rows[mark.is_like(attributes[rows])]
-                    free[rows] = False
-                    if verdict == "false":
-                        self._divert(alarms, rows, Cause("mark", mark.incident_id))
-
-    def _divert(self, alarms: Alarms, rows: NDArray[np.intp], cause: Cause) -> None:
-        if len(rows):
-            if cause not in self.causes:
-                self.causes.append(cause)
-            alarms["suppression_id"][rows] = self.causes.index(cause)
-            self.counts[cause.kind] += len(rows)
+    def _id_of(self, cause: Cause) -> int:
+        if cause not in self._ids:
+            self._ids[cause] = len(self.causes)
+            self.causes.append(cause)
+        return self._ids[cause]
 
 
-def _among(values: NDArray[Any], ordered: NDArray[Any]) -> Mask:
-    """np.isin imports a module at first use, which can fail once the daemon has left root."""
-    found: Mask = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
-    return found
+def _precedence(mark: Mark) -> tuple[bool, bool, float]:
+    """True marks first, then those for certain ports, and among equals the newest."""
+    return mark.verdict == "false", mark.scope.other_ports > 0, -mark.marked

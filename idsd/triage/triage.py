@@ -14,13 +14,16 @@ from idsd.detect.verdicts import CLASSES, Verdicts
 from idsd.features.records import Records
 from idsd.triage.alarms import select, to_alarms
 from idsd.triage.alerts import Alert
+from idsd.triage.completion import completed_alert
 from idsd.triage.grouper import Grouper
 from idsd.triage.marks import Mark
 from idsd.triage.reporter import Reporter
+from idsd.triage.review import Review
 from idsd.triage.settings import TriageSettings
 from idsd.triage.suppression import Suppressor
 
 ATTACKS = CLASSES[1:]
+SUPPRESSED = "suppressed"
 
 
 class Triage:
@@ -41,6 +44,9 @@ class Triage:
         self._suppressor = Suppressor()
         home = home or Home(settings.home_networks)
         reporter = Reporter(model, settings, sensor or socket.gethostname(), home)
+        self._review = Review(self._suppressor)
+        self._opened: Counter[str] = Counter()  # by class, or SUPPRESSED
+        self._open: dict[str, str] = {}  # likewise, for each open incident
         self._grouper = Grouper(reporter, self._suppressor.causes, seed)
         self.reload(settings=settings, marks=marks, home=home)
 
@@ -59,12 +65,12 @@ class Triage:
     def advance(self, clock: float) -> list[Alert]:
         """Lets time pass. All records up to `clock` must have been processed."""
         self._grouper.advance(clock)
-        return self._grouper.take_alerts()
+        return self._take_alerts()
 
     def finish(self) -> list[Alert]:
         """Opens what has reached its threshold, and ends every incident."""
         self._grouper.finish()
-        return self._grouper.take_alerts()
+        return self._take_alerts()
 
     def reload(
         self,
@@ -85,6 +91,7 @@ class Triage:
             self._suppressor.set_rules(settings.suppress)
         if marks is not None:
             self._suppressor.set_marks(marks)
+            self._review.set_marks(marks)
 
     def counters(self) -> dict[str, int]:
         return {
@@ -94,18 +101,17 @@ class Triage:
             "strays": self._grouper.counts["strays"],
             "polls": self._grouper.counts["polls"],
             "incidents": sum(self.incidents_by_class().values()),
-            "suppressed_incidents": self._grouper.counts["suppressed_incidents"],
+            "suppressed_incidents": self._opened[SUPPRESSED],
         }
 
     def alarms_by_class(self) -> dict[str, int]:
         return dict(zip(ATTACKS, self._alarms[1:].tolist(), strict=True))
 
     def incidents_by_class(self) -> dict[str, int]:
-        return {name: self._grouper.counts[name] for name in ATTACKS}
+        return {name: self._opened[name] for name in ATTACKS}
 
     def open_incidents(self) -> dict[str, int]:
-        states = self._grouper.states
-        counts = Counter[str](s.family.attack_class for s in states if s.is_open and not s.cause)
+        counts = Counter(self._open.values())
         return {name: counts[name] for name in ATTACKS}
 
     def suppressed_by(self) -> dict[str, int]:
@@ -132,3 +138,20 @@ class Triage:
                 groups.barred + grouper.counts["displaced"],
             ),
         }
+
+    def _take_alerts(self) -> list[Alert]:
+        alerts = list(
+            self._review.apply([completed_alert(it) for it in self._grouper.take_alerts()])
+        )
+        for alert in alerts:
+            incident = alert.incident
+            if alert.phase == "opened":
+                if self._open.get(incident.id) == SUPPRESSED:  # it has outgrown its mark
+                    self._opened[SUPPRESSED] -= 1
+                self._open[incident.id] = (
+                    SUPPRESSED if incident.suppressed_by else incident.kdd_class
+                )
+                self._opened[self._open[incident.id]] += 1
+            elif alert.phase == "ended":
+                self._open.pop(incident.id, None)
+        return alerts

@@ -13,10 +13,11 @@ import pytest
 from idsd.common.errors import IdsdError
 from idsd.store import writer as store_module
 from idsd.store.database import FILE_NAME
-from idsd.store.evidence import MOST_BYTES, from_pcap
+from idsd.store.evidence import MAX_PCAP_BYTES, from_pcap
 from idsd.store.reader import Query, open_store
-from idsd.store.writer import StoreSettings, StoreWriter
-from idsd.training.marks import retrain
+from idsd.store.retention import StoreSettings
+from idsd.store.writer import StoreWriter
+from idsd.triage.marks import make_mark
 from tests.triage.traffic import classes, hosts, records, run, scan, sweep
 
 
@@ -33,12 +34,12 @@ def many_alerts(count):
 
 def stored(folder):
     with open_store(folder) as reader:
-        return list(reader.find(Query()))
+        return [reader.incident(summary.id) for summary in reader.find(Query())]
 
 
 def mark_false(folder, alert):
-    with open_store(folder) as reader:
-        reader.save_marks(retrain(alert, [alert], {alert.incident.id: "false"}))
+    with open_store(folder, "write") as reader:
+        reader.save_mark(alert.incident.id, make_mark(alert.incident, "false", marked=0))
 
 
 def kilobyte_packets(flow_ids):
@@ -60,9 +61,12 @@ def test_an_incident_is_kept_once_as_last_seen_in_private_files(tmp_path):
     store = StoreWriter(tmp_path / "state")
     for alert in alerts * 2:
         store.write([alert])
-    (entry,) = stored(tmp_path / "state")
-    assert entry.alert == alerts[-1]
-    assert (entry.alert.attributes == alerts[-1].attributes).all()
+    assert stored(tmp_path / "state") == [alerts[-1].incident]
+    with open_store(tmp_path / "state") as reader:
+        name = alerts[0].incident.id
+        told = [alert.phase for alert in alerts if alert.is_announced]
+        assert [event.phase for event in reader.history(name)] == told
+        assert (reader.attributes(name)[0] == alerts[-1].attributes[0]).all()
     assert not any(path.stat().st_mode & 0o077 for path in tmp_path.rglob("*"))
 
 
@@ -84,7 +88,8 @@ def test_what_was_written_survives_a_kill(tmp_path):
     root = Path(__file__).parents[2]
     assert subprocess.call([sys.executable, "-c", script, tmp_path], cwd=root) == -signal.SIGKILL
     StoreWriter(tmp_path).close()
-    assert [entry.state for entry in stored(tmp_path)] == ["interrupted"]
+    with open_store(tmp_path) as reader:
+        assert [summary.state for summary in reader.find(Query())] == ["interrupted"]
 
 
 @pytest.mark.parametrize("from_the_start", [False, True])
@@ -104,7 +109,7 @@ def test_a_full_disk_is_counted_and_logged_once_and_nothing_is_lost_if_it_clears
 
 
 def test_a_disk_that_stays_full_costs_bounded_memory_and_counts_the_loss(tmp_path, monkeypatch):
-    monkeypatch.setattr(store_module, "MOST_WAITING", 5)
+    monkeypatch.setattr(store_module, "MAX_WAITING_INCIDENTS", 5)
     store, alerts = StoreWriter(tmp_path), many_alerts(20)
     with full_disk():
         store.write(alerts)
@@ -133,8 +138,8 @@ def test_the_oldest_go_when_the_store_is_full_but_never_a_marked_one(tmp_path):
     for alert in alerts[1:]:
         store.write([alert])
     store.close()
-    kept = [entry.alert for entry in stored(tmp_path)]
-    assert kept == [alerts[0], *alerts[1 - len(kept) :]]
+    kept = stored(tmp_path)
+    assert kept == [alert.incident for alert in (alerts[0], *alerts[1 - len(kept) :])]
     assert store.counters()["pruned"] == 300 - len(kept) > 100
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 200_000
 
@@ -148,14 +153,14 @@ def test_incidents_age_out_on_a_silent_link_and_marks_do_not(tmp_path, monkeypat
     later = time.time() + 91 * 86_400
     monkeypatch.setattr(time, "time", lambda: later)
     store.tick()
-    assert [entry.alert for entry in stored(tmp_path)] == [alerts[1]]
+    assert stored(tmp_path) == [alerts[1].incident]
 
 
 def test_evidence_keeps_to_its_quota_by_dropping_the_oldest(tmp_path):
     store = StoreWriter(tmp_path, StoreSettings(evidence_megabytes=0.0105), kilobyte_packets)
     store.write(alerts := many_alerts(30))
     with open_store(tmp_path) as reader:
-        kept = [reader.evidence(alert.incident.id) is not None for alert in alerts]
+        kept = [bool(reader.evidence(alert.incident.id)) for alert in alerts]
     assert kept == [False] * 20 + [True] * 10
 
 
@@ -168,7 +173,7 @@ def test_an_incidents_evidence_grows_with_it_up_to_a_cap(tmp_path):
         times = [moment for moment, _, _ in from_pcap(pcap)]
         assert times == sorted(set(times))
         counts.append(len(times))
-    assert counts[0] < counts[-1] == MOST_BYTES // 1016
+    assert counts[0] < counts[-1] == MAX_PCAP_BYTES // 1016
 
 
 def test_a_running_store_hands_on_a_new_mark_once(tmp_path):
@@ -185,26 +190,22 @@ def test_a_damaged_mark_silences_nothing(tmp_path, caplog):
     store.write([alert])
     mark_false(tmp_path, alert)
     with sqlite3.connect(tmp_path / FILE_NAME) as db:
-        db.execute("UPDATE marks SET filter = substr(filter, 1, 50)")
+        db.execute("UPDATE marks SET mark = substr(mark, 1, 50)")
     assert store.marks() == []
     assert alert.incident.id in caplog.text
 
 
-def test_a_version_1_store_opens_with_its_incidents_evidence_and_marks(tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
-        db.executescript(Path(__file__).with_name("store_version_1.sql").read_text())
-    (entry,) = stored(tmp_path)
-    assert (entry.alert.incident.signature, entry.verdict) == ("Host sweep", "false")
-    with open_store(tmp_path) as reader:
-        assert list(from_pcap(reader.evidence(entry.alert.incident.id)))
-    marks = StoreWriter(tmp_path).marks()
-    assert classes(sweep(), scan(at=60), marks=marks) == ["probe"]
-    assert not classes(sweep(), marks=marks)
+def test_what_is_remembered_outlasts_a_restart(tmp_path):
+    store = StoreWriter(tmp_path)
+    store.remember("guessers", b"abc")
+    store.close()
+    store = StoreWriter(tmp_path)
+    assert (store.recall("guessers"), store.recall("other")) == (b"abc", None)
 
 
 @pytest.mark.parametrize(
     ("statement", "advice"),
-    [("PRAGMA user_version = 2", "upgrade idsd"), ("PRAGMA application_id = 0", "another program")],
+    [("PRAGMA user_version = 3", "upgrade idsd"), ("PRAGMA application_id = 0", "another program")],
 )
 def test_a_newer_or_foreign_database_is_refused(tmp_path, statement, advice):
     StoreWriter(tmp_path).close()

@@ -1,0 +1,95 @@
+"""What a mark does, in words."""
+
+from collections.abc import Sequence
+
+from idsd.attacks.summary import counted, duration, port_name
+from idsd.outputs.eve import local_time
+from idsd.triage.marks import AMOUNTS, BURST_SECONDS, Mark, Scope
+
+NAMED_ITEMS = 4
+HOME_TARGETS = ("internal", "inbound")
+
+
+def describe_mark(mark: Mark) -> list[str]:
+    scope, name = mark.scope, mark.incident_id
+    if mark.verdict == "true":
+        return [
+            f"Marked {name} true ({describe_expiry(mark)}).",
+            f"No false mark will silence {_behaviour(scope)}.",
+            f"The model's filter will not drop such alarms on {_ports(scope)} from any source.",
+        ]
+    lines = [f"Marked {name} false ({describe_expiry(mark)})."]
+    if not scope.attack.mark.recurs:
+        return [
+            *lines,
+            f"Only this incident is dismissed: the next {_noun(scope)} will alert.",
+            "To silence those of one host, add a rule under triage.suppress.",
+        ]
+    lines += [
+        f"Silent from now on: {describe_scope(scope)}.",
+        "Anything else still alerts: other hosts or ports, another kind, or a larger attack.",
+    ]
+    if "failed_logins" in scope.limits:
+        lines.append("So does any login that succeeds after the failures.")
+    if mark.original.unlisted_sources and not all("/" in each for each in scope.sources):
+        lines.append(
+            "It had too many outside sources to list, and only those listed are covered. "
+            "To silence every source, add a rule under triage.suppress."
+        )
+    return lines
+
+
+def describe_scope(scope: Scope) -> str:
+    if not scope.attack.mark.recurs:
+        return "this incident only"
+    ends = {"sources": scope.sources, "targets": scope.targets}
+    breadths = [
+        counted(scope.limits[name], name[:-1])
+        for name, networks in ends.items()
+        if name in scope.limits and (networks is None or any("/" in each for each in networks))
+    ]
+    amounts = [
+        counted(scope.limits[name], name[:-1].replace("_", " "))
+        for name in AMOUNTS
+        if name in scope.limits
+    ]
+    stretch = "an hour" if scope.limit_seconds == BURST_SECONDS else duration(scope.limit_seconds)
+    limits = [_joined(breadths), amounts and f"{_joined(amounts)} in {stretch}"]
+    return f"{_behaviour(scope)}, up to {', and '.join(str(each) for each in limits if each)}"
+
+
+def describe_expiry(mark: Mark) -> str:
+    if mark.expires is None:
+        return "no expiry"
+    when = f"{local_time(mark.expires):%Y-%m-%d %H:%M}"
+    return f"expired {when}" if mark.has_expired else f"until {when}"
+
+
+def _behaviour(scope: Scope) -> str:
+    if scope.targets is None:
+        targets = "any home host" if scope.direction in HOME_TARGETS else "any outside host"
+    else:
+        targets = _some(scope.targets)
+    subject = f" ({scope.subject})" if scope.subject else ""
+    return f"{_noun(scope)}{subject} from {_some(scope.sources)} to {targets} on {_ports(scope)}"
+
+
+def _noun(scope: Scope) -> str:
+    signature = scope.attack.signature
+    return signature if signature[:2].isupper() else signature[0].lower() + signature[1:]
+
+
+def _ports(scope: Scope) -> str:
+    if not scope.other_ports:
+        return _some([port_name(port) for port in scope.ports])
+    return f"the same {counted(len(scope.ports), 'port')} and up to {scope.other_ports:,} others"
+
+
+def _some(items: Sequence[str]) -> str:
+    if len(items) > NAMED_ITEMS:
+        items = [*items[: NAMED_ITEMS - 1], f"{len(items) - NAMED_ITEMS + 1:,} others"]
+    return _joined(items)
+
+
+def _joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

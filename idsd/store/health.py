@@ -1,0 +1,97 @@
+"""When a sensor was watching, and how well. The time between periods is blind time."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from idsd.triage.marks import Time
+
+MAX_PERIOD_SECONDS = 600.0
+STALL_SECONDS = 30.0  # a live sensor reports every second, so a longer pause is a gap
+MAX_WAITING_PERIODS = 1000
+
+
+class Totals(NamedTuple):
+    """Since the sensor started."""
+
+    frames: int = 0
+    connections: int = 0
+    dropped: int = 0  # frames
+    lost_alerts: int = 0
+
+
+class Period(Struct, kw_only=True):
+    """A stretch of time with the same warnings. A replay is one period, in its traffic's time."""
+
+    sensor: str
+    is_live: bool
+    start: Time
+    end: Time
+    frames: int = 0
+    connections: int = 0
+    dropped: int = 0
+    lost_alerts: int = 0
+    warnings: dict[str, str] = {}  # sentences, by the name of the fault
+    down: tuple[str, ...] = ()  # interfaces
+    is_blind: bool = False  # all of its inputs were down
+
+
+class HealthLog:
+    """Cuts a sensor's reports into periods, and holds those that are not yet stored."""
+
+    def __init__(self, *, is_live: bool) -> None:
+        self._is_live = is_live
+        self._totals = Totals()
+        self._current: Period | None = None
+        self.waiting: list[Period] = []
+
+    def record(
+        self,
+        sensor: str,
+        now: float,
+        totals: Totals,
+        warnings: Mapping[str, str],
+        inputs_up: Mapping[str, bool],
+    ) -> None:
+        down = tuple(sorted(name for name, is_up in inputs_up.items() if not is_up))
+        period = self._current
+        is_after_gap = period is None or (self._is_live and abs(now - period.end) > STALL_SECONDS)
+        if period and not is_after_gap:
+            period.end = max(period.end, now)
+        if period:
+            self._hold(period)
+        if (
+            period is None
+            or is_after_gap
+            or (self._is_live and _is_over(period, sensor, warnings, down))
+        ):
+            period = self._current = Period(
+                sensor=sensor,
+                is_live=self._is_live,
+                start=now,
+                end=now,
+                down=down,
+                is_blind=bool(down) and len(down) == len(inputs_up),
+            )
+            self._hold(period)
+        period.warnings |= warnings
+        for name, total, before in zip(Totals._fields, totals, self._totals, strict=True):
+            setattr(period, name, getattr(period, name) + max(total - before, 0))
+        self._totals = totals
+
+    def _hold(self, period: Period) -> None:
+        if not self.waiting or self.waiting[-1] is not period:
+            self.waiting.append(period)
+            del self.waiting[:-MAX_WAITING_PERIODS]
+
+
+def _is_over(
+    period: Period, sensor: str, warnings: Mapping[str, str], down: tuple[str, ...]
+) -> bool:
+    has_changed = (period.sensor, period.warnings.keys(), period.down) != (
+        sensor,
+        warnings.keys(),
+        down,
+    )
+    return has_changed or period.end - period.start >= MAX_PERIOD_SECONDS

@@ -1,0 +1,71 @@
+"""Keeps the store within its limits of age and size. A marked incident is never deleted."""
+
+import math
+import sqlite3
+import time
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MEGABYTE = 1_000_000
+
+UNMARKED = "id NOT IN (SELECT id FROM marks)"
+DELETE_OLDEST = f"""
+    DELETE FROM incidents WHERE number IN (
+        SELECT number FROM incidents WHERE written < ? AND {UNMARKED} ORDER BY written LIMIT ?)"""
+DELETE_OLDEST_EVIDENCE = """
+    DELETE FROM evidence WHERE rowid = (SELECT min(rowid) FROM evidence)
+    AND (SELECT evidence_bytes FROM status) > ?"""
+BYTES_IN_USE = """
+    SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+
+
+class StoreSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    max_age_days: Annotated[
+        float, Meta(description="Unmarked incidents are deleted after this long.", gt=0, le=36_500)
+    ] = 90
+    max_megabytes: Annotated[
+        float, Meta(description="The store's size, with its evidence.", ge=0.1, le=1e6)
+    ] = 500
+    evidence: Annotated[
+        Literal["off", "headers", "payload"],
+        Meta(description="What is kept of an incident's packets. Payload may hold passwords."),
+    ] = "headers"
+    evidence_megabytes: Annotated[
+        float, Meta(description="The size of all evidence together.", ge=0, le=1e6)
+    ] = 100
+
+
+def prune(db: sqlite3.Connection, settings: StoreSettings, most: int) -> int:
+    """Deletes up to `most` incidents, oldest first, and says how many."""
+    quota = settings.evidence_megabytes * MEGABYTE
+    for _ in range(most):
+        if not db.execute(DELETE_OLDEST_EVIDENCE, [quota]).rowcount:
+            break
+    db.execute("DELETE FROM health WHERE written < ?", [_cutoff(settings)])
+    pruned = db.execute(DELETE_OLDEST, (_cutoff(settings), most)).rowcount
+    while pruned < most and _is_too_large(db, settings):
+        if not db.execute(DELETE_OLDEST, (math.inf, 1)).rowcount:
+            break
+        pruned += 1
+    return pruned
+
+
+def needs_pruning(db: sqlite3.Connection, settings: StoreSettings) -> bool:
+    """Asks without taking the lock that a write needs."""
+    oldest, evidence_bytes = db.execute(
+        f"SELECT (SELECT written FROM incidents WHERE {UNMARKED} ORDER BY written LIMIT 1), "
+        "evidence_bytes FROM status"
+    ).fetchone()
+    if evidence_bytes > settings.evidence_megabytes * MEGABYTE:
+        return True
+    return isinstance(oldest, float) and (oldest < _cutoff(settings) or _is_too_large(db, settings))
+
+
+def _cutoff(settings: StoreSettings) -> float:
+    return time.time() - settings.max_age_days * 86_400
+
+
+def _is_too_large(db: sqlite3.Connection, settings: StoreSettings) -> bool:
+    return bool(db.execute(BYTES_IN_USE).fetchone()[0] > settings.max_megabytes * MEGABYTE)

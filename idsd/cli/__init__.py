@@ -11,7 +11,7 @@ from idsd import __version__
 from idsd.common.errors import IdsdError
 
 COMMANDS = (
-    *("run", "replay", "features", "alerts", "learn", "check"),
+    *("run", "replay", "features", "alerts", "report", "learn", "check"),
     *("train", "predict", "evaluate", "compare"),
 )
 # These only print, so a reader that closes the pipe early, such as `head`, is no error.

@@ -1,0 +1,51 @@
+"""`idsd report`"""
+
+import gc
+import time
+from pathlib import Path
+
+import click
+
+from idsd.attacks.summary import counted
+from idsd.cli import options, store_options
+from idsd.common.text import printable
+from idsd.store.database import FILE_NAME
+
+
+@click.command(name="report")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    required=True,
+    metavar="FILE.html",
+    help="The page to write.",
+)
+@store_options.since_option
+@store_options.until_option
+@store_options.states_option
+@options.config_option
+def command(
+    out: Path,
+    since: float | None,
+    until: float | None,
+    states: tuple[str, ...],
+    config: Path | None,
+) -> None:
+    """Write a report on a period, as one HTML page.
+
+    It has a summary, a timeline, the incidents, who attacked whom, what was silenced, and the
+    sensor's health. Without --since and --until it covers all that is stored.
+    """
+    if since is not None and since >= min(time.time(), time.time() if until is None else until):
+        raise click.UsageError("--since must lie in the past, and before --until.")
+    if out.name.startswith(FILE_NAME):
+        raise click.UsageError("--out names the store itself; give the name of a page.")
+
+    from idsd.report.content import gather
+    from idsd.report.page import render  # Jinja is slow to import
+
+    gc.disable()  # it would scan every incident again and again, and find nothing
+    with store_options.open_states(states, config) as stores:
+        report = gather(stores, since, until)
+    store_options.save_privately(out, render(report).encode())
+    click.echo(printable(f"Wrote {out}: {counted(report.by_severity.total(), 'incident')}."))

@@ -1,0 +1,1 @@
+"""`idsd report`: a period of the stores as one HTML page."""

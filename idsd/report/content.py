@@ -1,0 +1,97 @@
+"""Gathers what the report shows. Every list is capped, and says how much it leaves out."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from idsd.report.coverage import Coverage, measure
+from idsd.report.ranking import End, Tally, attacker_of, by_urgency, tally, target_of
+from idsd.report.timeline import Timeline, lay_out
+from idsd.store.health import Period
+from idsd.store.reader import Query
+from idsd.store.rows import Summary
+from idsd.store.stores import Stores
+from idsd.triage.alerts import Incident
+from idsd.triage.marks import Mark
+
+MAX_DETAILED = 10
+MAX_LISTED = 60  # besides those
+MAX_PAIRS = 14
+MAX_HOSTS = 10
+MIN_SECONDS = 60.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    """Incidents that were silenced or marked false count only in `silenced` and `dismissed`."""
+
+    start: float
+    end: float
+    made: float
+    by_severity: Counter[int]
+    still_open: int
+    kinds: list[Tally[tuple[str, str]]]  # by signature and class
+    timeline: Timeline
+    detailed: list[tuple[Summary, Incident]]
+    listed: list[tuple[Summary, Incident]]
+    unlisted: Counter[int]  # by severity
+    pairs: list[Tally[tuple[End, End]]]
+    attackers: list[Tally[End]]
+    home_attackers: list[Tally[End]]  # all of them
+    targets: list[Tally[End]]
+    silenced: list[Tally[str]]  # by cause
+    dismissed: list[Summary]
+    marks: dict[str, Mark]
+    sensors: list[Coverage]
+
+
+def gather(stores: Stores, since: float | None, until: float | None) -> Report:
+    found = stores.find(Query(since=since, until=until, suppressed=None))
+    alerted = [each for each in found if not each.suppressed_by]
+    counted = [each for each in alerted if each.verdict != "false"]
+    periods = {reader: reader.periods() for reader in stores.readers}
+    start, end = _span(found, [each for own in periods.values() for each in own], since, until)
+    ranked = by_urgency(counted)
+    shown = list(stores.with_details(ranked[: MAX_DETAILED + MAX_LISTED]))
+    by_severity = Counter[int](each.severity for each in counted)
+    from_home = [each for each in counted if each.direction in ("internal", "outbound")]
+    return Report(
+        start=start,
+        end=end,
+        made=time.time(),
+        by_severity=by_severity,
+        still_open=sum(each.state == "open" for each in counted),
+        kinds=tally(counted, lambda each: (each.signature, each.kdd_class)),
+        timeline=lay_out(counted, start, end),
+        detailed=shown[:MAX_DETAILED],
+        listed=shown[MAX_DETAILED:],
+        unlisted=by_severity - Counter[int](summary.severity for summary, _ in shown),
+        pairs=tally(counted, lambda each: (attacker_of(each), target_of(each)), MAX_PAIRS),
+        attackers=tally(counted, attacker_of, MAX_HOSTS),
+        home_attackers=tally((each for each in from_home if each.sources == 1), attacker_of),
+        targets=tally(counted, target_of, MAX_HOSTS),
+        silenced=tally((each for each in found if each.suppressed_by), _cause),
+        dismissed=[each for each in alerted if each.verdict == "false"],
+        marks=stores.marks(),
+        sensors=[measure(str(reader.folder), own, start, end) for reader, own in periods.items()],
+    )
+
+
+def _cause(summary: Summary) -> str:
+    return str(summary.suppressed_by)
+
+
+def _span(
+    found: Sequence[Summary], periods: Sequence[Period], since: float | None, until: float | None
+) -> tuple[float, float]:
+    """An end that is not given is that of what is stored. A live sensor's time runs until now."""
+    now = time.time()
+    starts = [each.start for each in found[:1]] + [each.start for each in periods]
+    ends = [each.last for each in found] + [each.end for each in periods]
+    latest = max(ends, default=now)
+    if any(each.is_live for each in periods) or (since is not None and since > latest):
+        latest = max(latest, now)
+    end = latest if until is None else min(until, max(latest, now))
+    start = min(starts, default=end) if since is None else since
+    return (start, end) if end > start else (end - MIN_SECONDS, end)

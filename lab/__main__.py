@@ -27,17 +27,26 @@ def main() -> None:
 )
 @click.option("--seed", default=1, show_default=True, help="Draws every scenario's parameters.")
 @click.option("--split", default="train", type=click.Choice(["train", "holdout", "demo"]))
+@click.option("--group", type=click.Choice(["basic", "quiet"]), help="Record one group only.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Names to record, as in 'ssh-*'.")
 @click.option("--jobs", default=24, type=click.IntRange(1), help="Scenarios that run at once.")
 @click.option("--resume/--replace", default=True, help="Keep (the default) or replace recordings.")
 def record(
-    out: Path | None, seed: int, split: str, only: tuple[str, ...], jobs: int, resume: bool
+    out: Path | None,
+    seed: int,
+    split: str,
+    group: str | None,
+    only: tuple[str, ...],
+    jobs: int,
+    resume: bool,
 ) -> None:
     """Write NAME.pcap.gz and NAME.json for each scenario, and traffic.tsv."""
     takes = [
         take
         for take in TAKES
-        if take.split == split and any(fnmatch(take.name, glob) for glob in only or ["*"])
+        if take.split == split
+        and group in (None, take.group)
+        and any(fnmatch(take.name, glob) for glob in only or ["*"])
     ]
     if not takes:
         raise click.ClickException(f"no {split} scenario matches; names are like 'port-scan-00'")

@@ -22,6 +22,7 @@ MIN_PACKETS = 8
 FILE_HEADER = 24
 RECORD_HEADER = 16
 SIDE_OFFSET = RECORD_HEADER + 10
+SOURCE_MAC = slice(RECORD_HEADER + 6, RECORD_HEADER + 12)
 ETHERTYPE = slice(RECORD_HEADER + 12, RECORD_HEADER + 14)
 IP_OFFSET = RECORD_HEADER + 14
 # By EtherType: where the source address starts in the IP header, and its length.
@@ -71,7 +72,9 @@ class Capture:
         return Capture(self.header, self.records[int(len(self.records) * share) :])
 
     def count(self, attack: Attack) -> int:
-        """The packets from the attack's attackers to its victims."""
+        """The packets from the attack's attackers to its victims, or the frames of its MAC."""
+        if attack.mac:
+            return sum(record[SOURCE_MAC].hex(":") == attack.mac for record in self.records)
         attackers, victims = (
             [ip_network(network) for network in networks]
             for networks in (attack.attackers, attack.victims)

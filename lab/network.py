@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
+from ipaddress import ip_network
 from pathlib import Path
 
 from lab import delay
@@ -101,6 +102,11 @@ class Host:
                     raise LabError(f"{command} did not start: {log.read()[-600:]}")
                 time.sleep(0.1)
 
+    def start(self, command: str) -> "subprocess.Popen[bytes]":
+        """Starts a program that has no port to wait for. What it says goes to the take's log."""
+        with self.entered():
+            return subprocess.Popen(shlex.split(command), stdin=subprocess.DEVNULL, stdout=2)
+
     def tune(self, setting: str, value: object) -> None:
         with self.entered():
             Path("/proc/sys/net", setting).write_text(str(value))
@@ -155,6 +161,26 @@ class Network:
             _route(other, host)
         self.hosts.append(host)
         return host
+
+    def add_neighbour(self, side: Side, address: str, prefix_length: int) -> Host:
+        """A host with no routes but its subnet's, which finds others by ARP or its IPv6 form."""
+        host = Host(len(self.hosts) + 1, side, [address], [str(ip_network(address))])
+        self._plug_in(host, round_trip=0, tso=False)
+        host.tune("ipv6/conf/eth0/accept_dad", 0)
+        host.tune("ipv6/conf/eth0/disable_ipv6", int(not host.v6))
+        setup = [
+            f"link set eth0 address {host.mac} up",
+            "link set lo up",
+            f"address add {address}/{prefix_length} dev eth0",
+        ]
+        host.run("ip -batch -", "\n".join(setup))
+        self.hosts.append(host)
+        return host
+
+    @staticmethod
+    def connect(host: Host, is_connected: bool) -> None:
+        """Pulls the host's cable at the bridge's end, or puts it back. The host does not notice."""
+        run(f"ip link set port{host.number} {f'master {BRIDGE}' if is_connected else 'nomaster'}")
 
     @staticmethod
     def _plug_in(host: Host, round_trip: float, tso: bool) -> None:

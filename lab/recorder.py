@@ -9,6 +9,7 @@ import threading
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from lab import sandbox
 from lab.capture import Capture, recording
@@ -61,7 +62,13 @@ def _record(take: Take, seed: int, folder: Path) -> None:
     capture = Capture.parse(raw.read_bytes())
     capture.check(scene.attacks, scene.evidence)
     attacks = [
-        {"class": attack.kdd_class, "attackers": attack.attackers, "victims": attack.victims}
+        {
+            "class": attack.kdd_class,
+            "kind": attack.kind,
+            "attackers": attack.attackers,
+            "victims": attack.victims,
+            "mac": attack.mac,
+        }
         for attack in scene.attacks
     ]
     copies = views(capture, scene.attacks, Dice(key + "/"))
@@ -69,6 +76,9 @@ def _record(take: Take, seed: int, folder: Path) -> None:
         copies = iter(())
     elif take.split == "train" and not attacks:
         copies = every_view(capture, take.needs_answers)
+    elif take.group == "quiet":  # Its attacks show in answers; its look-alikes give one copy each.
+        poor = [] if attacks else list(every_view(capture, take.needs_answers))
+        copies = iter(Dice(key + "/").sample(poor, min(len(poor), 1)))
     for suffix, view in [*copies, ("", capture)]:  # The take's own label marks it as complete.
         name = take.name + suffix
         view.save(folder / f"{name}.pcap.gz")
@@ -104,10 +114,15 @@ def write_table(folder: Path) -> None:
         rows.writerow(COLUMNS)
         for path in sorted(folder.glob("*.json")):
             label = json.loads(path.read_text())
-            expected = ["normal", "-", "-"]
-            for attack in label["attacks"][:1]:
-                expected = [attack["class"], _sole(attack["attackers"]), _sole(attack["victims"])]
+            expected = _expected(label["attacks"][0]) if label["attacks"] else ("normal", "-", "-")
             rows.writerow([f"{path.stem}.pcap.gz", *expected, label["family"]])
+
+
+def _expected(attack: dict[str, Any]) -> tuple[str, str, str]:
+    attacker = "|".join(filter(None, [_sole(attack["attackers"]), attack.get("mac")]))
+    if kind := attack.get("kind"):  # The far end of a tunnel or a forgery is no single host.
+        return kind, attacker, "-"
+    return attack["class"], attacker, _sole(attack["victims"])
 
 
 def _sole(networks: list[str]) -> str:

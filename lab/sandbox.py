@@ -105,6 +105,12 @@ def _make_private_files() -> None:
     replace_etc("profile", "")
 
 
+def cover(*folders: str) -> None:
+    """Hides the machine's folders behind empty ones, for programs that write to fixed places."""
+    for folder in folders:
+        run(f"mount -t tmpfs lab {folder}")
+
+
 def replace_etc(name: str, text: str) -> None:
     path = Path("/etc", name)
     path.unlink(missing_ok=True)  # A link could lead out of the overlay.

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 from lab.network import Host, Network, Side
 
 T = TypeVar("T")
-AttackClass = Literal["probe", "dos", "r2l", "u2r"]
+AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
 
 IPV4_RANGES = ("10.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "198.18.0.0/15")
 IPV6_RANGE = "2001:db8::/32"
@@ -40,6 +40,8 @@ class Attack:
     kdd_class: AttackClass
     attackers: list[str]
     victims: list[str]
+    kind: str | None = None  # where the class alone does not name the attack
+    mac: str | None = None  # the attacker's, where the attack stays on one link
 
 
 class Scene:
@@ -79,14 +81,14 @@ class Scene:
     def _host(self, side: Side, count: int, scattered: bool) -> Host:
         dice = self.dice
         if count == 1 or (scattered and count <= 300):
-            addresses = [str(self._claim(8)[dice.randrange(1, 255)]) for _ in range(count)]
+            addresses = [str(self.claim(8)[dice.randrange(1, 255)]) for _ in range(count)]
             networks = [str(ip_network(address)) for address in addresses]
         elif scattered:
-            blocks = [self._claim(12) for _ in range(max(40, count // 500))]
+            blocks = [self.claim(12) for _ in range(max(40, count // 500))]
             drawn = (str(dice.choice(blocks)[dice.randrange(1, 4095)]) for _ in range(count))
             addresses, networks = list(dict.fromkeys(drawn)), [str(block) for block in blocks]
         else:
-            block = self._claim(max(8, (count + 2).bit_length()))
+            block = self.claim(max(8, (count + 2).bit_length()))
             first = dice.choice([1, dice.randint(1, block.num_addresses - count - 1)])
             addresses, networks = [str(block[first + n]) for n in range(count)], [str(block)]
         round_trip = self.round_trip * dice.uniform(0.7, 1.3) if side is self.far_side else 0
@@ -96,7 +98,7 @@ class Scene:
         host.tune("ipv4/ip_local_port_range", dice.choice(["32768 60999", "49152 65535"]))
         return host
 
-    def _claim(self, host_bits: int) -> IPv4Network | IPv6Network:
+    def claim(self, host_bits: int) -> IPv4Network | IPv6Network:
         """A block of reserved addresses that no other host has."""
         while True:
             pool = ip_network(IPV6_RANGE if self.v6 else self.dice.choice(IPV4_RANGES))

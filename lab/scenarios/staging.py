@@ -14,10 +14,15 @@ LEAD_SECONDS = 5
 
 
 def stage(
-    scene: Scene, kdd_class: AttackClass, attacker: Host, victim: Host, seconds: float
+    scene: Scene,
+    kdd_class: AttackClass,
+    attacker: Host,
+    victim: Host,
+    seconds: float,
+    kind: str | None = None,
 ) -> None:
     """Call just before an attack of about `seconds`. The attacker must send nothing else."""
-    scene.attacks.append(Attack(kdd_class, attacker.networks, victim.networks))
+    scene.attacks.append(Attack(kdd_class, attacker.networks, victim.networks, kind))
     if scene.busy:
         shared = not victim.filtered and len(victim.addresses) == 1
         background(scene, victim if shared else scene.server(), seconds + 3 * LEAD_SECONDS)

@@ -12,6 +12,13 @@ from lab.servers.simple import accept
 SITE = ROOT / "site"
 FILES = 60
 LARGE_FILE = "large.bin"
+XML_RESPONSE = '<?xml version="1.0" encoding="UTF-8"?>\n<methodResponse>{}</methodResponse>\n'
+XML_BLOGS = "<params><param><value><array><data></data></array></value></param></params>"
+XML_FAULT = (
+    "<fault><value><struct><member><name>faultCode</name><value><int>403</int></value></member>"
+    "<member><name>faultString</name><value><string>Incorrect username or password.</string>"
+    "</value></member></struct></value></fault>"
+)
 
 NGINX = """
 daemon off; master_process off; pid {base}.pid; error_log stderr crit;
@@ -26,7 +33,7 @@ http {{
     ssl_protocols TLSv1.2 {tls13}; ssl_certificate {root}/tls.crt;
     ssl_certificate_key {root}/tls.key;
     location /private/ {{ auth_basic lab; auth_basic_user_file {root}/htpasswd; }}
-    location /app/ {{ proxy_pass http://127.0.0.1:{app}; proxy_read_timeout 300; }}
+    location ~ ^/(app/|xmlrpc) {{ proxy_pass http://127.0.0.1:{app}; proxy_read_timeout 300; }}
   }}
 }}
 """
@@ -45,7 +52,9 @@ ssl.privkey = "{root}/tls.key"
 auth.backend = "plain"
 auth.backend.plain.userfile = "{root}/passwords"
 auth.require = ("/private/" => ("method" => "basic", "realm" => "lab", "require" => "valid-user"))
-proxy.server = ("/app/" => (("host" => "127.0.0.1", "port" => {app})))
+$HTTP["url"] =~ "^/(app/|xmlrpc)" {{
+  proxy.server = ("" => (("host" => "127.0.0.1", "port" => {app})))
+}}
 """
 
 
@@ -53,7 +62,7 @@ def web(scene: Scene, host: Host, port: int, tls: bool = False, connections: int
     """nginx for training, lighttpd for the holdout."""
     publish_files(scene)
     if tls or not scene.holdout:
-        _make_certificate()
+        make_certificate()
     app = 30000 + len(host.ports)
     refusal = scene.dice.choice(["200 OK", "200 OK", "401 Unauthorized", "403 Forbidden"])
     accept(host, app, partial(_application, refusal, scene.dice.size(100, 4000)), "127.0.0.1")
@@ -94,7 +103,7 @@ def publish_files(scene: Scene) -> None:
     write("passwords", "".join(f"{user}:{PASSWORD}\n" for user in USERS))
 
 
-def _make_certificate() -> None:
+def make_certificate() -> None:
     if not (ROOT / "tls.crt").exists():
         run(
             "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
@@ -103,7 +112,7 @@ def _make_certificate() -> None:
 
 
 def _application(refusal: str, page_size: int, connection: socket.socket) -> None:
-    """/app/login checks a form, /app/wait/SECONDS answers late, and all else echoes a size."""
+    """/app/login and /xmlrpc.php check a password, /app/wait/N waits, all else echoes a size."""
     with connection.makefile("rb") as request:
         path = request.readline().decode().split(" ")[1]
         length = 0
@@ -114,6 +123,9 @@ def _application(refusal: str, page_size: int, connection: socket.socket) -> Non
     status, headers, page = "200 OK", "", f'{{"received": {len(body)}}}'
     if path.startswith("/app/wait/"):
         time.sleep(float(path.removeprefix("/app/wait/")))
+    elif path == "/xmlrpc.php":
+        page = XML_RESPONSE.format(XML_BLOGS if PASSWORD.encode() in body else XML_FAULT)
+        headers = "Content-Type: text/xml\r\n"
     elif path == "/app/login" and PASSWORD.encode() in body:
         status, headers, page = "302 Found", "Location: /\r\nSet-Cookie: session=1\r\n", ""
     elif path == "/app/login":

@@ -54,6 +54,8 @@ def test_a_recording_holds_what_its_label_says(tmp_path):
     assert accepted.time - syns[80].time >= 0.07
     assert attack == {
         "class": "probe",
+        "kind": None,
+        "mac": None,
         "attackers": [f"{attacker}/32"],
         "victims": [f"{victim}/32"],
     }

@@ -68,3 +68,9 @@ def test_harmless_traffic_is_taught_without_its_answers_unless_it_needs_them():
     copies = {suffix: copy.records for suffix, copy in every_view(polling, needs_answers=False)}
     assert copies == {"-oneway": [ping] * 5, "-answers": [pong] * 5, "-midstream": [ping, pong] * 3}
     assert "-oneway" not in dict(every_view(polling, needs_answers=True))
+
+
+def test_an_attack_on_a_link_counts_by_its_mac():
+    records = [record("10.1.0.7", "10.1.0.1", side) for side in (Side.CLIENT, *Side)]
+    forgery = Attack("r2l", ["10.1.0.9/32"], ["10.1.0.0/24"], "spoofing", "02:00:00:00:01:01")
+    assert Capture(HEADER, records).count(forgery) == 2

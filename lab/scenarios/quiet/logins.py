@@ -43,7 +43,7 @@ class Service:
     refusal: str  # what a client prints for a wrong password, and for no right one
     holdout_client: str
     tools: tuple[str, ...]  # the holdout's guessers; "" is its client in a loop
-    evidence: bytes = b""  # what each refusal leaves in the recording
+    evidence: bytes = b""  # what each try leaves in the recording
     most_logins: int = 40
     moves: bool = False  # sites often give it another port
     desktop: str = ""  # what a client that needs a display prints when its window opens
@@ -57,6 +57,7 @@ SERVICES = {
         "ERRCONNECT",
         f"{FREERDP} /bpp:16 /client-hostname:front-desk",
         (HYDRA + "rdp", ""),
+        evidence=b"Cookie: mstshash",
         most_logins=14,
         moves=True,
         desktop="framebuffer format",
@@ -78,6 +79,7 @@ SERVICES = {
         "uthentication fail",
         VIEWER + " -AutoSelect=0 -PreferredEncoding=hextile",
         (HYDRA.replace("-l {user} ", "") + "vnc", MEDUSA + "vnc"),
+        evidence=b"Authentication failure",
         most_logins=20,
         moves=True,
         desktop="pixel format",

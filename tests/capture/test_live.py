@@ -84,6 +84,29 @@ def test_a_filter_also_matches_tagged_frames(link, interface, backend):
         assert texts(drain(source)) == ["plain", "tagged"]
 
 
+@pytest.mark.parametrize("interface", ["sensor0", "any"])
+@pytest.mark.parametrize("expression", ["udp port 53", "not udp port 9"])
+def test_a_filter_sees_through_two_tags(link, interface, expression):
+    tags = bytes.fromhex("88a80064 8100000a")
+    with opened(link.sensor, [interface], filter=expression) as source:
+        send(link.peer, frame("other", tags=tags), frame("wanted", 53, tags=tags))
+        assert texts(drain(source)) == ["wanted"]
+
+
+@pytest.mark.parametrize("interface", ["sensor0", "any"])
+@pytest.mark.parametrize(
+    ("expression", "wanted"),
+    [("inbound", ["in"]), ("outbound", ["out"]), ("ifindex {}", ["in", "out"]), ("ifindex 99", [])],
+)
+def test_a_filter_on_what_the_kernel_knows(link, interface, expression, wanted):
+    with link.sensor.entered():
+        expression = expression.format(socket.if_nametoindex("sensor0"))
+    with opened(link.sensor, [interface], filter=expression) as source:
+        send(link.peer, frame("in"))
+        send(link.sensor, frame("out"))
+        assert sorted(texts(drain(source))) == wanted
+
+
 @pytest.mark.parametrize("interface", ["lo", "any"])
 def test_loopback_is_seen_once(link, interface):
     with (

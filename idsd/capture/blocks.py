@@ -14,10 +14,14 @@ class LinkType(IntEnum):
     NULL = 0
     ETHERNET = 1
     RAW = 101
+    IEEE802_11 = 105
     LOOP = 108
     LINUX_SLL = 113
+    RADIOTAP = 127
+    PPI = 192
     IPV4 = 228
     IPV6 = 229
+    NFLOG = 239
     LINUX_SLL2 = 276
 
 

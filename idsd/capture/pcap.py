@@ -148,5 +148,5 @@ def _damaged(stream: Stream, why: str) -> CutOffError:
 def _unknown_link_types(stream: Stream, link_types: Iterable[int]) -> str:
     return (
         f"{stream.name} has link type {', '.join(map(str, sorted(link_types)))}, which idsd cannot"
-        " decode; capture as Ethernet, Linux cooked, raw IP or loopback"
+        " decode; capture as Ethernet, Linux cooked, raw IP, loopback, NFLOG or 802.11"
     )

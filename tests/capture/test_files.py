@@ -48,7 +48,7 @@ def test_a_capture_without_frames_is_no_error(read, content):
         (b"0,tcp,http,SF,181,5450", "is not a pcap"),
         (b"#!/bin/sh\necho\n", "#fields"),
         (b"\x28\xb5\x2f\xfd....", "zstdcat"),
-        (pcap([b"x"], link_type=127), "link type 127"),
+        (pcap([b"x"], link_type=147), "link type 147"),
     ],
 )
 def test_an_unusable_file_is_refused_before_any_is_read(read, content, words):

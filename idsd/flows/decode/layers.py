@@ -2,10 +2,24 @@
 
 import cython
 from cython.cimports.idsd.common.views import Bytes, be16
-from cython.cimports.idsd.flows.decode.link import read_ethernet, read_mpls, read_ppp
+from cython.cimports.idsd.flows.decode.link import (
+    follow_ethertype,
+    read_ethernet,
+    read_mpls,
+    read_ppp,
+)
 from cython.cimports.idsd.flows.decode.network import read_ip
+from cython.cimports.idsd.flows.decode.steps import ETHERTYPE, WIFI
 from cython.cimports.idsd.flows.decode.transport import read_transport
-from cython.cimports.idsd.flows.decode.tunnels import enter_tunnel
+from cython.cimports.idsd.flows.decode.tunnels import (
+    GENEVE_PORT,
+    GTP_USER_PORT,
+    LINUX_VXLAN_PORT,
+    TZSP_PORT,
+    VXLAN_PORT,
+    enter_tunnel,
+)
+from cython.cimports.idsd.flows.decode.wireless import read_wifi
 from cython.cimports.idsd.flows.packet import (
     DECODED,
     ETHERNET,
@@ -16,6 +30,7 @@ from cython.cimports.idsd.flows.packet import (
     IPV6_IN_IP,
     MALFORMED,
     MPLS,
+    NOT_IP,
     PPPOE,
     TRANSPORT,
     UDP,
@@ -35,6 +50,8 @@ def decode(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
         outer = packet[0]
         packet.tunnels += 1
         step = read_layers(data, packet, enter_tunnel(data, packet))
+        if step == NOT_IP and outer.dst_port == TZSP_PORT:
+            return step  # a mirrored ARP or beacon frame is no traffic of the mirroring router
         if step not in (DECODED, FRAGMENT):
             # No IP inside. It may be a probe or a flood of the tunnel's port, so judge the outside.
             packet[0] = outer
@@ -55,6 +72,10 @@ def read_layers(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
         elif step == PPPOE:
             packet.at += 6
             step = read_ppp(data, packet)
+        elif step == WIFI:
+            step = read_wifi(data, packet)
+        elif step == ETHERTYPE:
+            step = follow_ethertype(data, packet, be16(data, packet.at - 2))
         else:
             return step
     return MALFORMED
@@ -62,7 +83,13 @@ def read_layers(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
 
 def may_be_tunnel(packet: PacketRef) -> cython.bint:
     if packet.protocol == UDP:
-        return packet.dst_port in (4789, 8472, 6081)  # VXLAN, Linux's VXLAN, Geneve
+        return packet.dst_port in (
+            VXLAN_PORT,
+            LINUX_VXLAN_PORT,
+            GENEVE_PORT,
+            GTP_USER_PORT,
+            TZSP_PORT,
+        )
     return packet.protocol in (GRE, IP_IN_IP, IPV6_IN_IP)
 
 

@@ -2,6 +2,22 @@
 
 import cython
 from cython.cimports.idsd.common.views import Bytes, be16
+from cython.cimports.idsd.flows.decode.link import (
+    LINK_ETHERNET,
+    LINK_IEEE802_11,
+    LINK_IPV4,
+    LINK_IPV6,
+    LINK_LINUX_SLL,
+    LINK_LINUX_SLL2,
+    LINK_LOOP,
+    LINK_NFLOG,
+    LINK_NULL,
+    LINK_PPI,
+    LINK_RADIOTAP,
+    LINK_RAW,
+)
+from cython.cimports.idsd.flows.decode.steps import WIFI
+from cython.cimports.idsd.flows.decode.wireless import le16, read_radiotap
 from cython.cimports.idsd.flows.packet import (
     ETHERNET,
     IP,
@@ -15,25 +31,61 @@ from cython.cimports.idsd.flows.packet import (
 )
 
 MAX_TAGS = cython.declare(cython.int, 8)  # VLAN tags or MPLS labels in one stack
+MAX_NFLOG_ATTRIBUTES = cython.declare(cython.int, 32)
+NFULA_PAYLOAD = cython.declare(cython.int, 9)
 
 
 def enter_link(data: Bytes, packet: PacketRef, link_type: cython.int) -> cython.int:
     """Steps over the header of a capture.blocks.LinkType."""
     start: cython.Py_ssize_t = packet.at
-    if link_type == 1:
+    if link_type == LINK_ETHERNET:
         return ETHERNET
-    if link_type in (101, 228, 229):
+    if link_type in (LINK_RAW, LINK_IPV4, LINK_IPV6):
         return IP
-    if link_type in (0, 108):
+    if link_type in (LINK_NULL, LINK_LOOP):
         # The family's number differs between systems, so the IP version decides.
         packet.at += 4
         return IP
-    if link_type not in (113, 276):
-        return UNKNOWN_LINK
-    packet.at += 16 if link_type == 113 else 20
-    if packet.at > packet.end:
+    if link_type in (LINK_LINUX_SLL, LINK_LINUX_SLL2):
+        packet.at += 16 if link_type == LINK_LINUX_SLL else 20
+        if packet.at > packet.end:
+            return TRUNCATED
+        ethertype = be16(data, start + 14 if link_type == LINK_LINUX_SLL else start)
+        return follow_ethertype(data, packet, ethertype)
+    if link_type == LINK_IEEE802_11:
+        return WIFI
+    if link_type == LINK_RADIOTAP:
+        return read_radiotap(data, packet)
+    if link_type == LINK_PPI:
+        return read_ppi(data, packet)
+    return read_nflog(data, packet) if link_type == LINK_NFLOG else UNKNOWN_LINK
+
+
+def read_ppi(data: Bytes, packet: PacketRef) -> cython.int:
+    """A Per-Packet Information header names the link type that follows it."""
+    if packet.at + 8 > packet.end:
         return TRUNCATED
-    return follow_ethertype(data, packet, be16(data, start + 14 if link_type == 113 else start))
+    link_type = le16(data, packet.at + 4)
+    packet.at += le16(data, packet.at + 2)
+    return MALFORMED if link_type == LINK_PPI else enter_link(data, packet, link_type)
+
+
+def read_nflog(data: Bytes, packet: PacketRef) -> cython.int:
+    """Netfilter's attributes, in the byte order of the host that logged them."""
+    packet.at += 4
+    if packet.at + 4 > packet.end:
+        return TRUNCATED
+    big_endian: cython.bint = data[packet.at + 2] == 0  # the first attribute's type is under 256
+    for _ in range(MAX_NFLOG_ATTRIBUTES):
+        if packet.at + 4 > packet.end:
+            return TRUNCATED
+        length = be16(data, packet.at) if big_endian else le16(data, packet.at)
+        attribute = be16(data, packet.at + 2) if big_endian else le16(data, packet.at + 2)
+        if attribute == NFULA_PAYLOAD:
+            packet.at += 4
+            return IP
+        packet.at += (length + 3) & ~3
+    return MALFORMED
 
 
 def layer_of(ethertype: cython.int) -> cython.int:

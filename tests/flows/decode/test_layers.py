@@ -32,7 +32,42 @@ def pppoe(frame):
     return frame[:12] + b"\x88\x64\x11" + bytes(5) + protocol + frame[14:]
 
 
+def tzsp(frame, link=1, tags=b""):
+    return udp(OUTER[0], 50000, OUTER[1], 37008, bytes([1, 0, 0, link]) + tags + b"\x01" + frame)
+
+
+def gtp(frame, flags=0x30, options=b""):
+    header = struct.pack("!BBHI", flags, 0xFF, len(options + frame[14:]), 7)
+    return udp(OUTER[0], 2152, OUTER[1], 2152, header + options + frame[14:])
+
+
+def nflog(frame, order):
+    prefix = struct.pack(order + "HH", 9, 10) + b"drop\0" + bytes(3)
+    return b"\x02\0\0\x05" + prefix + struct.pack(order + "HH", len(frame) - 10, 9) + frame[14:]
+
+
+def wifi(frame, control=b"\x08\x01", extra=b""):
+    return control + bytes(22) + extra + b"\xaa\xaa\x03\0\0\0" + frame[12:]
+
+
+def radiotap(frame, flags=0x10):
+    """Two presence words, a timestamp and the flags, and a checksum after the frame."""
+    return struct.pack("<HHII4xQB", 0, 25, 0x8000_0003, 0, 2**64 - 1, flags) + frame + bytes(4)
+
+
 WRAPPINGS = {
+    "tzsp": (1, tzsp),
+    "tzsp with tags, 802.11": (1, lambda f: tzsp(wifi(f), 18, b"\0\x0a\x01\x01\x29\x02\x01\0")),
+    "gtp": (1, gtp),
+    "gtp with a sequence number": (1, lambda f: gtp(f, 0x32, b"\0\x01\0\x85")),
+    "gtp of 5G": (1, lambda f: gtp(f, 0x34, b"\0\0\0\x85\x01\x10\x09\0")),
+    "nflog": (LinkType.NFLOG, lambda f: nflog(f, "<")),
+    "nflog, big-endian": (LinkType.NFLOG, lambda f: nflog(f, ">")),
+    "802.11": (LinkType.IEEE802_11, wifi),
+    "802.11, every field": (LinkType.IEEE802_11, lambda f: wifi(f, b"\x88\x83", bytes(12))),
+    "802.11 aggregate": (LinkType.IEEE802_11, lambda f: wifi(f, b"\x88\x01", b"\x80" + bytes(15))),
+    "radiotap, padded": (LinkType.RADIOTAP, lambda f: radiotap(wifi(f, b"\x88\x02", bytes(4)))),
+    "ppi": (LinkType.PPI, lambda f: struct.pack("<HHI4x", 0, 12, 105) + wifi(f)),
     "vlan": (1, lambda f: tagged(f, 0x8100)),
     "qinq": (1, lambda f: tagged(f, 0x88A8, 0x8100)),
     "mpls": (1, lambda f: f[:12] + b"\x88\x47\0\0\x10\x40\0\0\x21\x40" + f[14:]),
@@ -64,6 +99,28 @@ def test_every_wrapping_gives_the_same_record(wrapping, hosts):
     assert [pick(row, "src_ip", "dest_ip", "flag") for row in wrapped] == [(*hosts, "SF")]
     macs = ("src_mac", "dst_mac")
     assert without(wrapped, *macs) == without(connections(packets), *macs)
+
+
+@pytest.mark.parametrize(
+    ("link_type", "frame", "reason"),
+    [
+        (LinkType.IEEE802_11, wifi(udp(CLIENT, 1, SERVER, 2), b"\x08\x41"), "not_ip"),
+        (LinkType.IEEE802_11, wifi(udp(CLIENT, 1, SERVER, 2), b"\x80\x00"), "not_ip"),
+        (LinkType.RADIOTAP, radiotap(wifi(udp(CLIENT, 1, SERVER, 2)), 0x50), "malformed"),
+        (LinkType.ETHERNET, tzsp(bytes(12) + b"\x88\xcc" + bytes(46)), "not_ip"),
+    ],
+    ids=["encrypted", "beacon", "bad checksum", "mirrored LLDP"],
+)
+def test_frames_without_readable_ip_give_no_connection(link_type, frame, reason):
+    extractor = Extractor(SMALL)
+    assert connections([(START, frame)], extractor, link_type=link_type) == []
+    assert extractor.skipped()[reason] == 1
+
+
+@pytest.mark.parametrize("port", [2152, 37008])
+def test_other_datagrams_to_a_tunnel_port_are_judged_as_they_are(port):
+    rows = connections([(START, udp(CLIENT, 5000, SERVER, port, bytes(64)))])
+    assert [pick(row, "src_ip", "dest_port") for row in rows] == [(CLIENT, port)]
 
 
 def test_a_tunnel_past_the_depth_limit_is_judged_from_outside():
@@ -104,7 +161,7 @@ def test_skipped_frames_are_counted_by_reason():
     frames = [good[:12] + b"\x08\x06" + bytes(28), good[:20], good[:14] + b"\x41" + good[15:]]
     extractor = Extractor()
     assert connections([(START, frame) for frame in frames], extractor) == []
-    assert connections([(START, good)], extractor, link_type=105) == []
+    assert connections([(START, good)], extractor, link_type=147) == []
     assert extractor.skipped() == {
         "not_ip": 1,
         "truncated": 1,

@@ -1,11 +1,16 @@
-"""Buffers that are used again once nothing refers to them."""
+"""Buffers that are used again once nothing refers to them, and the joining of blocks in one."""
 
 import weakref
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+
+from idsd.capture.blocks import FrameBlock
 
 BUFFER_BYTES = 1 << 20
+UNPOOLED_BYTES = 128 << 10  # buffers up to this size are made afresh
 
 _spare: deque[bytearray] = deque(maxlen=32)
 
@@ -15,7 +20,7 @@ def borrow(size: int) -> memoryview:
 
     Fresh memory costs a page fault every 4 kB, which is more than reading into it does.
     """
-    if not BUFFER_BYTES // 16 <= size <= BUFFER_BYTES:
+    if not UNPOOLED_BYTES < size <= BUFFER_BYTES:
         return memoryview(bytearray(size))
     try:
         memory = _spare.pop()
@@ -24,3 +29,24 @@ def borrow(size: int) -> memoryview:
     lease = np.frombuffer(memory, np.uint8)
     weakref.finalize(lease, _spare.append, memory)
     return lease.data
+
+
+def join_rows(parts: Sequence[NDArray[np.void]]) -> NDArray[np.void]:
+    """Concatenates contiguous arrays as bytes, which NumPy copies far faster than records."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def join_frames(parts: Sequence[FrameBlock]) -> FrameBlock:
+    """Copies the frames of several blocks into one, block after block."""
+    frames = join_rows([part.frames for part in parts])
+    firsts = np.cumsum([0, *(len(part.frames) for part in parts[:-1])])
+    starts = np.minimum.reduceat(frames["offset"], firsts).tolist()
+    ends = np.maximum.reduceat(frames["offset"] + frames["captured"], firsts).tolist()
+    data = borrow(sum(ends) - sum(starts))
+    at, shifts = 0, []
+    for part, start, end in zip(parts, starts, ends, strict=True):
+        data[at : at + end - start] = memoryview(part.data)[start:end]
+        shifts.append(at - start)
+        at += end - start
+    frames["offset"] = frames["offset"] + np.repeat(shifts, [len(part.frames) for part in parts])
+    return FrameBlock(data[:at], frames)

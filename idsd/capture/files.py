@@ -1,146 +1,205 @@
-"""Capture files and Zeek logs, one after another, as one series of blocks."""
+"""Capture files, Zeek logs and folders of them, as one series of blocks in time order."""
 
 import io
+import logging
+import math
 import stat
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import groupby
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from idsd.capture.blocks import Block, LogBlock
-from idsd.capture.pcap import PCAP_MAGICS, PCAPNG_MAGIC, read_pcap, read_pcapng
-from idsd.capture.sorting import in_start_order
-from idsd.capture.stream import CutOffError, Stream
-from idsd.capture.zeek import is_log, read_log
+from idsd.capture.blocks import LOG_ROW, LOOKUP, Block
+from idsd.capture.buffers import BUFFER_BYTES, UNPOOLED_BYTES
+from idsd.capture.formats import format_of
+from idsd.capture.merging import Capture, Timed, merge, timed_frames
+from idsd.capture.sorting import RowSorter
+from idsd.capture.stream import BadLines, CutOffError, Stream, UnusableError
 from idsd.common.errors import IdsdError
 
 __all__ = ["CutOffError", "FileSource"]
 
+log = logging.getLogger(__name__)
+
 STANDARD_INPUT = "-"
-HEAD_BYTES = 16  # less than any capture's header, so that a quiet pipe is not waited for
-# What people bring by mistake, by its first bytes, and the cure.
-NEAR_MISSES = {
-    b"\x28\xb5\x2f\xfd": "is compressed with zstd; pipe it through zstdcat",
-    b"\xfd7zXZ": "is compressed with xz; pipe it through xzcat",
-    b"BZh": "is compressed with bzip2; pipe it through bzcat",
-    b"\x04\x22\x4d\x18": "is compressed with lz4; pipe it through lz4cat",
-    b"\x1f\x8b": "is compressed twice; pipe it through zcat",
-    b"PK\x03\x04": "is a zip archive; unpack it first",
-    b"\xff\xfe": "is UTF-16 text; save the log as UTF-8",
-    b"\xfe\xff": "is UTF-16 text; save the log as UTF-8",
-}
-FOREIGN = (
-    "is not a pcap, a pcapng or a Zeek conn.log with its header;"
-    " convert other captures with `editcap -F pcapng`"
-)
+FILES_WITH_LARGE_BUFFERS = 16  # of those that are open at once
+NAMED_FILES = 10  # of those that are passed over for one reason
 
 
-class _Input(NamedTuple):
-    is_log: bool
-    parts: Iterator[Any]  # frame blocks, or log rows in the order of the file
+class _File(NamedTuple):
+    path: str
+    size: int | None = None  # None for a pipe, of which nothing is known until it is read
+    is_log: bool = False
+    start: float = -math.inf  # of a capture
 
 
 class FileSource:
-    """Iterating yields the blocks of every file. Logs that follow each other are sorted as one.
+    """Iterating yields the frames and rows of all files, merged by time.
 
-    The constructor refuses a file that is unusable from its start. A fault further on ends only
-    that file: the others are read, and `CutOffError` is raised after the last.
+    The constructor looks at the start of each file. It passes over those that are unusable, with
+    a warning, and raises if none is left. A fault further on ends only that file: the others are
+    read, and `CutOffError` is raised after the last.
     """
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._paths = [str(path) for path in paths]
-        if self._paths.count(STANDARD_INPUT) > 1:
+    def __init__(self, paths: Sequence[str | Path]) -> None:
+        names = [str(path) for path in paths]
+        if names.count(STANDARD_INPUT) > 1:
             raise IdsdError("standard input can be read only once; give - once")
-        sizes = [_check(path) for path in self._paths]
+        self.bad_lines = BadLines()
+        self._faults: list[IdsdError] = []
+        self._finished_bytes = 0
+        self._streams: list[Stream] = []
+        unusable: list[UnusableError] = []
+        found = dict(sorted(each for name in names for each in _find(name, unusable)))
+        self._files = []
+        # Frames and rows of equal time follow this order, so it must not be the arguments'.
+        for path, size in sorted(found.values(), key=lambda it: Path(it[0]).resolve()):
+            try:
+                self._files.append(_inspect(path, size, find_start=len(found) > 1))
+            except UnusableError as error:
+                unusable.append(error)
+        if not self._files and len(unusable) == 1:
+            raise unusable[0]
+        _warn_of(unusable)
+        if not self._files:
+            raise IdsdError("found no capture and no Zeek log to read; check the paths")
+        self.passed_over = len(unusable)
+        sizes = [file.size for file in self._files]
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
-        self._earlier_bytes = 0
-        self._stream: Stream | None = None
 
     @property
     def bytes_read(self) -> int:
-        """Counted as stored, like `total_bytes`: before gzip is undone."""
-        stream = self._stream
-        return self._earlier_bytes + (stream.bytes_read if stream else 0)
+        """Counted as stored, like `total_bytes`: before decompression."""
+        return self._finished_bytes + sum(stream.bytes_read for stream in self._streams)
 
     def __iter__(self) -> Iterator[Block]:
-        faults: list[IdsdError] = []
-        self._earlier_bytes, self._stream = 0, None
-        with closing(self._inputs(faults)) as inputs:
-            for are_logs, group in groupby(inputs, key=lambda opened: opened.is_log):
-                parts = (part for opened in group for part in _until_fault(opened.parts, faults))
-                yield from map(LogBlock, in_start_order(parts)) if are_logs else parts
-        if len(faults) > 1:
-            raise CutOffError(f"{faults[0]} (and {len(faults) - 1} more of the files had faults)")
-        if faults:
-            raise CutOffError(str(faults[0]))
+        self._faults, self._finished_bytes, self.bad_lines = [], 0, BadLines()
+        with ExitStack() as stack:
+            sorters = {
+                row: stack.enter_context(closing(RowSorter(row))) for row in (LOG_ROW, LOOKUP)
+            }
+            captures = []
+            for file in self._files:
+                if file.size is not None and not file.is_log and len(self._files) > 1:
+                    captures.append(Capture(file.start, partial(self._open_capture, file)))
+                    continue
+                parts = self._read(file)
+                if next(parts, True):  # a log, whose earliest row may be its last
+                    for rows in parts:
+                        sorters[rows.dtype].add(rows)
+                elif len(self._files) == 1:
+                    yield from parts
+                else:
+                    captures.append(Capture(-math.inf, partial(_already_open, parts)))
+            self.bad_lines.warn_of_total()
+            if self.bad_lines.count and not captures and not any(map(len, sorters.values())):
+                raise IdsdError("no line of the log could be read; give Zeek's log unchanged")
+            yield from merge(captures, sorters.values())
+        if faults := self._faults:
+            more = f" (and {len(faults) - 1} more of the files had faults)"
+            raise CutOffError(f"{faults[0]}{more if faults[1:] else ''}")
 
-    def _inputs(self, faults: list[IdsdError]) -> Generator[_Input, None, None]:
-        for path in self._paths:
-            try:
-                with _open(path) as stream:
-                    self._earlier_bytes, self._stream = self.bytes_read, stream
-                    yield _recognise(stream)
-            except IdsdError as error:  # a pipe, or a file that changed since it was checked
-                if len(self._paths) == 1:
-                    raise
-                faults.append(error)
+    def _open_capture(self, file: _File, open_files: int) -> Iterator[Timed]:
+        size = BUFFER_BYTES if open_files < FILES_WITH_LARGE_BUFFERS else UNPOOLED_BYTES
+        parts = self._read(file, size)
+        if not next(parts, True):
+            yield from timed_frames(parts)
+
+    def _read(self, file: _File, buffer_bytes: int = BUFFER_BYTES) -> Iterator[Any]:
+        """Yields whether the file is a log, and then its parts up to its first fault."""
+        try:
+            with _open(file.path, buffer_bytes, self.bad_lines) as stream:
+                self._streams = [*self._streams, stream]  # another thread reads the list
+                try:
+                    file_format = format_of(stream)
+                    yield from chain([file_format.is_log], file_format.read(stream))
+                finally:
+                    self._streams = [other for other in self._streams if other is not stream]
+                    self._finished_bytes += stream.bytes_read
+        except UnusableError as error:  # a pipe, or a file that changed since it was inspected
+            if len(self._files) == 1:
+                raise
+            self.passed_over += 1
+            _warn_of([error])
+        except IdsdError as error:
+            self._faults.append(error)
 
 
-def _until_fault(parts: Iterator[Any], faults: list[IdsdError]) -> Iterator[Any]:
-    try:
-        yield from parts
-    except CutOffError as error:
-        faults.append(error)
+def _already_open(parts: Iterator[Any], _open_files: int) -> Iterator[Timed]:
+    return timed_frames(parts)
 
 
-def _check(path: str) -> int | None:
-    """Refuses what cannot be read, without taking anything from a pipe. Returns a file's size."""
-    if path == STANDARD_INPUT:
+_Found = tuple[tuple[int, int], tuple[str, int | None]]  # device and inode; path and size
+
+
+def _find(name: str, unusable: list[UnusableError]) -> Iterator[_Found]:
+    """The file or pipe of this name, or the files in and below this folder."""
+    if name == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise IdsdError("nothing is piped to standard input; pipe a capture in, or name a file")
-        return None
-    try:
-        status = Path(path).stat()
-    except OSError as error:
-        raise _unreadable(path, error) from error
-    if stat.S_ISDIR(status.st_mode):
-        raise IdsdError(f"{_name(path)} is a directory; name the files in it")
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    with _open(path) as stream, suppress(CutOffError):
-        _recognise(stream)
-    return status.st_size
+        yield (-1, -1), (name, None)
+        return
+    waiting, folders = [name], set()
+    while waiting:
+        path = waiting.pop()
+        try:
+            status = Path(path).stat()
+            identity = status.st_dev, status.st_ino
+            if stat.S_ISDIR(status.st_mode):
+                if identity not in folders:  # links can form a loop
+                    folders.add(identity)
+                    waiting += sorted(map(str, Path(path).iterdir()))
+            elif stat.S_ISREG(status.st_mode):
+                yield identity, (path, status.st_size)
+            elif path == name:
+                yield identity, (path, None)
+            else:
+                unusable.append(UnusableError("is no regular file", _name(path)))
+        except OSError as error:
+            if path == name:
+                raise _unreadable(path, error) from error
+            unusable.append(UnusableError(f"cannot be read ({error.strerror})", _name(path)))
+
+
+def _inspect(path: str, size: int | None, *, find_start: bool) -> _File:
+    if size is None:
+        return _File(path)
+    with _open(path, UNPOOLED_BYTES) as stream, suppress(CutOffError):
+        file_format = format_of(stream)
+        parts = file_format.read(stream)
+        first = next(timed_frames(parts), None) if find_start and not file_format.is_log else None
+        return _File(path, size, file_format.is_log, first.times[0] if first else -math.inf)
+    return _File(path, size, is_log=True)  # cut off near its start, so it is read first
 
 
 @contextmanager
-def _open(path: str) -> Iterator[Stream]:
+def _open(path: str, buffer_bytes: int, bad_lines: BadLines | None = None) -> Iterator[Stream]:
     with ExitStack() as stack:
         try:
             if path == STANDARD_INPUT:
                 file = io.FileIO(sys.stdin.fileno(), closefd=False)
             else:
                 file = io.FileIO(path)
-            stream = Stream(stack.enter_context(file), _name(path))
+            stream = Stream(stack.enter_context(file), _name(path), buffer_bytes, bad_lines)
         except OSError as error:
             raise _unreadable(path, error) from error
         yield stream
 
 
-def _recognise(stream: Stream) -> _Input:
-    stream.has(HEAD_BYTES)
-    head = bytes(stream.pending[:4096])
-    if not head:
-        raise IdsdError(f"{stream.name} is empty; check that the program that wrote it succeeded")
-    if head[:4] in PCAP_MAGICS:
-        return _Input(False, read_pcap(stream))
-    if head[:4] == PCAPNG_MAGIC:
-        return _Input(False, read_pcapng(stream))
-    if is_log(head):
-        return _Input(True, read_log(stream))
-    what = next((what for magic, what in NEAR_MISSES.items() if head.startswith(magic)), FOREIGN)
-    raise IdsdError(f"{stream.name} {what}")
+def _warn_of(unusable: list[UnusableError]) -> None:
+    names = defaultdict(list)
+    for error in unusable:
+        names[error.reason].append(error.name)
+    for reason, files in names.items():
+        more = f" and {len(files) - NAMED_FILES:,} more" if files[NAMED_FILES:] else ""
+        subject = "each" if files[1:] else "it"
+        log.warning(
+            "passed over %s%s: %s %s", ", ".join(files[:NAMED_FILES]), more, subject, reason
+        )
 
 
 def _name(path: str) -> str:
@@ -150,5 +209,5 @@ def _name(path: str) -> str:
 
 
 def _unreadable(path: str, error: OSError) -> IdsdError:
-    cure = "check its permissions" if isinstance(error, PermissionError) else "check the path"
-    return IdsdError(f"cannot read {_name(path)}: {error.strerror}; {cure}")
+    advice = "check its permissions" if isinstance(error, PermissionError) else "check the path"
+    return IdsdError(f"cannot read {_name(path)}: {error.strerror}; {advice}")

@@ -14,8 +14,7 @@ from idsd.capture.framing import (
     frame_pcap,
     frame_pcapng,
 )
-from idsd.capture.stream import CutOffError, Stream
-from idsd.common.errors import IdsdError
+from idsd.capture.stream import CutOffError, Stream, UnusableError
 
 FRAMES_PER_BLOCK = 16384
 MAX_INTERFACES = 65536  # in one pcapng section
@@ -39,13 +38,21 @@ KNOWN_LINK_TYPES = frozenset(LinkType)
 OLD_RAW_LINK_TYPES = (12, 14)  # what Linux and OpenBSD wrote before raw IP had one number
 
 
+def is_pcap(head: bytes) -> bool:
+    return head[:4] in PCAP_MAGICS
+
+
+def is_pcapng(head: bytes) -> bool:
+    return head[:4] == PCAPNG_MAGIC
+
+
 def read_pcap(stream: Stream) -> Iterator[FrameBlock]:
     """Checks the file's header at once, and reads the rest as the result is iterated."""
     header = stream.need(24)
     order, ticks_per_second, header_bytes = PCAP_MAGICS[bytes(header[:4])]
     link_type = _link_type(struct.unpack_from(order + "I", header, 20)[0])
     if link_type not in KNOWN_LINK_TYPES:
-        raise IdsdError(_unknown_link_types(stream, [link_type]))
+        raise UnusableError(_unknown_link_types([link_type]), stream.name)
     stream.consume(len(header))
 
     def blocks() -> Iterator[FrameBlock]:
@@ -102,7 +109,7 @@ def read_pcapng(stream: Stream) -> Iterator[FrameBlock]:
                 yield taken
 
     if link_types and link_types.isdisjoint(KNOWN_LINK_TYPES):
-        raise CutOffError(_unknown_link_types(stream, link_types))
+        raise CutOffError(f"{stream.name} {_unknown_link_types(link_types)}")
 
 
 def _interface(body: memoryview, order: str) -> tuple[int, int, int, int]:
@@ -145,8 +152,8 @@ def _damaged(stream: Stream, why: str) -> CutOffError:
     return stream.fault(f"is damaged at byte {stream.position:,}: {why}")
 
 
-def _unknown_link_types(stream: Stream, link_types: Iterable[int]) -> str:
+def _unknown_link_types(link_types: Iterable[int]) -> str:
     return (
-        f"{stream.name} has link type {', '.join(map(str, sorted(link_types)))}, which idsd cannot"
+        f"has link type {', '.join(map(str, sorted(link_types)))}, which idsd cannot"
         " decode; capture as Ethernet, Linux cooked, raw IP, loopback, NFLOG or 802.11"
     )

@@ -5,77 +5,99 @@ does not fit in memory. Sorted runs go to a nameless temporary file and are merg
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.capture.blocks import LOG_ROW
+from idsd.capture.buffers import join_rows
 from idsd.common.errors import IdsdError
 
-RUN_ROWS = 1 << 18  # 25 MB
+RUN_BYTES = 24 << 20  # sorted in memory at a time
 BLOCK_ROWS = 4096
 
 Rows = NDArray[np.void]
 
 
-def in_start_order(batches: Iterable[Rows], run_rows: int = RUN_ROWS) -> Iterator[Rows]:
+@contextmanager
+def temporary_file_errors(task: str) -> Iterator[None]:
     try:
-        for rows in _sort(batches, run_rows):
-            for at in range(0, len(rows), BLOCK_ROWS):
-                yield rows[at : at + BLOCK_ROWS]
+        yield
     except OSError as error:
         raise IdsdError(
-            f"cannot sort the log in a temporary file ({error.strerror}); set TMPDIR to a folder"
-            f" with room for {LOG_ROW.itemsize} bytes a row"
+            f"cannot {task} in a temporary file ({error.strerror}); set TMPDIR to a folder with"
+            " room for the uncompressed input"
         ) from error
 
 
-def _sort(batches: Iterable[Rows], run_rows: int) -> Iterator[Rows]:
-    with ExitStack() as stack:
-        spill = None
-        bounds = [0]  # of the runs in the spill file, in rows
-        for run in _runs(batches, run_rows):
-            if spill is None and len(run) < run_rows:
-                yield run
-                return
-            spill = spill or stack.enter_context(tempfile.TemporaryFile())
-            spill.write(run.view(np.uint8).data)
-            bounds.append(bounds[-1] + len(run))
-        if spill:
-            yield from _merge(spill, bounds, max(1, run_rows // len(bounds)))
+class RowSorter:
+    """Takes rows with `add`. Iterating then yields them in blocks, once."""
 
+    def __init__(self, row_type: np.dtype[np.void], run_bytes: int = RUN_BYTES) -> None:
+        self._row_type = row_type
+        self._run_rows = run_bytes // row_type.itemsize
+        self._held: list[Rows] = []
+        self._count = 0
+        self._spill: IO[bytes] | None = None
+        self._bounds = [0]  # of the runs in the temporary file, in rows
 
-def _runs(batches: Iterable[Rows], run_rows: int) -> Iterator[Rows]:
-    held, count = [], 0
-    for batch in batches:
-        held.append(batch)
-        count += len(batch)
-        if count >= run_rows:
-            yield _sorted(held)
-            held, count = [], 0
-    if count:
-        yield _sorted(held)
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, rows: Rows) -> None:
+        if len(rows):
+            self._held.append(rows)
+            self._count += len(rows)
+        if self._count - self._bounds[-1] >= self._run_rows:
+            self._write_run()
+
+    def __iter__(self) -> Iterator[Rows]:
+        if self._spill:
+            self._write_run()
+            step_rows = max(1, self._run_rows // 4 // len(self._bounds))
+            runs = _merge(self._spill, self._bounds, step_rows, self._row_type)
+        else:
+            runs = iter([_sorted(self._held)] if self._held else [])
+            self._held = []
+        for rows in runs:
+            for at in range(0, len(rows), BLOCK_ROWS):
+                yield rows[at : at + BLOCK_ROWS]
+
+    def close(self) -> None:
+        if self._spill:
+            self._spill.close()
+
+    def _write_run(self) -> None:
+        if not self._held:
+            return
+        with temporary_file_errors("sort the logs"):
+            self._spill = self._spill or tempfile.TemporaryFile()  # noqa: SIM115
+            self._spill.write(_sorted(self._held).view(np.uint8).data)
+            self._spill.flush()
+        self._held = []
+        self._bounds.append(self._count)
 
 
 def _sorted(parts: list[Rows]) -> Rows:
-    rows = np.concatenate(parts, dtype=LOG_ROW)
+    rows = join_rows(parts)
     return rows.take(np.argsort(rows["start"], kind="stable"))
 
 
-def _merge(spill: IO[bytes], bounds: list[int], step_rows: int) -> Iterator[Rows]:
-    """Holds the head of each run, and gives out all up to the head that ends earliest."""
+def _merge(
+    spill: IO[bytes], bounds: list[int], step_rows: int, row_type: np.dtype[np.void]
+) -> Iterator[Rows]:
+    """Holds the first rows of each run, and yields those that no unread row can precede."""
     positions, ends = bounds[:-1], bounds[1:]
-    heads = [np.empty(0, LOG_ROW)] * len(ends)
+    heads = [np.empty(0, row_type)] * len(ends)
     firsts, lasts = np.zeros(len(ends)), np.zeros(len(ends))
 
     def refill(run: int) -> None:
         if not len(heads[run]):
             count = min(step_rows, ends[run] - positions[run])
-            spill.seek(positions[run] * LOG_ROW.itemsize)
-            heads[run] = np.frombuffer(spill.read(count * LOG_ROW.itemsize), LOG_ROW)
+            spill.seek(positions[run] * row_type.itemsize)
+            heads[run] = np.frombuffer(spill.read(count * row_type.itemsize), row_type)
             positions[run] += count
         starts = heads[run]["start"]
         firsts[run], lasts[run] = (starts[0], starts[-1]) if len(starts) else (np.inf, np.inf)

@@ -1,30 +1,61 @@
-"""A file or pipe, plain or gzip, as a window of bytes that slides forward."""
+"""A file or pipe, plain or compressed, as a window of bytes that slides forward."""
 
 import fcntl
-import gzip
 import io
-import zlib
+import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 from idsd.capture.buffers import BUFFER_BYTES, borrow
+from idsd.capture.compression import MAGIC_BYTES, compression_of
 from idsd.common.errors import IdsdError
 
-GZIP_MAGIC = b"\x1f\x8b"
+log = logging.getLogger(__name__)
+
 SMALLEST_READ_BYTES = 64 << 10
+UNPACK_STEP_BYTES = 64 << 10
+NAMED_BAD_LINES = 20
 
 
 class CutOffError(IdsdError):
     """An input could not be read to its end. All that lay before the fault was delivered."""
 
 
+class UnusableError(IdsdError):
+    """An input is empty, or of no format that can be read."""
+
+    def __init__(self, reason: str, name: str = "") -> None:
+        super().__init__(f"{name} {reason}")
+        self.reason, self.name = reason, name
+
+
+class BadLines:
+    """Counts the lines of logs that were skipped, and names the first few."""
+
+    def __init__(self) -> None:
+        self.count = self._warned_count = 0
+
+    def add(self, count: int, problems: Iterable[str]) -> None:
+        for problem in islice(problems, max(NAMED_BAD_LINES - self.count + self._warned_count, 0)):
+            log.warning("skipped %s", problem)
+        self.count += count
+
+    def warn_of_total(self) -> None:
+        """Tells how many were skipped since the last call. The next few are then named again."""
+        if (count := self.count - self._warned_count) > 1:
+            log.warning("skipped %s bad lines in all", f"{count:,}")
+        self._warned_count = self.count
+
+
 class _CountedFile(io.RawIOBase):
-    """Counts the bytes that are read, and shows the first two ahead, which a pipe cannot."""
+    """Counts the bytes that are read, and shows the first few ahead, which a pipe cannot."""
 
     def __init__(self, file: io.FileIO) -> None:
         self._file = file
         self.count = 0
         self.head = b""
-        while len(self.head) < len(GZIP_MAGIC) and (byte := file.read(1)):
+        while len(self.head) < MAGIC_BYTES and (byte := file.read(1)):
             self.head += byte
 
     def readable(self) -> bool:
@@ -44,13 +75,23 @@ class Stream:
     Bytes are never overwritten while a view of them lives, so blocks need no copy.
     """
 
-    def __init__(self, file: io.FileIO, name: str) -> None:
+    def __init__(
+        self,
+        file: io.FileIO,
+        name: str,
+        buffer_bytes: int = BUFFER_BYTES,
+        bad_lines: BadLines | None = None,
+    ) -> None:
         self.name = name
         self.position = 0  # of `pending`, in the uncompressed bytes
         self._file = _CountedFile(file)
-        self._gzip = None
-        if self._file.head == GZIP_MAGIC:
-            self._gzip = gzip.GzipFile(fileobj=io.BufferedReader(self._file))
+        self._buffer_bytes = buffer_bytes
+        self._bad_lines = bad_lines or BadLines()
+        self._unpacked: io.BufferedIOBase | None = None
+        self._damage: type[Exception] = OSError
+        if compression := compression_of(self._file.head):
+            self._compression = compression.name
+            self._unpacked, self._damage = compression.open(io.BufferedReader(self._file))
         self._buffer = memoryview(b"")
         self._start = self._end = 0
         self._fault = ""
@@ -73,7 +114,7 @@ class Stream:
         """Adds to `pending` what has arrived, waiting only for the first byte. False at the end."""
         if len(self._buffer) - self._end < SMALLEST_READ_BYTES:
             kept = self.pending
-            self._buffer = borrow(max(BUFFER_BYTES, 2 * len(kept)))
+            self._buffer = borrow(max(self._buffer_bytes, 2 * len(kept)))
             self._buffer[: len(kept)] = kept
             self._start, self._end = 0, len(kept)
         before = self._end
@@ -101,18 +142,21 @@ class Stream:
             f"{self.name} {what}; only what comes before was read, so fetch an intact copy"
         )
 
+    def skip_lines(self, count: int, problems: Iterable[str]) -> None:
+        self._bad_lines.add(count, (f"{self.name}, {problem}" for problem in problems))
+
     def _read(self) -> None:
         try:
-            if self._gzip is None:
+            if self._unpacked is None:
                 self._end += self._file.readinto(self._buffer[self._end :])
                 return
             # In small steps, because a step that fails gives nothing.
-            while part := self._gzip.read1(min(len(self._buffer) - self._end, 1 << 16)):
-                self._buffer[self._end : self._end + len(part)] = part
-                self._end += len(part)
+            while size := self._unpacked.readinto1(self._buffer[self._end :][:UNPACK_STEP_BYTES]):
+                self._end += size
         except EOFError:
-            self._fault = "is cut off: its gzip data ends early"
-        except (gzip.BadGzipFile, zlib.error) as error:
-            self._fault = f"has damaged gzip data ({error})"
-        except OSError as error:
-            self._fault = f"could not be read to its end ({error.strerror})"
+            self._fault = f"is cut off: its {self._compression} data ends early"
+        except (OSError, self._damage) as error:
+            if reason := getattr(error, "strerror", None):
+                self._fault = f"could not be read to its end ({reason})"
+            else:
+                self._fault = f"has damaged {self._compression} data ({error})"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from idsd.capture.blocks import FRAME, FrameBlock
-from idsd.capture.buffers import borrow
+from idsd.capture.blocks import FrameBlock
+from idsd.capture.buffers import join_frames
 from idsd.capture.taps import Reading
 
 # The kernel stamps a frame a little before it stores it, and its cores race each other.
@@ -77,16 +77,5 @@ class Timeline:
 def _merge(parts: list[FrameBlock]) -> FrameBlock:
     if not parts:
         return FrameBlock()
-    spans = [
-        (int(frames["offset"][0]), int(frames["offset"][-1] + frames["captured"][-1]))
-        for frames in (part.frames for part in parts)
-    ]
-    data = borrow(sum(end - start for start, end in spans))
-    at = 0
-    for part, (start, end) in zip(parts, spans, strict=True):
-        data[at : at + end - start] = memoryview(part.data)[start:end]
-        part.frames["offset"] -= start
-        part.frames["offset"] += at
-        at += end - start
-    frames = np.concatenate([part.frames for part in parts], dtype=FRAME)
-    return FrameBlock(data[:at], frames.take(np.argsort(frames["time"], kind="stable")))
+    block = join_frames(parts)
+    return FrameBlock(block.data, block.frames.take(block.frames["time"].argsort(kind="stable")))

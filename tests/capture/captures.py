@@ -1,5 +1,6 @@
 """Capture files and Zeek logs, built field by field so that a test can get any field wrong."""
 
+import json
 import struct
 
 import numpy as np
@@ -56,6 +57,25 @@ ROW = {
     **{"duration": 1.25, "orig_bytes": 100, "resp_bytes": 200, "conn_state": "SF"},
     **{"history": "ShADadFf", "orig_pkts": 5, "resp_pkts": 4, "tunnel_parents": "-"},
 }
+
+
+QUERY = {
+    **{key: value for key, value in ROW.items() if key == "ts" or key.startswith("id.")},
+    **{"id.resp_p": 53, "proto": "udp", "query": "www.example.org", "qtype": 1, "rcode": 0},
+    "answers": "192.0.2.7",
+}
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def timed_pcap(frames):
+    """From (seconds after START, frame)."""
+    return pcap([]) + b"".join(
+        struct.pack("<4I", *divmod(round((START + time) * 1e6), 10**6), len(data), len(data)) + data
+        for time, data in frames
+    )
 
 
 def tsv(rows, path="conn"):

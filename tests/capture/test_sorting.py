@@ -1,5 +1,6 @@
 import tempfile
 import tracemalloc
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idsd.capture.blocks import LOG_ROW
-from idsd.capture.sorting import in_start_order
+from idsd.capture.sorting import RowSorter
 from idsd.common.errors import IdsdError
 
 
@@ -15,6 +16,13 @@ def rows_at(starts):
     rows = np.zeros(len(starts), LOG_ROW)
     rows["start"] = rows["src_bytes"] = starts
     return rows
+
+
+def in_start_order(batches, run_rows):
+    with closing(RowSorter(LOG_ROW, run_rows * LOG_ROW.itemsize)) as sorter:
+        for batch in batches:
+            sorter.add(batch)
+        yield from sorter
 
 
 @given(st.lists(st.lists(st.integers(0, 30), max_size=9), max_size=12), st.integers(1, 40))

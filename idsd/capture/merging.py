@@ -1,0 +1,188 @@
+"""Merges captures and sorted logs by time, with a bounded number of files open."""
+
+import struct
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, pairwise
+from operator import attrgetter
+from typing import IO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.capture.blocks import FRAME, LOOKUP, Block, FrameBlock, LogBlock
+from idsd.capture.buffers import join_frames
+from idsd.capture.sorting import temporary_file_errors
+
+MAX_OPEN_FILES = 64
+SPILLED_PIECE_BYTES = 256 << 10
+PIECE_HEADER = struct.Struct("QQ")  # its frames, and their bytes
+
+Times = NDArray[np.float64]
+Rows = NDArray[np.void]
+
+
+class Timed(NamedTuple):
+    """Frames or rows, and for each the time by which it is merged. The times never fall."""
+
+    times: Times
+    rows: Rows  # of FRAME, LOG_ROW or LOOKUP
+    data: bytes | bytearray | memoryview = b""
+
+    def cut(self, start: int, end: int | None = None) -> "Timed":
+        return Timed(self.times[start:end], self.rows[start:end], self.data)
+
+
+class Capture(NamedTuple):
+    start: float
+    open: Callable[[int], Iterator[Timed]]  # given the number of files that are open already
+
+
+def timed_frames(blocks: Iterable[FrameBlock]) -> Iterator[Timed]:
+    """Keeps the file's order. One frame with a wrong timestamp does not hold back the rest."""
+    latest = -np.inf
+    for block, following in pairwise(chain(filter(lambda it: len(it.frames), blocks), [None])):
+        assert block is not None
+        after = following.frames["time"][0] if following else np.nan
+        stamps = np.append(block.frames["time"], after)
+        times = np.fmax.accumulate(np.fmax(np.fmin(stamps[:-1], stamps[1:]), latest))
+        latest = times[-1]
+        yield Timed(times, block.frames, block.data)
+
+
+def merge(captures: Sequence[Capture], logs: Iterable[Iterable[Rows]]) -> Iterator[Block]:
+    """Opens each capture when its time comes. `logs` are in start order, one of each row type.
+
+    When too many captures overlap, the open ones are merged into a temporary file to their ends,
+    which is read back from there.
+    """
+    waiting = deque(sorted(captures, key=attrgetter("start")))
+    files: list[_Cursor] = []
+    others = [_Cursor(Timed(rows["start"], rows) for rows in log) for log in logs]
+    with ExitStack() as stack:
+        spill = None
+        while True:
+            files, others = _unfinished(files), _unfinished(others)
+            if waiting and waiting[0].start <= _horizon(others + files):
+                if len(files) == MAX_OPEN_FILES:
+                    with temporary_file_errors("merge the captures"):
+                        spill = spill or stack.enter_context(tempfile.TemporaryFile())
+                        others.append(_Cursor(_spill(files, spill)))
+                    files = []
+                files.append(_Cursor(waiting.popleft().open(len(files))))
+            elif files or others:
+                yield from _blocks(_take(others + files))
+            else:
+                return
+
+
+class _Cursor:
+    """The part of an input that is in memory. `head` is None at the input's end."""
+
+    def __init__(self, pieces: Iterator[Timed]) -> None:
+        self._pieces = pieces
+        self._move_to(next(pieces, None))
+
+    def take(self, until: float) -> Timed:
+        head = self.head
+        assert head is not None
+        count = int(head.times.searchsorted(until, "right"))
+        self._move_to(head.cut(count) if count < len(head.times) else next(self._pieces, None))
+        return head.cut(0, count)
+
+    def _move_to(self, head: Timed | None) -> None:
+        self.head = head
+        if head is not None:
+            self.first, self.last = float(head.times[0]), float(head.times[-1])
+
+
+def _unfinished(cursors: list[_Cursor]) -> list[_Cursor]:
+    return [cursor for cursor in cursors if cursor.head is not None]
+
+
+def _horizon(cursors: list[_Cursor]) -> float:
+    """The time up to which all of these inputs are in memory."""
+    return min((cursor.last for cursor in cursors), default=np.inf)
+
+
+def _take(cursors: list[_Cursor]) -> list[Timed]:
+    until = _horizon(cursors)
+    return [cursor.take(until) for cursor in cursors if cursor.first <= until]
+
+
+def _merged_frames(parts: list[Timed]) -> Timed:
+    times = np.concatenate([part.times for part in parts])
+    order = times.argsort(kind="stable")
+    block = join_frames([FrameBlock(part.data, part.rows) for part in parts])
+    return Timed(times[order], block.frames.take(order), block.data)
+
+
+def _blocks(parts: list[Timed]) -> Iterator[Block]:
+    captures = [part for part in parts if part.rows.dtype == FRAME]
+    logs = [part for part in parts if part.rows.dtype != FRAME]
+    if not captures:
+        yield _log_block(logs)
+        return
+    frames = captures[0] if len(captures) == 1 else _merged_frames(captures)
+    # Frames and rows take turns. A row follows the frames of its own time.
+    turns = [frames.times.searchsorted(log.times, "right") for log in logs]
+    done = 0
+    for turn in np.unique(np.concatenate(turns)).tolist() if logs else ():
+        if turn > done:
+            yield FrameBlock(frames.data, frames.rows[done:turn])
+        done = turn
+        yield _log_block(
+            log.cut(*its_turns.searchsorted([turn, turn + 1]))
+            for log, its_turns in zip(logs, turns, strict=True)
+        )
+    if done < len(frames.rows):
+        yield FrameBlock(frames.data, frames.rows[done:])
+
+
+def _log_block(parts: Iterable[Timed]) -> LogBlock:
+    block = LogBlock()
+    for times, rows, _ in parts:
+        if rows.dtype != LOOKUP:
+            block = LogBlock(rows, block.lookups, block.complete_until)
+        elif len(rows):
+            block = LogBlock(block.rows, rows, float(times[-1]))
+    return block
+
+
+def _spill(cursors: list[_Cursor], file: IO[bytes]) -> Iterator[Timed]:
+    """Appends all that the captures have left to the file, and returns its reader."""
+    start = file.seek(0, 2)
+    while cursors := _unfinished(cursors):
+        for parts in _small_periods(_take(cursors)):
+            times, rows, data = _merged_frames(parts)
+            file.writelines([PIECE_HEADER.pack(len(rows), len(data)), times.data, rows.data, data])
+    file.flush()
+    end = file.tell()
+
+    def pieces(position: int) -> Iterator[Timed]:
+        while position < end:
+            file.seek(position)
+            count, size = PIECE_HEADER.unpack(file.read(PIECE_HEADER.size))
+            times = np.frombuffer(file.read(8 * count))
+            rows, data = np.frombuffer(file.read(FRAME.itemsize * count), FRAME), file.read(size)
+            position = file.tell()
+            yield Timed(times, rows, data)
+
+    return pieces(start)
+
+
+def _small_periods(parts: list[Timed]) -> Iterator[list[Timed]]:
+    """Splits by time, since one piece of each spilled group of files is in memory at once."""
+    times = np.sort(np.concatenate([part.times for part in parts]))
+    size = sum(int(part.rows["captured"].sum()) + part.rows.nbytes for part in parts)
+    step = max(1, len(times) * SPILLED_PIECE_BYTES // size)
+    limits = np.unique(times[::step])
+    cuts = [[*part.times.searchsorted(limits).tolist(), len(part.times)] for part in parts]
+    for n in range(len(limits)):
+        yield [
+            it.cut(at[n], at[n + 1])
+            for it, at in zip(parts, cuts, strict=True)
+            if at[n] < at[n + 1]
+        ]

@@ -33,3 +33,4 @@ def final(cls: _T) -> _T: ...
 p_void: TypeAlias = Any
 p_uchar: TypeAlias = Any
 p_float: TypeAlias = Any
+p_char: TypeAlias = Any

@@ -36,7 +36,7 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 
 
 @click.command(name="replay")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="PATH...", nargs=-1, required=True)
 @options.format_option
 @options.model_option
 @options.config_option
@@ -67,9 +67,10 @@ def command(
 ) -> None:
     """Judge captures or Zeek logs.
 
-    A FILE is pcap, pcapng or a conn.log, plain or gzip; - is standard input. Alerts go to standard
-    output, and progress and the summary to standard error. Nothing else is written unless an
-    option says so: the outputs and the state folder named in --config are for `run` alone.
+    A PATH is a pcap, pcapng, conn.log or dns.log, plain or compressed, or a folder of them; - is
+    standard input. All are merged by time. Alerts go to standard output, and progress and the
+    summary to standard error. Nothing else is written unless an option says so: the outputs and
+    the state folder named in --config are for `run` alone.
     """
     log_to_stderr()
     overrides |= {name: overrides[name] or OFF for name in ONLY_BY_OPTION}
@@ -82,7 +83,7 @@ def command(
     try:
         with screen.progress(source):
             fault = _judge(sensor, source, speed, screen)
-        _summarise(sensor, screen, output_format)
+        _summarise(sensor, source, screen, output_format)
         _linger(sensor, linger)
     except BaseException as error:
         sensor.close(time.monotonic() + 1)
@@ -120,8 +121,9 @@ def _judge(
     return fault
 
 
-def _summarise(sensor: Sensor, screen: "_Screen", output_format: str) -> None:
+def _summarise(sensor: Sensor, source: FileSource, screen: "_Screen", output_format: str) -> None:
     stats, extractor = sensor.pipeline.stats(), sensor.pipeline.extractor
+    stats |= {"bad_lines": source.bad_lines.count, "files_passed_over": source.passed_over}
     if output_format == "json":
         end = extractor.wall_time(extractor.clock) if stats["connections"] else 0.0
         screen.write(stats_line(stats, end))

@@ -33,7 +33,10 @@ def paced(
 
 def _pieces(block: Block, step: float) -> Iterator[tuple[float, Block]]:
     """Cuts a block where its time enters another step. Gives each piece's last time."""
-    times = block.rows["start"] if isinstance(block, LogBlock) else block.frames["time"]
+    if isinstance(block, LogBlock):
+        times = np.sort(np.append(block.rows["start"], block.lookups["start"]))
+    else:
+        times = block.frames["time"]
     if not len(times):
         return
     # Frames a little out of order must not count one stretch of time twice.
@@ -41,6 +44,11 @@ def _pieces(block: Block, step: float) -> Iterator[tuple[float, Block]]:
     cuts = (np.flatnonzero(np.diff(np.floor(times / step)) > 0) + 1).tolist()
     for start, end in zip([0, *cuts], [*cuts, len(times)], strict=True):
         if isinstance(block, LogBlock):
-            yield float(times[end - 1]), LogBlock(block.rows[start:end])
+            first, last = float(times[start]), float(times[end - 1])
+            rows, lookups = (
+                each[each["start"].searchsorted(first) : each["start"].searchsorted(last, "right")]
+                for each in (block.rows, block.lookups)
+            )
+            yield last, LogBlock(rows, lookups, last)
         else:
             yield float(times[end - 1]), FrameBlock(block.data, block.frames[start:end])

@@ -30,7 +30,7 @@ from idsd.training.estimators.common import (
 CANDIDATES = ("kmeans+tree", "tree", "kmeans", "kmeans+forest")
 FOLDS = 3
 FOREST_TREES = 15
-MIN_SIMILARITY = 0.7
+MIN_SIMILARITY = 0.8  # at 0.7 the filter dropped 39% of the alarms of unseen attack types
 
 
 def decision_value(is_false: Array, dropped: Array, weights: Array | None = None) -> float:

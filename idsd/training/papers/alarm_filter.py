@@ -149,7 +149,7 @@ def _carry_over(alarms: Alarms, later: Alarms, unseen: Array, seed: int) -> list
     for similarity in track(SIMILARITIES, "Paper C: thresholds"):
         adjusted = replace(ours, sieve=replace(ours.sieve, min_similarity=similarity))
         sweep.append({"min_similarity": similarity, **outcome(later.dropped_by(adjusted))})
-    chosen = f"The default, {ours.sieve.min_similarity:g}, was not chosen from this table."
+    chosen = f"The default, {ours.sieve.min_similarity:g}, was chosen after seeing this table."
     return [
         Figures("c_corrected", "From the 10% file to corrected", rows, note),
         Figures("c_thresholds", "Failing open, at other thresholds", sweep, chosen),

@@ -16,7 +16,7 @@ def test_the_decision_value_is_half_accuracy_and_half_precision():
 
 
 def test_the_candidate_with_the_best_decision_value_serves():
-    fitted = FalseAlarmFilter(2, candidates=CANDIDATES[::-1][1:]).fit(X, y)
+    fitted = FalseAlarmFilter(2, min_similarity=0.7, candidates=CANDIDATES[::-1][1:]).fit(X, y)
     values = fitted.decision_values_
     assert values["kmeans"] < 0.9 < values[fitted.candidate_] == max(values.values())
     assert fitted.score(*make_moons(400, noise=0.15, random_state=1)) > 0.93

@@ -20,6 +20,33 @@ CLASS_COLORS = {
     "anomaly": "blue",
 }
 SEVERITY_COLORS = {"critical": "dark-red", "high": "red", "medium": "orange", "low": "yellow"}
+STATE_COLORS = {"open": "red", "ended": "text", "suppressed": "text", "unknown": "orange"}
+PER_INCIDENT = "instance, incident_id"
+# The sensors that judge no traffic. While there is one, "no incidents" is not known.
+BLIND = f"up{CHOSEN} == 0 or idsd_stalled{CHOSEN} == 1"
+
+
+def chosen(matcher):
+    return f"{CHOSEN[:-1]}, {matcher}}}"
+
+
+def peak(gauge, over="max"):
+    """A plain query would miss whatever fell between two points of a long time range."""
+    return f"{over}_over_time({gauge}{CHOSEN}[$__rate_interval])"
+
+
+def incidents(state=".+"):
+    """Each incident of the time range once, with its latest labels, if it is in that state."""
+
+    def updates(states):
+        selector = chosen(f'state=~"{states}"')
+        return f"max_over_time(idsd_incident_update_time_seconds{selector}[$__range])"
+
+    return f"(topk by ({PER_INCIDENT}) (1, {updates('.+')}) and {updates(state)})"
+
+
+def unless_blind(figure):
+    return f"{figure} > 0 or ({figure} unless on () ({BLIND}))"
 
 
 def rate(counter):
@@ -38,13 +65,14 @@ def setting(name, value):
     return model.DynamicConfigValue(id_val=name, value=value)
 
 
-def tile(title, description, expression, *, colors=("green", "red"), limit=1, unit="none"):
-    """One figure, which takes the second colour from `limit` on. No data is never green."""
-    steps = [model.Threshold(color=colors[0]), model.Threshold(value=limit, color=colors[1])]
+def tile(title, description, expression, *, colors=("green", "red"), unit="none", zero=None):
+    """One figure, which takes the second colour from 1 on. No data is never green."""
+    steps = [model.Threshold(color=colors[0]), model.Threshold(value=1, color=colors[1])]
     missing = model.DashboardSpecialValueMapOptions(
         match=model.SpecialValueMatch.NULL_AND_NAN,
-        result=model.ValueMappingResult(text="none", color="text"),
+        result=model.ValueMappingResult(text="unknown", color="orange"),
     )
+    words = {"0": model.ValueMappingResult(text=zero)} if zero else {}
     builder = (
         stat.Panel()
         .unit(unit)
@@ -52,22 +80,22 @@ def tile(title, description, expression, *, colors=("green", "red"), limit=1, un
         .reduce_options(options.ReduceDataOptions().calcs(["lastNotNull"]))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
         .thresholds(dashboard.ThresholdsConfig().mode(model.ThresholdsMode.ABSOLUTE).steps(steps))
-        .mappings([model.SpecialValueMap(options=missing)])
+        .mappings([model.SpecialValueMap(options=missing), model.ValueMap(options=words)])
     )
     query = prometheus.Dataquery().expr(expression).instant()
-    return panel(builder, title, description, [query], width=4, height=4)
+    return panel(builder, title, description, [query], width=4, height=3)
 
 
-def listing(title, description, expressions, columns, *, sort_by, width):
-    """A table of the present. `columns` gives the headings of labels and values, in order."""
+def listing(title, description, expressions, columns, *, sort_by, width, height=7, empty="No data"):
+    """A table. `columns` gives the headings of labels and values, in order."""
     layout = {
-        "excludeByName": {"Time": True},
+        "excludeByName": {"Time": True, "job": True},
         "indexByName": {name: index for index, name in enumerate(columns)},
         "renameByName": columns,
     }
     builder = (
         table.Panel()
-        .no_value("-")
+        .no_value(empty)
         .with_transformation(model.DataTransformerConfig(id_val="merge", options={}))
         .with_transformation(model.DataTransformerConfig(id_val="organize", options=layout))
         .sort_by([options.TableSortByFieldState().display_name(sort_by).desc(True)])
@@ -76,7 +104,7 @@ def listing(title, description, expressions, columns, *, sort_by, width):
         prometheus.Dataquery().expr(expression).instant().format(PromQueryFormat.TABLE)
         for expression in expressions
     ]
-    return panel(builder, title, description, queries, width=width, height=8)
+    return panel(builder, title, description, queries, width=width, height=height)
 
 
 def graph(title, description, lines, unit, *, width=8):
@@ -101,97 +129,138 @@ def graph(title, description, lines, unit, *, width=8):
     return panel(builder, title, description, queries, width=width, height=8)
 
 
-def open_incidents():
-    labels = "incident_id, severity, class, source, target, instance"
-    colors = {
-        name: model.ValueMappingResult(color=color) for name, color in SEVERITY_COLORS.items()
+def incident_table():
+    # Last seen open, but not firing now: its sensor has stopped, or cannot be reached.
+    firing = f"idsd_incident_firing_time_seconds{CHOSEN}"
+    interrupted = f"{incidents('open')} unless on ({PER_INCIDENT}) {firing}"
+    unknown = f'label_replace({interrupted}, "state", "unknown", "", "")'
+    rows = f"{unknown} or on ({PER_INCIDENT}) {incidents()}"
+    starts = f"max_over_time(idsd_incident_first_seen_time_seconds{CHOSEN}[$__range])"
+    columns = {
+        "Value": ("Start", 155),
+        "severity": ("Severity", 80),
+        "state": ("State", 95),
+        "kind": ("Kind", 165),
+        "attacker": ("Attacker", 175),
+        "victim": ("Target", 175),
+        "summary": ("What happened", None),
+        "incident_id": ("ID", 105),
+        "instance": ("Sensor", 125),
     }
+    builder = listing(
+        "Incidents",
+        "The incidents of the time range. `idsd alerts show ID` tells why one fired.",
+        [
+            f"1000 * max by ({PER_INCIDENT}) ({starts})"
+            f" + on ({PER_INCIDENT}) group_right () 0 * ({rows})"
+        ],
+        {name: heading for name, (heading, _) in columns.items()},
+        sort_by="Start",
+        width=24,
+        height=10,
+        empty="No incident was recorded in this time range",
+    )
+    for heading, width in columns.values():
+        layout = setting("custom.width", width) if width else setting("custom.wrapText", True)
+        builder.override_by_name(heading, [layout])
     return (
-        listing(
-            "Who is attacking now",
-            "Each sensor's most severe open incidents. `idsd alerts show ID` tells why one fired.",
-            [
-                f"1000 * max by ({labels}) (idsd_incident_start_time_seconds{CHOSEN})",
-                f"max by ({labels}) (idsd_incident_alarms{CHOSEN})",
-            ],
-            {
-                "severity": "Severity",
-                "class": "Class",
-                "source": "Attacker",
-                "target": "Target",
-                "Value #A": "Since",
-                "Value #B": "Alarms",
-                "incident_id": "ID",
-                "instance": "Sensor",
-            },
-            sort_by="Since",
-            width=24,
-        )
-        .override_by_name("Since", [setting("unit", "dateTimeAsIso")])
-        .override_by_name(
-            "Severity",
-            [
-                setting("mappings", [model.ValueMap(options=colors)]),
-                setting("custom.cellOptions", {"type": "color-background"}),
-            ],
-        )
+        builder.override_by_name("Start", [setting("unit", "dateTimeAsIso")])
+        .override_by_name("Severity", colored(SEVERITY_COLORS, "color-background"))
+        .override_by_name("State", colored(STATE_COLORS, "color-text"))
     )
 
 
-def top_hosts(role):
+def colored(colors, cell_type):
+    results = {name: model.ValueMappingResult(color=color) for name, color in colors.items()}
+    return [
+        setting("mappings", [model.ValueMap(options=results)]),
+        setting("custom.cellOptions", {"type": cell_type}),
+    ]
+
+
+def top_hosts(title, label):
     return listing(
-        f"Top {role}s",
-        f"The {role}s with the most alarms in the incidents of the last hour.",
-        [f"topk(10, sum by (address, name) (idsd_top_{role}_alarms{CHOSEN}))"],
-        {"address": "Address", "name": "Name", "Value": "Alarms"},
-        sort_by="Alarms",
+        title,
+        "The hosts with the most incidents in the time range. `multiple` is several addresses.",
+        [f"topk(10, count by ({label}) {incidents('open|ended')})"],
+        {label: "Host", "Value": "Incidents"},
+        sort_by="Incidents",
         width=12,
+        empty="None recorded",
     )
+
+
+def incident_annotations():
+    starts = f"max_over_time(idsd_incident_first_seen_time_seconds{CHOSEN}[$__rate_interval])"
+    return {
+        "name": "Incidents",
+        "datasource": SOURCE,
+        "enable": True,
+        "iconColor": "red",
+        "expr": f"1000 * {starts}",
+        "useValueForTime": True,
+        "titleFormat": "{{kind}}",
+        "textFormat": "{{source}} against {{target}}",
+        "tagKeys": "incident_id",
+    }
 
 
 def attack_panels():
-    yield tile(
-        "Open incidents", "Attacks that have not ended.", f"sum(idsd_open_incidents{CHOSEN})"
-    )
+    open_incidents = f"sum(idsd_open_incidents{CHOSEN})"
+    urgent = chosen('severity=~"critical|high"')
+    no_problem = f"0 * count(up{CHOSEN})"
+    yield tile("Open incidents", "Attacks that have not ended.", unless_blind(open_incidents))
     yield tile(
         "Critical or high",
         "Open incidents to look at first.",
-        f'sum(idsd_open_incidents{CHOSEN[:-1]}, severity=~"critical|high"}})',
+        unless_blind(f"sum(idsd_open_incidents{urgent})"),
     )
     yield tile(
         "Under attack since",
-        "The start of the oldest incident in the table below.",
-        f"1000 * min(idsd_incident_start_time_seconds{CHOSEN})",
+        "The start of the oldest among the most severe open incidents.",
+        f"1000 * min(idsd_incident_start_time_seconds{CHOSEN}) or {unless_blind(open_incidents)}",
         unit="dateTimeFromNow",
-        colors=("red", "red"),
+        zero="no attack",
     )
     yield tile(
         "Latest incident",
         "When an incident last opened, since the sensor started.",
-        f"1000 * max(idsd_last_incident_time_seconds{CHOSEN} > 0)",
+        unless_blind(f"1000 * max(idsd_last_incident_time_seconds{CHOSEN})"),
         unit="dateTimeFromNow",
         colors=("text", "text"),
+        zero="none",
     )
     yield tile(
         "Sensors down",
-        "Sensors that Prometheus cannot reach. Their incidents are missing from this page.",
-        f"sum(1 - up{CHOSEN})",
+        "Sensors that are stalled, or that Prometheus cannot reach. They report no incidents.",
+        f"count({BLIND}) or {no_problem}",
+    )
+    problems = (
+        BLIND,
+        f"idsd_interface_up{CHOSEN} == 0",
+        f"idsd_feed_warning{CHOSEN} == 1",
+        f"idsd_output_up{CHOSEN} == 0",
+        f"idsd_last_reload_successful{CHOSEN} == 0",
+        f"increase(idsd_interface_frames_total{CHOSEN}[10m]) == 0"
+        f" and idsd_interface_frames_total{CHOSEN} offset 10m",
+        f"100 * rate(idsd_interface_frames_dropped_total{CHOSEN}[5m])"
+        f" > rate(idsd_interface_frames_total{CHOSEN}[5m])",
     )
     yield tile(
         "Health problems",
-        "Interfaces down, warnings about the feed, failing outputs and refused reloads.",
-        f"sum((1 - idsd_interface_up{CHOSEN}) or idsd_feed_warning{CHOSEN}"
-        f" or (1 - idsd_output_up{CHOSEN}) or (1 - idsd_last_reload_successful{CHOSEN}))",
+        "Sensors down, interfaces that are down, silent or losing frames, warnings about the feed,"
+        " failing outputs and refused reloads. The last row has the details.",
+        f"count({' or '.join(problems)}) or {no_problem}",
         colors=("green", "orange"),
     )
-    yield open_incidents()
-    yield top_hosts("attacker")
-    yield top_hosts("target")
+    yield incident_table()
+    yield top_hosts("Top attackers", "attacker")
+    yield top_hosts("Top targets", "victim")
     yield (
         graph(
             "Open incidents by class",
             "When each attack began and ended.",
-            {"{{class}}": f"sum by (class) (idsd_open_incidents{CHOSEN})"},
+            {"{{class}}": f"sum by (class) ({peak('idsd_open_incidents')})"},
             "none",
         )
         .line_interpolation(common.LineInterpolation.STEP_AFTER)
@@ -205,7 +274,7 @@ def attack_panels():
     )
     yield graph(
         "Suppressed alarms",
-        "Alarms a second that the model's filter, a mark or a rule held back.",
+        "Alarms a second that the model's filter, a mark or a rule suppressed.",
         {"{{by}}": f"sum by (by) ({rate('idsd_alarms_suppressed_total')})"},
         "short",
     )
@@ -213,6 +282,7 @@ def attack_panels():
 
 def health_panels():
     frames, dropped = rate("idsd_frames_total"), rate("idsd_frames_dropped_total")
+    interface_up = peak("idsd_interface_up", "min")
     delays = f"sum by (instance, le) ({rate('idsd_detection_delay_seconds_bucket')})"
     yield graph(
         "Traffic",
@@ -235,13 +305,15 @@ def health_panels():
     yield (
         graph(
             "Problems",
-            "1 while an interface is down, the feed is impaired, an output fails or a reload stands"
-            " refused.",
+            "1 while a sensor or an interface is down, the feed is impaired, an output fails or the"
+            " latest reload was refused.",
             {
-                "{{interface}} down": f"max by (interface) (1 - idsd_interface_up{CHOSEN})",
-                "feed {{kind}}": f"max by (kind) (idsd_feed_warning{CHOSEN})",
-                "{{output}} failing": f"max by (output) (1 - idsd_output_up{CHOSEN})",
-                "reload refused": f"max(1 - idsd_last_reload_successful{CHOSEN})",
+                "{{instance}} down": f"1 - {peak('up', 'min')}",
+                "{{instance}} stalled": peak("idsd_stalled"),
+                "{{interface}} down": f"1 - min by (interface) ({interface_up})",
+                "feed {{kind}}": f"max by (kind) ({peak('idsd_feed_warning')})",
+                "{{output}} failing": f"max by (output) (1 - {peak('idsd_output_up', 'min')})",
+                "reload refused": f"max(1 - {peak('idsd_last_reload_successful', 'min')})",
             },
             "none",
         )
@@ -258,7 +330,7 @@ def health_panels():
     yield graph(
         "Queue fill",
         "A full detection queue loses frames, and a full output queue loses alerts.",
-        {"{{queue}}": f"max by (queue) (idsd_queue_depth{CHOSEN} / idsd_queue_capacity{CHOSEN})"},
+        {"{{queue}}": f"max by (queue) ({peak('idsd_queue_depth')} / idsd_queue_capacity{CHOSEN})"},
         "percentunit",
     ).max(1)
     yield graph(
@@ -266,19 +338,19 @@ def health_panels():
         "Each table on the sensor where it is fullest.",
         {
             "{{table}}": "max by (table)"
-            f" (idsd_table_entries{CHOSEN} / idsd_table_capacity_entries{CHOSEN})"
+            f" ({peak('idsd_table_entries')} / idsd_table_capacity_entries{CHOSEN})"
         },
         "percentunit",
     ).max(1)
     yield graph(
         "Evictions",
-        "Entries a second that a full table gave up early.",
+        "Live entries a second that a full table evicted.",
         {"{{table}}": f"sum by (table) ({rate('idsd_table_evictions_total')})"},
         "short",
     )
     yield graph(
         "Alert delivery",
-        "Alerts a second that each output delivered or gave up.",
+        "Alerts a second that each output delivered or dropped.",
         {
             "{{output}} delivered": f"sum by (output) ({rate('idsd_output_alerts_total')})",
             "{{output}} lost": f"sum by (output) ({rate('idsd_output_lost_total')})",
@@ -347,14 +419,17 @@ def build():
         .with_variable(sources)
         .with_variable(sensors)
     )
-    rows = {"Am I under attack?": attack_panels(), "Is the sensor healthy?": health_panels()}
-    for title, panels in rows.items():
-        board.with_row(dashboard.Row(title))
-        for each in panels:
-            board.with_panel(each)
-    built = board.build()
-    for number, each in enumerate(built.panels, start=1):
+    board.with_row(dashboard.Row("Am I under attack?"))
+    for each in attack_panels():
+        board.with_panel(each)
+    health = dashboard.Row("Is the sensor healthy?").collapsed(True)
+    for each in health_panels():
+        health.with_panel(each)
+    built = board.with_row(health).build()
+    for number, each in enumerate([*built.panels, *built.panels[-1].panels], start=1):
         each.id_val = number
+    # The SDK has no fields for Prometheus's annotation queries.
+    built.annotations.list_val = [incident_annotations()]
     return built
 
 

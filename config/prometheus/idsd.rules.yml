@@ -2,22 +2,25 @@
 groups:
   - name: idsd-attacks
     rules:
-      # One alert an incident, from the first scrape that shows it until it ends.
+      # One alert for each severity that an incident reaches, all of which last until it ends.
+      # A failed scrape does not resolve them. The sentence changes, so it is no label.
       - alert: IdsdIncident
-        expr: idsd_incident_start_time_seconds
+        expr: |
+          idsd_incident_firing_time_seconds
+            or (last_over_time(idsd_incident_firing_time_seconds[15m]) and on (job, instance) up == 0)
         annotations:
-          summary: "{{ $labels.class }} from {{ $labels.source }} against {{ $labels.target }}"
+          summary: >-
+            {{ with printf "idsd_incident_update_time_seconds{instance=%q, incident_id=%q}"
+            $labels.instance $labels.incident_id | query }}{{ . | first | label "summary" }}{{
+            else }}{{ $labels.class }} from {{ $labels.source }} against {{ $labels.target }}{{ end }}
           action: "On the sensor, run: idsd alerts show {{ $labels.incident_id }}"
 
-      # The sensor lists only its most severe open incidents, and one may end between two scrapes.
+      # The sensor lists a limited number of incidents, and one may end between two scrapes.
       - alert: IdsdUnlistedIncidents
         expr: |
-          (
-            sum by (job, instance, class) (idsd_open_incidents)
-              > count by (job, instance, class) (idsd_incident_start_time_seconds)
-          ) or (
+          idsd_unlisted_incidents > 0 or (
             increase(idsd_incidents_total[5m]) > 0
-              unless on (job, instance, class) max_over_time(idsd_incident_start_time_seconds[5m])
+              unless on (job, instance, class) max_over_time(idsd_incident_firing_time_seconds[5m])
           )
         labels:
           severity: medium
@@ -102,15 +105,14 @@ groups:
           summary: "The feed is impaired: {{ $labels.kind }}"
           action: "On the sensor, run: idsd check -i IFACE"
 
+      # Expired entries stay until their room is needed, so only evictions show a full table.
       - alert: IdsdTableFull
-        expr: |
-          idsd_table_entries / idsd_table_capacity_entries > 0.9
-            and rate(idsd_table_evictions_total[5m]) > 0
+        expr: rate(idsd_table_evictions_total[2m]) > 0
         for: 5m
         labels:
           severity: medium
         annotations:
-          summary: "The {{ $labels.table }} table is full, and gives up entries early"
+          summary: "The {{ $labels.table }} table is full, and evicts live entries"
           action: Unless a flood is under way, raise its limit in the settings.
 
       - alert: IdsdOutputFailing
@@ -120,7 +122,7 @@ groups:
           severity: high
         annotations:
           summary: "Alerts do not reach {{ $labels.output }}"
-          action: Check the syslog server or the disk. Alerts wait until their queue is full.
+          action: Check its server, disk or reader. Alerts wait until their queue is full.
 
       - alert: IdsdAlertsLost
         expr: increase(idsd_output_lost_total[15m]) > 0

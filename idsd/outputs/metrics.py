@@ -1,7 +1,7 @@
 """Every metric, declared once. docs/metrics.md is made from this.
 
-Labels take their values from fixed lists, from the operator's interfaces, or from the two capped
-lists below, so no traffic can make the number of series grow.
+Labels take their values from fixed lists, from the operator's interfaces, or from the capped
+lists below, so no traffic can make a scrape grow past a fixed size.
 """
 
 import bisect
@@ -10,9 +10,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from idsd.common.text import printable
+from idsd.detect.verdicts import CLASSES
+
+ATTACK_CLASSES = CLASSES[1:]
+MAX_LABEL_CHARACTERS = 250
 TOP_HOSTS = 10
 TOP_HOSTS_WINDOW_SECONDS = 3600
-LISTED_INCIDENTS = 20
+TOP_INCIDENTS = 20
+MAX_LISTED_INCIDENTS = 100
+ENDED_LISTED_SECONDS = 150  # over two scrapes at Prometheus's default interval
 DELAY_BUCKETS_SECONDS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
 
@@ -41,6 +48,11 @@ class Histogram:
 # By metric name: a number, or numbers by label value (a tuple where there are several labels).
 Snapshot = dict[str, float | Mapping[Any, float] | Histogram]
 
+
+def label(text: str) -> str:
+    return printable(text)[:MAX_LABEL_CHARACTERS]
+
+
 _INCIDENT = ("incident_id", "class", "severity", "source", "target")
 
 ATTACKS = (
@@ -60,10 +72,30 @@ ATTACKS = (
     Metric(
         "idsd_incident_start_time_seconds",
         "gauge",
-        f"When an open incident began, for the {LISTED_INCIDENTS} most severe.",
+        f"When an open incident began, for the {TOP_INCIDENTS} most severe.",
         _INCIDENT,
     ),
     Metric("idsd_incident_alarms", "gauge", "Alarms so far in those same incidents.", _INCIDENT),
+    Metric(
+        "idsd_incident_firing_time_seconds",
+        "gauge",
+        f"When an open incident reached each severity. Up to {MAX_LISTED_INCIDENTS} incidents are "
+        "listed, and their labels never change, so alert on this one.",
+        _INCIDENT,
+    ),
+    Metric("idsd_unlisted_incidents", "gauge", "Open incidents beyond that list.", ("class",)),
+    Metric(
+        "idsd_incident_first_seen_time_seconds",
+        "gauge",
+        f"When a listed incident began. It stays for {ENDED_LISTED_SECONDS} s after its end.",
+        ("incident_id", "kind", "source", "target"),
+    ),
+    Metric(
+        "idsd_incident_update_time_seconds",
+        "gauge",
+        "When a listed incident got these labels. `state` is `open`, `ended` or `suppressed`.",
+        ("incident_id", "state", "severity", "kind", "attacker", "victim", "summary"),
+    ),
     Metric(
         "idsd_last_incident_time_seconds",
         "gauge",
@@ -85,13 +117,13 @@ ATTACKS = (
     Metric(
         "idsd_alarms_suppressed_total",
         "counter",
-        "Alarms held back, by the model's `filter`, an operator's `mark` or a `rule`.",
+        "Alarms suppressed by the model's `filter`, an operator's `mark` or a `rule`.",
         ("by",),
     ),
     Metric(
         "idsd_suppression_hits_total",
         "counter",
-        "Alarms that each suppression in the settings held back; `rule` is its reason.",
+        "Alarms that each rule in the settings suppressed; `rule` is its reason.",
         ("rule",),
     ),
 )
@@ -131,7 +163,7 @@ SENSOR = (
     Metric(
         "idsd_table_evictions_total",
         "counter",
-        "Entries that a full table gave up early.",
+        "Live entries that a full table evicted.",
         ("table",),
     ),
     Metric("idsd_queue_depth", "gauge", "Items waiting for `detection` or an output.", ("queue",)),
@@ -146,13 +178,14 @@ SENSOR = (
         "gauge",
         "When the working loop last published these figures: about once a second.",
     ),
-    Metric("idsd_output_up", "gauge", "0 while an output's writes fail.", ("output",)),
+    Metric("idsd_stalled", "gauge", "1 while the working loop is stalled, as in `/healthz`."),
+    Metric("idsd_output_up", "gauge", "0 while an output's writes fail or block.", ("output",)),
     Metric("idsd_output_alerts_total", "counter", "Alerts that an output delivered.", ("output",)),
     Metric("idsd_output_failures_total", "counter", "Attempts that failed.", ("output",)),
-    Metric("idsd_output_lost_total", "counter", "Alerts that an output gave up.", ("output",)),
+    Metric("idsd_output_lost_total", "counter", "Alerts that an output dropped.", ("output",)),
     Metric("idsd_reloads_total", "counter", "Reloads, `applied` or `refused`.", ("result",)),
-    Metric("idsd_last_reload_successful", "gauge", "0 while the latest reload stands refused."),
-    Metric("idsd_clock_steps_total", "counter", "Steps of the system clock that were absorbed."),
+    Metric("idsd_last_reload_successful", "gauge", "0 if the latest reload was refused."),
+    Metric("idsd_clock_steps_total", "counter", "Steps of the system clock."),
     Metric("idsd_model_info", "gauge", "The model in use. Always 1.", ("model", "digest")),
     Metric("idsd_build_info", "gauge", "The sensor. Always 1.", ("version", "python", "sensor")),
 )

@@ -4,6 +4,7 @@ A scrape reads one finished snapshot and takes no lock, so a stalled one holds u
 """
 
 import contextlib
+import math
 import socket
 import threading
 import time
@@ -33,8 +34,12 @@ class _Published(Collector):
     snapshot: Snapshot
     at: float
 
+    @property
+    def is_stalled(self) -> bool:
+        return time.monotonic() - self.at > HEALTHY_SECONDS
+
     def collect(self) -> Iterator[Family]:
-        snapshot = self.snapshot
+        snapshot = self.snapshot | {"idsd_stalled": self.is_stalled}
         for metric in METRICS:
             value = snapshot.get(metric.name, {})
             if isinstance(value, Histogram):
@@ -56,7 +61,7 @@ class MetricsServer:
 
     def __init__(self, address: str) -> None:
         self._listener = _listen(address)
-        self._published = _Published({}, -HEALTHY_SECONDS)
+        self._published = _Published({}, -math.inf)
         self._registry = CollectorRegistry(auto_describe=False)
         self._registry.register(self._published)
         ProcessCollector(registry=self._registry)
@@ -72,7 +77,7 @@ class MetricsServer:
             return HTTPStatus.OK, generate_latest(self._registry)
         if path != "/healthz":
             return HTTPStatus.NOT_FOUND, b"try /metrics or /healthz\n"
-        if time.monotonic() - self._published.at > HEALTHY_SECONDS:
+        if self._published.is_stalled:
             return HTTPStatus.SERVICE_UNAVAILABLE, b"the working loop is stalled\n"
         return HTTPStatus.OK, b"ok\n"
 
@@ -88,7 +93,7 @@ class MetricsServer:
             except OSError:
                 time.sleep(0.1)  # out of descriptors, or closing
                 continue
-            # The oldest makes room, so stalled clients cannot lock a working one out.
+            # Closes the oldest, so that stalled clients cannot lock out a working one.
             for stalled in list(self._clients)[: -MAX_CLIENTS + 1]:
                 _hang_up(stalled)
             self._clients[client] = None

@@ -12,9 +12,10 @@ from idsd.outputs.delivery import Delivery, OutputStatus, Sink
 from idsd.outputs.metrics import Snapshot
 from idsd.outputs.output import AlertOutput
 from idsd.outputs.prometheus import MetricsOutput
+from idsd.service.incident_metrics import IncidentMetrics
 from idsd.service.pipeline import Pipeline
 from idsd.service.reader import QUEUED_BLOCKS
-from idsd.service.telemetry import IncidentBoard, output_snapshot, pipeline_snapshot
+from idsd.service.telemetry import output_snapshot, pipeline_snapshot
 from idsd.store.health import Totals
 from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
@@ -45,7 +46,7 @@ class Sensor:
         self._live = live
         self._has_begun = False  # whether a replay has seen traffic
         self._show = show
-        self._board = IncidentBoard(live=live)
+        self._incident_metrics = IncidentMetrics(live=live)
         self._deliveries: dict[str, Delivery] = {}
         self._metrics: MetricsServer | None = None
         self._interfaces = tuple(dict.fromkeys(settings.interfaces)) if live else ()
@@ -105,7 +106,7 @@ class Sensor:
         if self._metrics:
             self._metrics.publish(
                 pipeline_snapshot(self.pipeline)
-                | self._board.snapshot()
+                | self._incident_metrics.snapshot()
                 | output_snapshot(self.statuses(), (depth, QUEUED_BLOCKS))
                 | extra()
             )
@@ -181,7 +182,7 @@ class Sensor:
         if self._store:
             self._store.write(alerts)  # first, so that whatever was alerted survives a kill
         if self._metrics:
-            self._board.observe(alerts)
+            self._incident_metrics.observe(alerts)
         announced = [alert for alert in alerts if alert.is_announced]
         for delivery in self._deliveries.values():
             delivery.send(announced, wait=not self._live)

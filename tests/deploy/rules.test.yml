@@ -3,19 +3,29 @@ rule_files: [../../config/prometheus/idsd.rules.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: a new incident alerts at once, by name, until it ends
+  - name: an incident alerts at once with its sentence, outlasts a failed scrape, and ends
     interval: 1m
     input_series:
-      - series: idsd_incident_start_time_seconds{job="idsd", instance="a", incident_id="7f", class="probe", severity="medium", source="192.0.2.7", target="10.0.0.5"}
-        values: _ _ 100 100 100 stale
+      - series: idsd_incident_firing_time_seconds{job="idsd", instance="a", incident_id="7f", class="probe", severity="medium", source="192.0.2.7", target="10.0.0.5"}
+        values: _ _ 100 stale 100 stale
+      - series: idsd_incident_update_time_seconds{job="idsd", instance="a", incident_id="7f", summary="192.0.2.7 tried 9 ports"}
+        values: _ _ 100 stale
+      - { series: 'up{job="idsd", instance="a"}', values: 1 1 1 0 1x7 }
       - { series: 'idsd_incidents_total{job="idsd", instance="a", class="probe"}', values: 0 0 1x10 }
-      - { series: 'idsd_open_incidents{job="idsd", instance="a", class="probe", severity="medium"}', values: 0 0 1 1 1 0x7 }
+      - { series: 'idsd_unlisted_incidents{job="idsd", instance="a", class="probe"}', values: 0x12 }
     alert_rule_test:
       - { alertname: IdsdIncident, eval_time: 1m }
       - alertname: IdsdIncident
         eval_time: 2m
         exp_alerts:
-          - exp_labels: { job: idsd, instance: a, incident_id: 7f, class: probe, severity: medium, source: 192.0.2.7, target: 10.0.0.5 }
+          - exp_labels: &incident { job: idsd, instance: a, incident_id: 7f, class: probe, severity: medium, source: 192.0.2.7, target: 10.0.0.5 }
+            exp_annotations:
+              summary: 192.0.2.7 tried 9 ports
+              action: "On the sensor, run: idsd alerts show 7f"
+      - alertname: IdsdIncident
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: *incident
             exp_annotations:
               summary: probe from 192.0.2.7 against 10.0.0.5
               action: "On the sensor, run: idsd alerts show 7f"
@@ -27,8 +37,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'idsd_incidents_total{job="idsd", instance="brief", class="dos"}', values: 0 0 1x10 }
-      - { series: 'idsd_open_incidents{job="idsd", instance="busy", class="dos", severity="high"}', values: 1 1 2 2 1x8 }
-      - { series: 'idsd_incident_start_time_seconds{job="idsd", instance="busy", class="dos"}', values: 100x12 }
+      - { series: 'idsd_unlisted_incidents{job="idsd", instance="busy", class="dos"}', values: 0 0 1 1 0x8 }
     alert_rule_test:
       - { alertname: IdsdUnlistedIncidents, eval_time: 1m }
       - alertname: IdsdUnlistedIncidents
@@ -171,7 +180,7 @@ tests:
       - { series: 'idsd_table_entries{table="flows"}', values: 1000x10 }
       - { series: 'idsd_table_capacity_entries{table="flows"}', values: 1000x10 }
       - { series: 'idsd_table_evictions_total{table="flows"}', values: 0+50x10 }
-      - { series: 'idsd_table_entries{table="hosts"}', values: 950x10 }
+      - { series: 'idsd_table_entries{table="hosts"}', values: 1000x10 }
       - { series: 'idsd_table_capacity_entries{table="hosts"}', values: 1000x10 }
       - { series: 'idsd_table_evictions_total{table="hosts"}', values: 7x10 }
     alert_rule_test:
@@ -180,7 +189,7 @@ tests:
         exp_alerts:
           - exp_labels: { table: flows, severity: medium }
             exp_annotations:
-              summary: The flows table is full, and gives up entries early
+              summary: The flows table is full, and evicts live entries
               action: Unless a flood is under way, raise its limit in the settings.
 
   - name: an output fails, and then loses alerts
@@ -197,7 +206,7 @@ tests:
           - exp_labels: { output: syslog, severity: high }
             exp_annotations:
               summary: Alerts do not reach syslog
-              action: Check the syslog server or the disk. Alerts wait until their queue is full.
+              action: Check its server, disk or reader. Alerts wait until their queue is full.
       - { alertname: IdsdAlertsLost, eval_time: 3m }
       - alertname: IdsdAlertsLost
         eval_time: 7m

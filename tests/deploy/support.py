@@ -49,6 +49,7 @@ def alerting_rules():
 
 def panels():
     every = json.loads(DASHBOARD.read_text())["panels"]
+    every += [folded for row in every for folded in row.get("panels", [])]
     return {panel["title"]: panel for panel in every if panel["type"] != "row"}
 
 

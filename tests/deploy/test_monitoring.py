@@ -13,6 +13,7 @@ import re
 import shutil
 import signal
 import socketserver
+import string
 import subprocess
 import threading
 import time
@@ -69,6 +70,12 @@ class Mail(socketserver.StreamRequestHandler):
             self.wfile.write(b"221 bye\r\n" if command.startswith(b"QUIT") else b"250 ok\r\n")
 
 
+def expand(query, sensor=".+"):
+    """Fills in Grafana's variables, for a time range of 30 days."""
+    values = {"sensor": sensor, "__rate_interval": "20s", "__range": "30d", "__from": 0}
+    return string.Template(query).substitute(values)
+
+
 @dataclass
 class Fleet:
     link: Link
@@ -103,9 +110,7 @@ class Fleet:
     def show(self, title, sensor=".+"):
         """Each query of a panel as Grafana would send it: labels with the value, or its peak."""
         return [
-            (self.now if target["instant"] else self.peaks)(
-                target["expr"].replace("$sensor", sensor).replace("$__rate_interval", "20s")
-            )
+            (self.now if target["instant"] else self.peaks)(expand(target["expr"], sensor))
             for target in panels()[title]["targets"]
         ]
 
@@ -116,11 +121,11 @@ class Fleet:
     def by(self, label, title, sensor=".+", query=0):
         return {labels[label]: value for labels, value in self.show(title, sensor)[query]}
 
-    def incidents(self, name):
-        """What a sensor itself printed: the class of each incident, by ID."""
+    def incidents(self, name, key="kdd_class"):
+        """What a sensor itself printed: one key of each incident's latest alert, by ID."""
         alerts = alerts_in((self.folder / f"{name}.log").read_text())
         described = [alert["alert"]["metadata"] for alert in alerts]
-        return {each["incident_id"][0]: each["kdd_class"][0] for each in described}
+        return {each["incident_id"][0]: each[key][0] for each in described}
 
     def start(self, name, *command, **options):
         with (self.folder / f"{name}.log").open("w") as log:
@@ -207,10 +212,17 @@ def test_the_dashboard_shows_the_incidents_that_the_sensors_printed(fleet):
     assert fleet.figure("Open incidents") == len(replayed) + len(live)
     assert fleet.figure("Open incidents", REPLAY) == len(replayed)
 
-    starts, alarms = fleet.show("Who is attacking now")
-    assert {labels["incident_id"]: labels["class"] for labels, _ in starts} == replayed | live
-    assert sorted(str(row) for row, _ in starts) == sorted(str(row) for row, _ in alarms)
-    urgent = [labels for labels, _ in starts if labels["severity"] in ("critical", "high")]
+    [rows] = fleet.show("Incidents")
+    for label in ("kind", "summary"):
+        printed = fleet.incidents("replay", label) | fleet.incidents("live", label)
+        assert sorted((row["incident_id"], row[label]) for row, _ in rows) == sorted(
+            printed.items()
+        )
+    assert {row["state"] for row, _ in rows} == {"open"}
+    [annotations] = json.loads(DASHBOARD.read_text())["annotations"]["list"]
+    marked = {row["incident_id"]: time for row, time in fleet.peaks(expand(annotations["expr"]))}
+    assert marked == {row["incident_id"]: start for row, start in rows}
+    urgent = [row for row, _ in rows if row["severity"] in ("critical", "high")]
     assert fleet.figure("Critical or high") == len(urgent)
 
     by_class = fleet.by("class", "Open incidents by class", REPLAY)
@@ -219,8 +231,8 @@ def test_the_dashboard_shows_the_incidents_that_the_sensors_printed(fleet):
 
 
 def test_the_dashboard_says_by_whom_and_since_when(fleet):
-    assert fleet.by("address", "Top attackers", LIVE)[fleet.link.peer.address] > 500
-    assert fleet.by("address", "Top targets", LIVE)[fleet.link.sensor.address] > 500
+    assert fleet.by("attacker", "Top attackers", LIVE) == {fleet.link.peer.address: 1}
+    assert fleet.by("victim", "Top targets", LIVE) == {fleet.link.sensor.address: 1}
     since, latest = (fleet.figure(t) / 1000 for t in ("Under attack since", "Latest incident"))
     assert fleet.started < since < latest < time.time()
     suppressed = fleet.by("by", "Suppressed alarms", LIVE)
@@ -231,7 +243,8 @@ def test_the_dashboard_shows_what_is_wrong_and_nothing_else(fleet):
     assert fleet.figure("Sensors down") == 1
     assert fleet.figure("Health problems", REPLAY) == 0
     assert fleet.figure("Health problems", LIVE) == 2
-    interfaces, feed, outputs, reload = (
+    assert fleet.show("Open incidents", DEAD) == fleet.show("Critical or high", DEAD) == [[]]
+    _down, _stalled, interfaces, feed, outputs, reload = (
         {"".join(labels.values()): value for labels, value in series}
         for series in fleet.show("Problems", LIVE)
     )
@@ -288,8 +301,8 @@ def test_the_rules_find_what_is_wrong_and_nothing_else(fleet):
 def test_every_incident_reaches_the_webhook(fleet):
     incidents = {*fleet.incidents("replay"), *fleet.incidents("live")}
     eventually(lambda: incidents <= {a["labels"].get("incident_id") for a in fleet.posted}, 90)
-    summary = f"probe from {fleet.link.peer.address} against {fleet.link.sensor.address}"
-    assert summary in [alert["annotations"]["summary"] for alert in fleet.posted]
+    summaries = [alert["annotations"]["summary"] for alert in fleet.posted]
+    assert any(it.startswith(f"{fleet.link.peer.address} tried ") for it in summaries)
 
 
 def test_an_urgent_incident_reaches_the_mailbox(fleet):
@@ -298,7 +311,10 @@ def test_an_urgent_incident_reaches_the_mailbox(fleet):
     [mail, *_] = eventually(
         lambda: [m for m in fleet.mailed if action in m.get_body().get_content()], 90
     )
-    assert mail["Subject"].startswith(f"[idsd {urgent['instance']}] {urgent['class']} from ")
+    assert mail["Subject"].startswith(f"[idsd {urgent['instance']}] ")
+    alerts = alerts_in("".join((fleet.folder / f"{n}.log").read_text() for n in ("replay", "live")))
+    sentences = [alert["alert"]["metadata"]["summary"][0] for alert in alerts]
+    assert any(it in mail["Subject"] and it in mail.get_body().get_content() for it in sentences)
 
 
 def test_the_metrics_follow_prometheus_conventions(fleet):

@@ -59,6 +59,7 @@ def test_health_follows_the_working_loop(server, port, monkeypatch):
     assert get(port, "/healthz")[0] == 200
     monkeypatch.setattr(metrics_server, "HEALTHY_SECONDS", 0)
     assert get(port, "/healthz")[0] == 503
+    assert series(get(port, "/metrics")[1])["idsd_stalled"] == 1
 
 
 def test_a_busy_port_names_cause_and_cure(server, port):

@@ -1,5 +1,6 @@
 """Alerts as Suricata EVE events. Its schema allows keys of our own only in `alert.metadata`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -43,7 +44,7 @@ def alert_event(alert: Alert, interfaces: Sequence[str] = ()) -> dict[str, Any]:
     incident, flow = alert.incident, alert.incident.flow
     event: dict[str, Any] = {
         "timestamp": timestamp(incident.last),
-        "flow_id": flow.id % (1 << FLOW_ID_BITS),
+        "flow_id": _flow_id(flow),
         "event_type": "alert",
         "src_ip": incident.attacker.address,
         "dest_ip": incident.target.address,
@@ -82,6 +83,12 @@ def _line(event: Mapping[str, object]) -> str:
     return json.dumps(event, separators=(",", ":")) + "\n"  # ASCII, so safe on a terminal too
 
 
+def _flow_id(flow: Flow) -> int:
+    """From the connection's ends and start, so that a restart repeats none and a replay all."""
+    digest = hashlib.sha256(f"{flow.community_id} {flow.start:.6f}".encode()).digest()
+    return int.from_bytes(digest) % (1 << FLOW_ID_BITS)
+
+
 def _ports(flow: Flow) -> dict[str, int]:
     if flow.protocol in WITH_PORTS:
         return {"src_port": flow.src_port, "dest_port": flow.dst_port}
@@ -92,12 +99,14 @@ def _metadata(alert: Alert) -> dict[str, list[str]]:
     incident, counts = alert.incident, alert.incident.counts
     values: dict[str, object] = {
         "kdd_class": incident.kdd_class,
+        "kind": incident.kind or None,  # version 1 of the store has none
         "incident_id": incident.id,
         "phase": alert.phase,
         "summary": incident.sentence,
         "severity_name": SEVERITIES[incident.severity],
         "confidence": f"{incident.confidence:.2f}",
         "direction": incident.direction,
+        "source_verified": json.dumps(incident.source_verified),
         "first_seen": timestamp(incident.start),
         **{name: getattr(counts, name) for name in counts.__struct_fields__},
         "src_name": incident.attacker.name,

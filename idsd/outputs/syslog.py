@@ -83,6 +83,8 @@ def _fields(alert: Alert) -> dict[str, object]:
         "proto": protocol_name(flow.protocol),
         "dport": flow.dst_port if flow.protocol in WITH_PORTS else None,
         "msg": incident.sentence,
+        "kind": incident.kind,
+        "src_verified": json.dumps(incident.source_verified),
         "alarms": incident.counts.alarms,
         "confidence": f"{incident.confidence:.2f}",
         "technique": incident.technique.id if incident.technique else None,

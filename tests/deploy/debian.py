@@ -48,14 +48,19 @@ def server_tree(cache):
     return cache / "server"
 
 
-def tool(cache, name):
-    """The start of a command line that runs one of the unpacked programs."""
-    if not (cache / "tools").exists():
-        with staged(cache / "tools") as folder:
-            run("apt-get", "download", *TOOLS, cwd=folder)
+def unpacked(cache, *packages):
+    """A folder with the packages' files, for programs that would start a service if installed."""
+    if not (cache / packages[0]).exists():
+        with staged(cache / packages[0]) as folder:
+            run("apt-get", "download", *packages, cwd=folder)
             for package in folder.glob("*.deb"):
                 run("dpkg", "--extract", package, folder)
+    return cache / packages[0]
+
+
+def tool(cache, name):
+    """The start of a command line that runs one of the container tools."""
     # They lie over /usr for this one command. LD_LIBRARY_PATH would not do, since buildah starts
     # itself again with an empty environment.
     overlay = 'mount -t overlay -o "lowerdir=$0:/usr" overlay /usr; exec "$@"'
-    return ["unshare", "--mount", "sh", "-ec", overlay, cache / "tools/usr", name]
+    return ["unshare", "--mount", "sh", "-ec", overlay, unpacked(cache, *TOOLS) / "usr", name]

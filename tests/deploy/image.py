@@ -23,7 +23,9 @@ def build(cache, checkout, storage):
         places = ("--storage-driver=vfs", f"--root={storage}/root", f"--runroot={storage}/run")
         return run(*debian.tool(cache, "buildah"), *places, *arguments).strip()
 
-    policy = f"--signature-policy={cache}/tools/etc/containers/policy.json"
+    policy = (
+        f"--signature-policy={debian.unpacked(cache, *debian.TOOLS)}/etc/containers/policy.json"
+    )
     buildah("from", policy, "--name=base", "scratch")
     buildah("add", "base", debian.minimal_tree(cache), "/")
     # pip in the build trusts what the host trusts.

@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from idsd.outputs.eve import alert_line
 from tests.outputs.samples import HOSTILE, make_alert
@@ -47,3 +48,12 @@ def test_hostile_text_makes_one_plain_line():
     line = alert_line(make_alert(sensor=HOSTILE, technique=None))
     assert line[:-1].isprintable()
     assert json.loads(line)["host"] == HOSTILE
+
+
+def test_the_flow_id_is_the_connections_and_not_the_runs():
+    def flow_id(**changes):
+        flow = replace(make_alert().incident.flow, **changes)
+        return json.loads(alert_line(make_alert(flow=flow)))["flow_id"]
+
+    assert flow_id() == flow_id(id=8, last=1.8e9, src_packets=9) < 2**51
+    assert len({flow_id(), flow_id(start=1.7e9 + 0.001), flow_id(community_id="1:x")}) == 3

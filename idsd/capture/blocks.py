@@ -1,6 +1,7 @@
 """What every source yields: blocks of frames, or blocks of logged connections and DNS lookups."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -129,6 +130,8 @@ class LogBlock:
     lookups: NDArray[np.void] = field(default_factory=lambda: np.empty(0, LOOKUP))
     # Nothing in a later block is judged before this time, so timers may run up to it.
     complete_until: float = math.nan
+    # Live: gives what the source needs in order to go on after this block, when it is restarted.
+    checkpoint: Callable[[], bytes] | None = None
 
 
 Block = FrameBlock | LogBlock

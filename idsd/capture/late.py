@@ -10,7 +10,7 @@ from idsd.capture.blocks import LOG_ROW, LOOKUP, LogBlock, judged_at
 from idsd.capture.buffers import join_rows
 
 LONGEST_WAIT_SECONDS = 300.0
-MAX_HELD_BYTES = 64 << 20  # of each row type
+MAX_HELD_BYTES = 64 << 20
 
 Rows = NDArray[np.void]
 
@@ -32,6 +32,10 @@ class DelayLine:
         self._delays = np.array(delays, float)
         # Sorted batches, each with the time of its first row.
         self._held: dict[np.dtype[np.void], list[tuple[float, Rows]]] = {LOG_ROW: [], LOOKUP: []}
+
+    @property
+    def is_full(self) -> bool:
+        return sum(rows.nbytes for rows in self.held()) > MAX_HELD_BYTES
 
     def add(self, rows: Rows, arrivals: NDArray[np.float64] | float = -math.inf) -> None:
         """Takes LOG_ROW or LOOKUP rows that arrive now, or at the later times `arrivals`."""
@@ -58,9 +62,9 @@ class DelayLine:
     def release(self, *, everything: bool = False) -> LogBlock:
         """The rows that are due. When too many wait, the clock runs ahead to make room."""
         for batches in self._held.values():
-            if everything or sum(rows.nbytes for _, rows in batches) > MAX_HELD_BYTES:
+            if everything or self.is_full:
                 times = np.concatenate([[self.now], *(judged_at(rows) for _, rows in batches)])
-                self.advance(float(times.max() if everything else np.quantile(times, 0.25)))
+                self.advance(float(np.sort(times)[-1 if everything else len(times) // 4]))
         complete_until = self.now if math.isfinite(self.now) else math.nan
         return LogBlock(self._take_due(LOG_ROW), self._take_due(LOOKUP), complete_until)
 

@@ -59,7 +59,7 @@ class _Header:
 
     def read(self, raw: bytes) -> bool:
         """Returns whether the line names the fields."""
-        line = raw.decode("utf-8-sig", "replace").strip()
+        line = raw.removeprefix(codecs.BOM_UTF8).decode(errors="replace").strip()
         if line.startswith("#separator "):
             with suppress(ValueError, IndexError):
                 text = line.removeprefix("#separator ").strip()

@@ -1,0 +1,202 @@
+"""The logs of a running Zeek, as a live source."""
+
+import io
+import logging
+import math
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.capture.blocks import LOG_ROW, LOOKUP, LogBlock
+from idsd.capture.compression import COMPRESSIONS
+from idsd.capture.late import DelayLine
+from idsd.capture.stream import BadLines
+from idsd.capture.taps import InterfaceStatus
+from idsd.capture.zeek.reader import LOG_TYPES, is_log
+from idsd.capture.zeek.tail import HEAD_BYTES, Position, Tail
+from idsd.common.errors import IdsdError
+
+log = logging.getLogger(__name__)
+
+# Zeek logs a connection 5 s after its end or its unanswered SYN, or when it has been idle for
+# 10 s (DNS), a minute (UDP, ICMP) or 5 minutes (TCP). Each delay leaves room for writing it.
+DELAYS_SECONDS = (8, 20, 75, 330)
+LONGEST_IDLE_SECONDS = 7200.0  # rows that ended earlier still show that Zeek's clock went back
+MAX_LEAD_SECONDS = 330.0  # of the logs' clock over the system's
+BATCHES_PER_POLL = 4
+FINAL_READ_SECONDS = 1.0
+REPORT_SECONDS = 3600.0
+ROW_TYPES = {"connections": LOG_ROW, "lookups": LOOKUP}
+
+Rows = NDArray[np.void]
+
+
+class _Checkpoint(msgspec.Struct):
+    positions: dict[str, Position]
+    clock: float
+    held: dict[str, dict[str, bytes]]  # by column, so that it outlasts new fields
+
+
+@dataclass
+class _Log:
+    name: str  # the path that was given
+    tail: Tail
+    newest: float = -math.inf  # the latest start among its rows
+    rows: int = 0
+
+
+class LogFollower:
+    """Follows files, and the conn.log and dns.log of folders.
+
+    Its clock is the logs' own: it moves to the newest row, and goes on with the system's while
+    none comes. So a backlog is judged as quickly as it can be read, at its true spacing. Each
+    block carries a checkpoint, from which `resume` goes on with the first row after that block.
+    """
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.name = ", ".join(dict.fromkeys(paths))
+        self.bad_lines = BadLines()
+        self.has_backlog = False
+        names = {file: path for path in paths for file in _files_at(Path(path).absolute())}
+        self._logs = [_Log(name, Tail(file, self.bad_lines)) for file, name in names.items()]
+        self._line = DelayLine(DELAYS_SECONDS)
+        self._polled_at = math.inf
+        self._reported_at = time.monotonic()
+        for compression in COMPRESSIONS:  # imports now, while the library's folder can be read
+            compression.open(io.BytesIO())
+
+    def check_access(self) -> None:
+        """Raises unless the present user can read the logs, and find their successors."""
+        for path in (each.tail.path for each in self._logs):
+            try:
+                os.scandir(path.parent).close()
+                with suppress(FileNotFoundError), path.open("rb") as file:
+                    if (head := file.read(HEAD_BYTES)).strip() and not is_log(head):
+                        raise IdsdError(f"cannot follow {path}: it is no uncompressed Zeek log")
+            except OSError as error:
+                raise IdsdError(
+                    f"cannot follow {error.filename}: {error.strerror}; the daemon's user must be"
+                    " able to read the logs and list their folder"
+                ) from error
+
+    def resume(self, checkpoint: bytes) -> None:
+        try:
+            saved = msgspec.msgpack.decode(checkpoint, type=_Checkpoint)
+            held = [_from_columns(it, ROW_TYPES[name]) for name, it in saved.held.items()]
+        except (msgspec.DecodeError, ValueError, KeyError):
+            log.warning("the saved position in the logs is damaged; reading them from their starts")
+            return
+        for each in self._logs:
+            each.tail.position = saved.positions.get(str(each.tail.path), each.tail.position)
+        if any(map(len, held)):
+            self._line.advance(saved.clock)
+        for rows in held:
+            self._line.hold(rows)
+
+    def status(self) -> list[InterfaceStatus]:
+        """For each path that was given, with rows in place of frames."""
+        statuses = []
+        for name in dict.fromkeys(each.name for each in self._logs):
+            logs = [each for each in self._logs if each.name == name]
+            is_up = not any(each.tail.problem for each in logs)
+            statuses.append(InterfaceStatus(name, is_up, sum(each.rows for each in logs), 0))
+        return statuses
+
+    def poll(self, now: float) -> LogBlock:
+        self._line.advance(self._line.now + max(now - self._polled_at, 0))
+        self._polled_at = now
+        if time.monotonic() >= self._reported_at + REPORT_SECONDS:
+            self._reported_at = time.monotonic()
+            self.bad_lines.warn_of_total()
+        if self._line.now > now + MAX_LEAD_SECONDS:
+            return self._with_checkpoint(self._restart_clock())
+        return self._with_checkpoint(self._read(now) or self._line.release())
+
+    def drain(self) -> LogBlock:
+        deadline = time.monotonic() + FINAL_READ_SECONDS
+        self._read(time.time(), may_restart=False)
+        while self.has_backlog and time.monotonic() < deadline and not self._line.is_full:
+            self._read(time.time(), may_restart=False)
+        self.bad_lines.warn_of_total()
+        return self._with_checkpoint(self._line.release(everything=True))
+
+    def close(self) -> None:
+        for each in self._logs:
+            each.tail.close()
+
+    def _read(self, now: float, *, may_restart: bool = True) -> LogBlock | None:
+        """Reads from whichever log is furthest behind. Returns the rows of a clock that ended."""
+        unread, ended = [*self._logs], None
+        batches = 0
+        while unread and batches < BATCHES_PER_POLL and not ended:
+            behind = min(unread, key=lambda each: each.newest)
+            if (rows := behind.tail.read()) is None:
+                unread.remove(behind)
+                continue
+            batches += 1
+            if len(rows):
+                if may_restart and _last_end(rows) < self._line.now - LONGEST_IDLE_SECONDS:
+                    ended = self._restart_clock()
+                # A row was written no earlier than any row before it began.
+                arrivals = np.maximum.accumulate(np.clip(rows["start"], behind.newest, now))
+                behind.newest, behind.rows = float(arrivals[-1]), behind.rows + len(rows)
+                self._line.add(rows, arrivals)
+        self.has_backlog = bool(unread)
+        newest = [each.newest for each in unread or self._logs]
+        self._line.advance(min(newest) if unread else max(newest))
+        return ended
+
+    def _restart_clock(self) -> LogBlock:
+        block = self._line.release(everything=True)
+        self._line = DelayLine(DELAYS_SECONDS)
+        for each in self._logs:
+            each.newest = -math.inf
+        return block
+
+    def _with_checkpoint(self, block: LogBlock) -> LogBlock:
+        positions = {str(each.tail.path): each.tail.position for each in self._logs}
+        encode = partial(_encode, positions, self._line.now, self._line.held())
+        return replace(block, checkpoint=encode)
+
+
+def _files_at(path: Path) -> list[Path]:
+    try:
+        if not path.is_dir():
+            # Zeek makes a log when it has the first row for it.
+            if path.is_file() or (not path.exists() and path.suffix and path.parent.is_dir()):
+                return [path]
+            raise IdsdError(f"cannot follow {path}: there is no such log or folder; check the path")
+        folder = path / "current" if (path / "current").is_dir() else path
+    except OSError as error:
+        raise IdsdError(f"cannot follow {path}: {error.strerror}; check its permissions") from error
+    return [folder / f"{log_type.name}.log" for log_type in LOG_TYPES]
+
+
+def _last_end(rows: Rows) -> float:
+    return float((rows["start"] + (rows["duration"] if rows.dtype == LOG_ROW else 0)).max())
+
+
+def _encode(positions: dict[str, Position], clock: float, held: list[Rows]) -> bytes:
+    columns = {
+        name: {
+            field: b"".join(rows[field].tobytes() for rows in held if rows.dtype == row_type)
+            for field in row_type.names or ()
+        }
+        for name, row_type in ROW_TYPES.items()
+    }
+    return msgspec.msgpack.encode(_Checkpoint(positions, clock, columns))
+
+
+def _from_columns(columns: dict[str, bytes], row_type: np.dtype[np.void]) -> Rows:
+    rows = np.zeros(len(columns["start"]) // row_type["start"].itemsize, row_type)
+    for field in columns.keys() & (row_type.names or ()):
+        rows[field] = np.frombuffer(columns[field], row_type[field])
+    return rows

@@ -87,10 +87,10 @@ def test_an_absurd_time_is_no_time(read):
 
 
 def test_an_unknown_link_type_is_an_error_unless_other_frames_can_be_decoded(read):
-    wifi = section() + interface(147) + interface(1) + packet(b"wifi")
-    for content in (pcap([b"wifi"], link_type=147), wifi):
+    private = section() + interface(147) + interface(1) + packet(b"private")
+    for content in (pcap([b"private"], link_type=147), private):
         assert "link type 147" in str(read.attempt(content)[1])
-    assert [frame[2] for frame in read.frames(wifi + packet(b"wire", position=1))] == [105, 1]
+    assert [frame[2] for frame in read.frames(private + packet(b"wire", position=1))] == [147, 1]
 
 
 @pytest.mark.parametrize(

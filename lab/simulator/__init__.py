@@ -1,0 +1,1 @@
+"""A seeded simulator of a site over weeks, with planted compromises, and a scorer for any such."""

@@ -1,0 +1,1 @@
+"""Host profiles: what each home host usually does, and how far a connection departs from that."""

@@ -1,0 +1,6 @@
+from idsd.features.profiles.rows cimport HostRef, ServiceRef
+
+
+cdef void set_shape(float* shape, double sent, double received, double seconds) noexcept nogil
+cdef float learn_shape(HostRef host, ServiceRef service, float* shape, unsigned int now) noexcept nogil
+cdef float squared_distance(float* one, float* other) noexcept nogil

@@ -1,0 +1,13 @@
+from idsd.features.profiles.rows cimport ChannelRef, HostRef
+
+
+cdef void pass_time(HostRef host, unsigned int now) noexcept nogil
+cdef void end_day(HostRef host, unsigned int now) noexcept nogil
+cdef bint is_usual(HostRef host, unsigned int born, unsigned int service, unsigned int now) noexcept nogil
+cdef void count_page(HostRef host, unsigned int now) noexcept nogil
+cdef void count_login(HostRef host, unsigned int now) noexcept nogil
+cdef void count_upload(
+    HostRef host, ChannelRef channel, double amount, bint is_rare, bint is_new, unsigned int now
+) noexcept nogil
+cdef float decayed(float amount, unsigned int since, unsigned int now, double seconds) noexcept nogil
+cdef void decay_upload(ChannelRef channel, unsigned int since, unsigned int now) noexcept nogil

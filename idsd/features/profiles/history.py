@@ -1,0 +1,103 @@
+"""A host's own past: when it is learned, what counts as usual, and its uploads and logins."""
+
+import cython
+from cython.cimports.idsd.features.profiles.rows import DAY, HOUR, ChannelRef, HostRef, touch
+from cython.cimports.libc.math import exp
+
+LEARNING_SECONDS = cython.declare(cython.uint, DAY)  # so that each daily job has been seen
+LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been active
+# What is new becomes usual after so long, unless the host has had an incident meanwhile.
+ADOPTION_SECONDS = cython.declare(cython.uint, 7 * DAY)
+PERSON_PAGES = cython.declare(cython.uint, 20)  # so many show that a person uses the host
+UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)  # uploads decay by 1/e in this time
+LOGIN_SECONDS = cython.declare(cython.double, DAY)
+DAILY_DECAY = cython.declare(cython.float, 0.98)  # of a peak, on each active day
+DAILY_GROWTH = cython.declare(cython.float, 1.2)  # the most that uploads to new peers add to it
+
+
+def pass_time(host: HostRef, now: cython.uint) -> cython.void:
+    last: cython.uint = host.entry.last
+    if now // HOUR > last // HOUR or not host.connections:
+        if now // DAY > last // DAY:
+            end_day(host, now)
+        if host.hours_of_day[now // HOUR % 24] < 0xFFFF:
+            host.hours_of_day[now // HOUR % 24] += 1
+    is_due: cython.bint = not host.learned_at and now >= host.learning_since + LEARNING_SECONDS
+    if is_due and host.entry.hours >= LEARNING_HOURS:
+        end_day(host, now)
+        host.learned_at = max(host.learning_since + LEARNING_SECONDS, last)
+    touch(cython.address(host.entry), now)
+
+
+def end_day(host: HostRef, now: cython.uint) -> cython.void:
+    host.web_peers = max(host.web_peers * DAILY_DECAY, host.web_peers_today)
+    if now > host.disputed_until + DAY or not host.learned_at:
+        host.usual_upload = max(host.usual_upload * DAILY_DECAY, host.upload_today)
+        host.usual_any_upload = max(host.usual_any_upload * DAILY_DECAY, host.any_upload_today)
+    if now > host.disputed_until + DAY:
+        host.usual_logins += host.logins_today
+    host.web_peers_today = host.upload_today = host.any_upload_today = 0
+    host.logins_today = 0
+
+
+def is_usual(
+    host: HostRef, born: cython.uint, service: cython.uint, now: cython.uint
+) -> cython.bint:
+    """Whether something that the host first did at `born` is part of its profile."""
+    if not host.learned_at:
+        return True
+    if born < host.learned_at:
+        is_disputed: cython.bint = host.disputed_from <= born <= host.disputed_until
+        if not is_disputed or service != host.disputed_port:
+            return True
+    if born + ADOPTION_SECONDS < host.disputed_from:
+        return True
+    return now > max(born, host.disputed_until) + ADOPTION_SECONDS
+
+
+def count_page(host: HostRef, now: cython.uint) -> cython.void:
+    """A computer that stood idle through its first days is learned anew when its person comes."""
+    host.pages += 1
+    is_young: cython.bint = now < host.entry.first + ADOPTION_SECONDS
+    if host.pages == PERSON_PAGES and is_young and host.learned_at and not host.disputed_until:
+        host.learning_since, host.learned_at = now - LEARNING_SECONDS // 2, 0
+
+
+def count_login(host: HostRef, now: cython.uint) -> cython.void:
+    host.logins_today += 1
+    if host.learned_at:
+        host.new_logins = decayed(host.new_logins, host.logins_at, now, LOGIN_SECONDS) + 1
+        host.logins_at = now
+
+
+def count_upload(
+    host: HostRef,
+    channel: ChannelRef,
+    amount: cython.double,
+    is_rare: cython.bint,
+    is_new: cython.bint,
+    now: cython.uint,
+) -> cython.void:
+    """Uploads to new and rare peers are summed, so that spreading them hides nothing."""
+    channel.upload += amount
+    if is_rare and is_new:
+        host.upload = decayed(host.upload, host.upload_at, now, UPLOAD_SECONDS) + amount
+        host.upload_at = now
+        # An upload that merely goes on must not raise its own limit.
+        host.upload_today = max(host.upload_today, min(host.upload, host.usual_upload * DAILY_GROWTH))
+        return
+    host.any_upload_today = max(host.any_upload_today, channel.upload)
+    if is_rare:
+        host.upload_today = max(host.upload_today, channel.upload)
+
+
+def decayed(
+    amount: cython.float, since: cython.uint, now: cython.uint, seconds: cython.double
+) -> cython.float:
+    if now <= since or not amount:
+        return amount
+    return cython.cast(cython.float, amount * exp(-cython.cast(cython.double, now - since) / seconds))
+
+
+def decay_upload(channel: ChannelRef, since: cython.uint, now: cython.uint) -> cython.void:
+    channel.upload = decayed(channel.upload, since, now, UPLOAD_SECONDS)

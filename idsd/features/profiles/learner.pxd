@@ -1,0 +1,29 @@
+cimport cython
+
+from idsd.common.address cimport Address
+from idsd.features.profiles.identity cimport Identities, Octets
+from idsd.features.profiles.rows cimport ChangeRef
+from idsd.features.profiles.tables cimport RowTable, Sightings
+from idsd.features.profiles.visit cimport VisitRef
+from idsd.flows.observation cimport ObservationRef
+
+
+@cython.final
+cdef class Learner:
+    cdef readonly Identities identities
+    cdef readonly RowTable services, peers, channels, rhythms
+    cdef readonly long long repeated
+    cdef public unsigned long long[:, ::1] home
+    cdef public unsigned int[::1] port_hosts
+    cdef Sightings sightings
+
+    cdef int is_home(self, Address address) except -1 nogil
+    cdef int observe(self, ObservationRef row, ChangeRef change) except -1 nogil
+    cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
+    cdef int serve(self, VisitRef visit, Octets address, Octets mac) except -1 nogil
+    cdef int is_server_side(self, VisitRef visit) except -1 nogil
+    cdef int use_service(self, VisitRef visit) except -1 nogil
+    cdef int use_channel(self, VisitRef visit) except -1 nogil
+    cdef int count_amounts(self, VisitRef visit) except -1 nogil
+    cdef int keep_rhythms(self, VisitRef visit) except -1 nogil
+    cdef int keep_rhythm(self, VisitRef visit, int scope) except -1 nogil

@@ -1,0 +1,334 @@
+"""The path of each observation through the profiles."""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.common.address import Address, is_group, load_address
+from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
+from cython.cimports.idsd.features.profiles.history import (
+    count_login,
+    count_page,
+    count_upload,
+    decay_upload,
+    is_usual,
+    pass_time,
+)
+from cython.cimports.idsd.features.profiles.identity import Identities, Octets
+from cython.cimports.idsd.features.profiles.rhythms import (
+    add_call,
+    add_heartbeats,
+    enlist,
+    find_predecessor,
+    is_established,
+    is_within,
+)
+from cython.cimports.idsd.features.profiles.rows import (
+    COMMON_HOSTS,
+    DAY,
+    HELD,
+    INSIDE,
+    MANY_PEERS,
+    OFFERED,
+    OUTSIDE,
+    ChangeRef,
+    Changes,
+    ChannelRef,
+    Entry,
+    EntryRef,
+    PeerRef,
+    RhythmRef,
+    ServiceRef,
+    service_of,
+)
+from cython.cimports.idsd.features.profiles.tables import RowTable, Sightings
+from cython.cimports.idsd.features.profiles.visit import (
+    Visit,
+    VisitRef,
+    begin_visit,
+    describe,
+    is_browsing,
+    is_file_share,
+    is_login,
+    is_web,
+)
+from cython.cimports.idsd.flows.observation import (
+    ANSWERED,
+    LOCAL_ORIGINATOR,
+    LOCAL_RESPONDER,
+    SHOWS_HANDSHAKE,
+    ObservationRef,
+    Observations,
+    source_of,
+    source_packets,
+    source_port,
+    target_of,
+    target_packets,
+)
+from cython.cimports.idsd.flows.packet import TCP, UDP
+from cython.cimports.libc.string import memset
+
+from idsd.features.profiles.rows import ROW_TYPES
+
+FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
+FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
+PAGE_BYTES = cython.declare(cython.double, 20_000)
+HELD_SECONDS = cython.declare(cython.double, 300)  # a longer connection may hold heartbeats
+HEARTBEAT_PACKETS = cython.declare(cython.double, 5)  # a second, at most
+HEARTBEAT_BYTES = cython.declare(cython.double, 2000)  # likewise
+CALL_BYTES = cython.declare(cython.double, 50_000)  # a larger connection is no call among many peers
+PEER_CHANGES = cython.declare(cython.uint, 6)  # in a rhythm among many peers, at least
+REPEATED_CONNECTIONS = cython.declare(cython.uint, 3)  # most of a browser's channels have fewer
+
+
+class Learner:
+    """Updates the profiles of an observation's home hosts, and describes what is new for its source.
+
+    The source's rows are its host, its service (protocol and port), its channel (those and the
+    peer's address), the peer as all home hosts use it, and up to three rhythms.
+    """
+
+    def __init__(self, max_hosts: int, max_channels: int, secret: int) -> None:
+        self.identities = Identities(max_hosts, secret)
+        self.services = RowTable(max(max_channels // 6, 16), ROW_TYPES["services"], secret)
+        self.peers = RowTable(max(max_channels // 2, 16), ROW_TYPES["peers"], secret)
+        self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
+        self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
+        self.sightings = Sightings()
+        self.home = np.zeros((0, 4), np.ulonglong)
+        self.port_hosts = np.zeros(1 << 16, np.uintc)
+        self.repeated = 0
+
+    def add(self, rows: Observations, changes: Changes, changed_rows: cython.int[::1]) -> int:
+        """Gives the number of changes, each with the position of its observation."""
+        count: cython.Py_ssize_t = 0
+        at: cython.int
+        with cython.nogil:
+            for at in range(rows.shape[0]):
+                if self.observe(cython.address(rows[at]), cython.address(changes[count])):
+                    changed_rows[count] = at
+                    count += 1
+        return count
+
+    def common_since(self, rows: Observations, times: cython.double[::1]) -> None:
+        """For each row whose outside peer has become common, writes when."""
+        visit = cython.declare(Visit)
+        found = cython.declare(cython.p_void)
+        for at in range(rows.shape[0]):
+            begin_visit(cython.address(visit), cython.address(rows[at]))
+            if self.peers.find(cython.address(visit.key), cython.address(found)):
+                times[at] = cython.cast(PeerRef, found).common_at or times[at]
+
+    def slot_of(self, address: bytes) -> int:
+        """The position among the hosts' rows, or -1."""
+        return self.identities.hosts.slot if self.identities.find_by_address(address) else -1
+
+    def is_home(self, address: Address) -> cython.int:
+        at: cython.Py_ssize_t
+        for at in range(self.home.shape[0]):
+            if (
+                address.low & self.home[at, 3] == self.home[at, 1]
+                and address.high & self.home[at, 2] == self.home[at, 0]
+            ):
+                return True
+        return False
+
+    def observe(self, row: ObservationRef, change: ChangeRef) -> cython.int:
+        if row.reply or not row.has_news:
+            return False
+        source_end: cython.int = LOCAL_RESPONDER if row.reversed else LOCAL_ORIGINATOR
+        from_home: cython.bint = row.local & source_end or self.is_home(source_of(row))
+        if not from_home and row.outcome != ANSWERED:
+            return False
+        state = cython.declare(Visit)
+        visit: VisitRef = cython.address(state)
+        begin_visit(visit, row)
+        to_home: cython.bint = row.local & ~source_end or self.is_home(target_of(row))
+        if to_home and visit.is_answered and row.first and not is_group(target_of(row)):
+            self.serve(visit, visit.key.address, row.src_mac if row.reversed else row.dst_mac)
+        mac: Octets = row.dst_mac if row.reversed else row.src_mac
+        if not from_home or not self.enter(row.dst if row.reversed else row.src, mac, visit):
+            return False
+
+        host = visit.host
+        host.connections += row.first
+        host.sent += cython.cast(cython.ulonglong, visit.new_sent)
+        host.received += cython.cast(cython.ulonglong, visit.new_received)
+        if is_group(target_of(row)):
+            return False
+        if row.first and visit.has_failed:
+            host.failed += 1
+            if 0 <= row.start - host.latest_failure < FAILURE_GAP_SECONDS:
+                return False
+            host.latest_failure = row.start
+        visit.key.host, visit.key.scope = host.entry.host, INSIDE if to_home else OUTSIDE
+        if self.is_server_side(visit) or not self.use_channel(visit):
+            return False
+        self.use_service(visit)
+        self.count_amounts(visit)
+        if not to_home:
+            self.keep_rhythms(visit)
+        return visit.is_new and describe(visit, change)
+
+    def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
+        """Finds the host. Returns false if there is none, or it has counted this traffic before."""
+        if not self.identities.identify(address, mac, visit.now, visit.is_proven):
+            return False
+        visit.host = host = self.identities.host
+        if visit.row.start <= host.counted_start and visit.row.last <= host.counted_end:
+            self.repeated += visit.row.first
+            return False
+        host.latest_start = max(host.latest_start, visit.row.start)
+        host.latest_end = max(host.latest_end, visit.row.last)
+        pass_time(host, visit.now)
+        return True
+
+    def serve(self, visit: VisitRef, address: Octets, mac: Octets) -> cython.int:
+        if not target_packets(visit.row) or not self.enter(address, mac, visit) or visit.row.empty:
+            return 0
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        memset(key.address, 0, 16)
+        key.host, key.scope = visit.host.entry.host, OFFERED
+        self.services.claim(cython.address(key), visit.now, cython.address(found))
+        cython.cast(ServiceRef, found).connections += 1
+        return 0
+
+    def is_server_side(self, visit: VisitRef) -> cython.int:
+        """Without the handshake, a server's answers can pass for uploads to a client's port."""
+        if visit.row.shows & SHOWS_HANDSHAKE or visit.key.protocol not in (TCP, UDP):
+            return False
+        port = source_port(visit.row)
+        if port >= visit.key.port:
+            return False
+        if port < FIRST_EPHEMERAL_PORT <= visit.key.port and visit.key.protocol == TCP:
+            return True
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        memset(key.address, 0, 16)
+        key.port, key.scope = port, OFFERED
+        return self.services.find(cython.address(key), cython.address(found))
+
+    def use_channel(self, visit: VisitRef) -> cython.int:
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        host, now = visit.host, visit.now
+        if self.channels.find(cython.address(key), cython.address(found)):
+            decay_upload(cython.cast(ChannelRef, found), cython.cast(EntryRef, found).last, now)
+        elif not visit.is_proven and not self.sightings.was_seen_before(
+            self.channels.hash(cython.address(key)), now, 1
+        ):
+            return False
+        self.channels.claim(cython.address(key), now, cython.address(found))
+        visit.channel = channel = cython.cast(ChannelRef, found)
+        channel.connections += visit.row.first
+        channel.failed += visit.row.first and visit.has_failed
+        channel.sent += visit.new_sent
+        channel.received += visit.new_received
+
+        key.host = 0
+        self.peers.claim(cython.address(key), now, cython.address(found))
+        visit.peer = peer = cython.cast(PeerRef, found)
+        if self.peers.is_new:
+            peer.is_usual = not host.learned_at
+        if self.channels.is_new or self.peers.is_new:
+            peer.hosts += 1
+            if peer.hosts == COMMON_HOSTS:
+                peer.common_at = now
+        if self.channels.is_new and visit.is_answered:
+            host.peers += 1
+            if key.scope == OUTSIDE and is_web(visit):
+                host.web_peers_today += 1
+                if visit.received > PAGE_BYTES:
+                    count_page(host, now)
+        visit.is_rare = peer.hosts < COMMON_HOSTS
+        visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
+        # Where the feed has no MACs, a host at another's old address brings its own peers along.
+        is_old_at_site: cython.bint = peer.is_usual and peer.entry.first < channel.entry.first
+        if is_old_at_site and key.scope == OUTSIDE:
+            visit.is_new = False
+        return True
+
+    def use_service(self, visit: VisitRef) -> cython.int:
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        shape = cython.declare(cython.float[3])
+        memset(key.address, 0, 16)
+        self.services.claim(cython.address(key), visit.now, cython.address(found))
+        visit.service = service = cython.cast(ServiceRef, found)
+        service.connections += visit.row.first
+        if not visit.has_failed and not service.was_answered:
+            service.was_answered = True
+            visit.host.services += 1
+            self.port_hosts[key.port] += key.scope == OUTSIDE
+        visit.port_hosts = self.port_hosts[key.port]
+        set_shape(shape, visit.sent, visit.received, visit.row.duration)
+        visit.novelty = learn_shape(visit.host, service, shape, visit.now)
+        return 0
+
+    def count_amounts(self, visit: VisitRef) -> cython.int:
+        if visit.key.scope == OUTSIDE:
+            # A log's row may stand for days, of which only the last few would count by now.
+            amount: cython.double = visit.new_sent - visit.new_received
+            amount *= 3 * DAY / max(visit.row.new_seconds, 3 * DAY)
+            if amount > 0:
+                count_upload(visit.host, visit.channel, amount, visit.is_rare, visit.is_new, visit.now)
+        elif is_login(visit) and visit.is_answered and not visit.row.empty:
+            is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
+            if not visit.channel.has_logged_in and not is_file_server:
+                count_login(visit.host, visit.now)
+                visit.is_first_login = True
+            visit.channel.has_logged_in = True
+        return 0
+
+    def keep_rhythms(self, visit: VisitRef) -> cython.int:
+        row = visit.row
+        if row.duration >= HELD_SECONDS:
+            is_quiet: cython.bint = visit.sent + visit.received <= HEARTBEAT_BYTES * row.duration
+            if is_quiet and 0 < source_packets(row) <= HEARTBEAT_PACKETS * row.duration:
+                self.keep_rhythm(visit, HELD)
+        is_repeated: cython.bint = visit.channel.connections >= REPEATED_CONNECTIONS
+        is_inherited: cython.bint = is_repeated and self.keep_rhythm(visit, OUTSIDE)
+        is_own: cython.bint = visit.is_rare and (visit.is_new or not visit.host.learned_at)
+        is_call: cython.bint = visit.sent + visit.received < CALL_BYTES and not is_inherited
+        if is_own and is_call and (is_repeated or not (is_web(visit) and is_browsing(visit.host))):
+            self.keep_rhythm(visit, MANY_PEERS)
+        return 0
+
+    def keep_rhythm(self, visit: VisitRef, scope: cython.int) -> cython.int:
+        """Offers the rhythm to the visit if it is new. Returns whether it carries on a usual one."""
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        row, host = visit.row, visit.host
+        key.scope = scope
+        if scope == MANY_PEERS:
+            memset(key.address, 0, 16)
+        self.rhythms.claim(cython.address(key), visit.now, cython.address(found))
+        rhythm = cython.cast(RhythmRef, found)
+        rhythm.is_rare = visit.is_rare
+        if scope == HELD:
+            add_heartbeats(rhythm, row.start, row.last, source_packets(row), visit.sent, visit.received)
+        elif row.first:
+            add_call(rhythm, row.start, visit.has_failed)
+        rhythm.sent += visit.new_sent
+        rhythm.received += visit.new_received
+        if scope == MANY_PEERS:
+            peer = cython.cast(cython.uint, load_address(visit.key.address).low)
+            rhythm.peer_changes += peer != rhythm.latest_peer
+            rhythm.latest_peer = peer
+            if rhythm.peer_changes < PEER_CHANGES or not is_established(rhythm):
+                return False
+            if not host.learned_at:
+                visit.service.usual_period = rhythm.period
+            if is_within(rhythm.period, visit.service.usual_period, 1.4):
+                return True
+        else:
+            rhythm.entry.first = visit.channel.entry.first
+            enlist(host, self.rhythms, rhythm, self.rhythms.slot)
+        if not (visit.is_new and visit.is_rare):
+            rhythm.is_inherited = rhythm.is_inherited or (scope != MANY_PEERS and not visit.is_new)
+            return False
+        find_predecessor(host, self.rhythms, rhythm, visit.now)
+        if is_established(rhythm) and not rhythm.is_inherited:
+            seconds: cython.float = rhythm.seconds + rhythm.earlier_seconds
+            if not visit.rhythm or seconds > 2 * (visit.rhythm.seconds + visit.rhythm.earlier_seconds):
+                visit.rhythm = rhythm
+        return rhythm.is_inherited

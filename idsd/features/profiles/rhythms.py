@@ -1,0 +1,188 @@
+"""The rhythm of calls or heartbeats, kept in constant memory, and its passing between peers."""
+
+import cython
+from cython.cimports.idsd.features.profiles.history import is_usual
+from cython.cimports.idsd.features.profiles.rows import (
+    DAY,
+    GAPS,
+    HELD,
+    LISTED_RHYTHMS,
+    MANY_PEERS,
+    HostRef,
+    RhythmRef,
+    service_of,
+)
+from cython.cimports.idsd.features.profiles.tables import RowTable
+from cython.cimports.libc.math import expf, fabs, logf
+from cython.cimports.libc.string import memmove
+
+SHORTEST_GAP = cython.declare(cython.double, 0.3)  # connections closer than this are one call
+GAP_STEPS = cython.declare(cython.float, 16)  # of a stored gap, for each factor of e
+# Multiples of the usual gap. Below the first a connection is a retry within a call. From the second
+# to the third it is on time, which covers a jitter of 60%.
+RETRY = cython.declare(cython.double, 0.2)
+EARLIEST = cython.declare(cython.double, 0.28)
+LATEST = cython.declare(cython.double, 1.4)
+PAUSE = cython.declare(cython.double, 6)
+AVERAGED_CALLS = cython.declare(cython.uint, 32)
+LEAST_CALLS = cython.declare(cython.uint, 6)
+REGULAR = cython.declare(cython.float, 0.75)  # calls at random times reach 0.6
+IRREGULAR = cython.declare(cython.float, 0.62)
+
+# How like its predecessor a rhythm must be, as factors.
+LIKE_PERIOD = cython.declare(cython.double, 1.4)
+LIKE_POOLED_PERIOD = cython.declare(cython.double, 12)  # each address of a pool gets few calls
+LIKE_SIZE = cython.declare(cython.float, logf(2.5))
+SAME_SIZE = cython.declare(cython.float, logf(1.06))
+HANDOVER_PERIODS = cython.declare(cython.double, 5)
+ABSENCE_SECONDS = cython.declare(cython.double, 4 * DAY)  # a laptop's long weekend
+
+
+def add_call(rhythm: RhythmRef, time: cython.double, failed: cython.bint) -> cython.void:
+    """A connection began. The caller adds its bytes to `sent` and `received` afterwards."""
+    gap: cython.double = time - rhythm.latest
+    if not rhythm.since:
+        rhythm.since, rhythm.latest = cython.cast(cython.uint, time), time
+        return
+    if gap < SHORTEST_GAP:
+        return
+    rhythm.latest = time
+    usual = usual_gap(rhythm, gap)
+    rhythm.waited += gap
+    if gap < RETRY * usual:
+        return
+    # Unrelated peers take each other's place after a pause, so that ends a run among many peers.
+    is_over: cython.bint = rhythm.entry.scope == MANY_PEERS and gap > PAUSE * usual
+    if is_over or (rhythm.calls >= AVERAGED_CALLS and rhythm.regularity < IRREGULAR):
+        restart(rhythm, time)
+    rhythm.calls += 1
+    weight: cython.float = 1.0 / min(rhythm.calls, AVERAGED_CALLS)
+    is_on_time: cython.bint = EARLIEST * usual <= gap <= LATEST * usual
+    rhythm.regularity += (is_on_time - rhythm.regularity) * weight
+    rhythm.failed += (failed - rhythm.failed) * weight
+    if is_on_time:
+        if not is_within(rhythm.period, usual, 2):
+            rhythm.period = rhythm.waited
+        rhythm.jitter += (fabs(rhythm.waited / rhythm.period - 1) - rhythm.jitter) * weight
+        rhythm.period += (rhythm.waited - rhythm.period) * weight
+        rhythm.seconds += rhythm.waited
+    if rhythm.sent or rhythm.received:  # an outage leaves the sizes as they were
+        if not rhythm.log_sent and not rhythm.log_received:
+            weight = 1
+        rhythm.log_sent += (logf(1 + rhythm.sent) - rhythm.log_sent) * weight
+        rhythm.log_received += (logf(1 + rhythm.received) - rhythm.log_received) * weight
+    rhythm.sent = rhythm.received = rhythm.waited = 0
+
+
+def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
+    """Adds a gap, and gives the upper quartile, which neither pauses nor retries move."""
+    memmove(rhythm.gaps + 1, rhythm.gaps, GAPS - 1)
+    rhythm.gaps[0] = cython.cast(cython.uchar, min(1.5 + logf(gap / SHORTEST_GAP) * GAP_STEPS, 255))
+    longest = cython.declare(cython.int[4], [0, 0, 0, 0])
+    count: cython.int = 0
+    at: cython.int
+    rank: cython.int
+    for at in range(GAPS):
+        step: cython.int = rhythm.gaps[at]
+        count += step != 0
+        for rank in range(4):
+            longest[rank], step = max(longest[rank], step), min(longest[rank], step)
+    return SHORTEST_GAP * expf((longest[(count - 1) // 4] - 1) / GAP_STEPS)
+
+
+def restart(rhythm: RhythmRef, time: cython.double) -> cython.void:
+    rhythm.since = cython.cast(cython.uint, time)
+    rhythm.calls = rhythm.peer_changes = 0
+    rhythm.seconds = rhythm.earlier_seconds = 0
+
+
+def add_heartbeats(
+    rhythm: RhythmRef,
+    start: cython.double,
+    end: cython.double,
+    packets: cython.double,
+    sent: cython.double,
+    received: cython.double,
+) -> cython.void:
+    """A long connection so far. A log shows only its totals, so each packet counts as a call."""
+    if not rhythm.since:
+        rhythm.since = cython.cast(cython.uint, start)
+    rhythm.seconds += max(end - max(start, rhythm.latest), 0)
+    rhythm.latest = max(rhythm.latest, end)
+    rhythm.period, rhythm.regularity = (end - start) / packets, 1
+    rhythm.calls = cython.cast(cython.uint, min(rhythm.seconds / rhythm.period, 1e9))
+    rhythm.log_sent, rhythm.log_received = logf(1 + sent / packets), logf(1 + received / packets)
+
+
+def is_established(rhythm: RhythmRef) -> cython.bint:
+    return rhythm.calls >= LEAST_CALLS and rhythm.regularity >= REGULAR
+
+
+def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int) -> cython.int:
+    """Lists a rhythm with its host, in place of the one that has run least and longest ago."""
+    if rhythm.is_listed or rhythm.calls < LEAST_CALLS:
+        return 0
+    weakest: cython.int = 0
+    least: cython.double = 1e300
+    at: cython.int
+    for at in range(LISTED_RHYTHMS):
+        worth: cython.double = 0
+        if 0 < host.rhythms[at] <= rhythms.table.used:
+            old = cython.cast(RhythmRef, rhythms.table.item(host.rhythms[at] - 1))
+            worth = old.latest + min(old.seconds, DAY) * 4 if old.entry.host == host.entry.host else 0
+        if worth < least:
+            weakest, least = at, worth
+    if least:
+        cython.cast(RhythmRef, rhythms.table.item(host.rhythms[weakest] - 1)).is_listed = False
+    host.rhythms[weakest], rhythm.is_listed = slot + 1, True
+    return 0
+
+
+def find_predecessor(
+    host: HostRef, rhythms: RowTable, rhythm: RhythmRef, now: cython.uint
+) -> cython.int:
+    """A service that changes address stays usual, and a beacon that does so keeps its age.
+
+    This is decided anew each time, since a rhythm that seemed to have stopped may go on.
+    """
+    rhythm.is_inherited, rhythm.earlier_seconds = False, 0
+    service = service_of(cython.address(rhythm.entry))
+    at: cython.int
+    for at in range(LISTED_RHYTHMS):
+        if not 0 < host.rhythms[at] <= rhythms.table.used:
+            continue
+        old = cython.cast(RhythmRef, rhythms.table.item(host.rhythms[at] - 1))
+        if old.entry.host != host.entry.host or service_of(cython.address(old.entry)) != service:
+            continue
+        if old.entry.first >= rhythm.since or old == rhythm:
+            continue
+        is_old_usual: cython.bint = old.is_inherited or not old.is_rare
+        is_old_usual = is_old_usual or is_usual(host, old.entry.first, service, now)
+        if not takes_over(rhythm, old, is_old_usual):
+            continue
+        if is_old_usual:
+            rhythm.is_inherited = True
+        else:
+            rhythm.earlier_seconds = max(rhythm.earlier_seconds, old.seconds + old.earlier_seconds)
+    return 0
+
+
+def takes_over(rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint) -> cython.bint:
+    if (rhythm.entry.scope == HELD) != (old.entry.scope == HELD):
+        return False
+    unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
+    is_pooled: cython.bint = is_old_usual and is_within(rhythm.period, old.period, LIKE_POOLED_PERIOD)
+    if is_pooled and old.is_rare and unlike < SAME_SIZE and old.log_sent > 0:
+        return True  # one more address of the same service
+    silence: cython.double = rhythm.since - old.latest
+    period: cython.double = max(rhythm.period, old.period)
+    if unlike > LIKE_SIZE or silence < -period - 60:
+        return False
+    has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
+    if silence < HANDOVER_PERIODS * period + 60:
+        return has_same_period or (is_pooled and old.latest < rhythm.latest - 3 * period)
+    return has_same_period and is_old_usual and silence < ABSENCE_SECONDS
+
+
+def is_within(one: cython.double, other: cython.double, factor: cython.double) -> cython.bint:
+    return one <= other * factor and other <= one * factor

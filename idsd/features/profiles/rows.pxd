@@ -1,0 +1,159 @@
+# The rows of the profiles' tables. They hold no pointer and no hash, so they are saved as they are,
+# and read back by field name. Times are the traffic's own, in seconds since the epoch.
+
+cdef enum:
+    HOUR = 3600
+    DAY = 86_400
+    COMMON_HOSTS = 3  # a peer that so many home hosts use is no one host's own affair
+    CLUSTERS = 8  # for each service that a host uses
+    SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
+    GAPS = 16  # the latest intervals of a rhythm, which give its period
+    LISTED_RHYTHMS = 32  # of a host, among which a new rhythm's predecessor is sought
+
+
+# Entry.scope
+cdef enum:
+    OUTSIDE = 0  # the peer is outside the home networks
+    INSIDE = 1
+    OFFERED = 2  # of a service: the host is the server
+    HELD = 3  # of a rhythm: heartbeats within long connections to an outside peer
+    MANY_PEERS = 4  # of a rhythm: the calls to all new peers of a service
+    BY_MAC = 5  # of a name
+
+
+cdef struct Entry:  # begins every row. Its fields up to `address` are the key; unused ones are 0
+    unsigned int host  # the host's number, which outlasts its address
+    unsigned short port  # ICMP: the type
+    unsigned char protocol
+    unsigned char scope
+    unsigned char address[16]
+    unsigned int first, last
+    unsigned int hours  # of the clock in which it was seen
+
+
+cdef struct Name:  # an address or a MAC, and the host that has it
+    Entry entry
+    unsigned int host
+    unsigned char mac[6]  # that the address last had
+    unsigned char is_shared  # the MAC is a router's, or has several addresses at once
+
+
+cdef struct Host:
+    Entry entry
+    unsigned char address[16]
+    unsigned char former_address[16]
+    unsigned char mac[6]
+    unsigned int moved_at
+    unsigned int learning_since
+    unsigned int learned_at  # 0 while it is learning
+    unsigned int changed_at  # the start of its latest incident
+    unsigned int disputed_from, disputed_until  # the span of its recent incidents
+    unsigned int disputed_port
+    unsigned int peers, services  # that it has used
+    unsigned int pages  # large answers from new web servers
+    unsigned int usual_logins, logins_today  # neighbours that it began to log in to
+    unsigned int logins_at, upload_at  # when `new_logins` and `upload` were last decayed
+    float new_logins
+    float web_peers, web_peers_today  # new web servers on its busiest recent day, and today
+    float upload  # to new and rare peers
+    float usual_upload, upload_today  # the peak of uploads to rare peers
+    float usual_any_upload, any_upload_today  # and to any peer
+    double latest_start, latest_end, latest_failure
+    double counted_start, counted_end  # the same two when the profile was loaded for a replay
+    unsigned long long connections, failed, sent, received
+    unsigned short hours_of_day[24]  # on how many days it was active in each hour, UTC
+    int rhythms[LISTED_RHYTHMS]  # slots, each plus 1
+
+
+cdef struct Service:  # a protocol and port that a host uses or offers
+    Entry entry
+    unsigned int connections
+    unsigned char was_answered
+    float usual_period  # of its calls to many peers
+    float centres[CLUSTERS * SHAPE_SIZE]
+    unsigned int born[CLUSTERS]  # 0 for a cluster that is not in use
+    unsigned int members[CLUSTERS]
+
+
+cdef struct Peer:  # an address, protocol and port that home hosts use
+    Entry entry
+    unsigned int hosts
+    unsigned int common_at  # when it reached COMMON_HOSTS
+    unsigned char is_usual  # the first host to use it was still learning
+
+
+cdef struct Channel:  # a host's connections to one peer
+    Entry entry
+    unsigned int connections, failed
+    unsigned int next_review
+    float upload, reviewed_upload  # decaying, like the host's
+    float sent, received
+    unsigned char has_logged_in
+
+
+cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's calls to many peers
+    Entry entry
+    unsigned int since  # the start of its regular run
+    double latest
+    unsigned int calls
+    unsigned int peer_changes
+    unsigned int latest_peer  # the end of its address
+    float seconds  # for which it has kept its period
+    float earlier_seconds  # likewise, at the peers that it took over from
+    float period, regularity, jitter
+    float failed  # the share of calls
+    float log_sent, log_received  # of a typical call
+    float sent, received, waited  # in the call that is under way
+    unsigned char gaps[GAPS]  # in steps of a logarithm, the latest first
+    unsigned char is_rare, is_listed
+    unsigned char is_inherited  # it carries on a usual rhythm at another address
+
+
+cdef struct Change:  # one value for each of the attributes in attributes.py
+    float new_rhythm, new_upload, new_shape, new_login
+    float host_web_peers, host_services, host_hours, peer_hosts, port_hosts, web_port, login_port
+    float inside_peer, new_service, novelty, channel_connections, channel_seconds
+    float call_count, call_seconds, call_period, call_regularity, call_failed_rate
+    float call_sent, call_received, call_held, call_many_peers
+    float upload_bytes, usual_upload, upload_ratio, any_upload_ratio, upload_share, upload_datagrams
+    float new_logins, usual_logins
+
+
+ctypedef Entry* EntryRef
+ctypedef Name* NameRef
+ctypedef Host* HostRef
+ctypedef Service* ServiceRef
+ctypedef Peer* PeerRef
+ctypedef Channel* ChannelRef
+ctypedef Rhythm* RhythmRef
+ctypedef Change* ChangeRef
+ctypedef Change[::1] Changes
+
+
+cdef inline dict row_arrays():
+    cdef Name[1] name
+    cdef Host[1] host
+    cdef Service[1] service
+    cdef Peer[1] peer
+    cdef Channel[1] channel
+    cdef Rhythm[1] rhythm
+    cdef Change[1] change
+    return {
+        "names": (<Name[:1]>name).copy(),
+        "hosts": (<Host[:1]>host).copy(),
+        "services": (<Service[:1]>service).copy(),
+        "peers": (<Peer[:1]>peer).copy(),
+        "channels": (<Channel[:1]>channel).copy(),
+        "rhythms": (<Rhythm[:1]>rhythm).copy(),
+        "changes": (<Change[:1]>change).copy(),
+    }
+
+
+cdef inline void touch(EntryRef entry, unsigned int now) noexcept nogil:
+    if now > entry.last:
+        entry.hours += now // HOUR != entry.last // HOUR
+        entry.last = now
+
+
+cdef inline unsigned int service_of(EntryRef entry) noexcept nogil:
+    return entry.protocol << 16 | entry.port

@@ -1,0 +1,100 @@
+"""The profiles as a stage of `features`."""
+
+from collections.abc import Iterable
+from ipaddress import ip_network
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.common.addresses import pack_address
+from idsd.common.table import TableUse
+from idsd.features.columns import Values
+from idsd.features.profiles.attributes import PROFILE
+from idsd.features.profiles.learner import Learner
+from idsd.features.profiles.rows import CHANGE, Scope, Tables
+from idsd.features.profiles.tables import RowTable
+from idsd.flows.limits import Limits
+from idsd.flows.observation import ObservationArray
+
+# An attack begins before its first alarm. Incidents further apart than the second are unrelated.
+LEAD_SECONDS, UNRELATED_SECONDS = 600, 7 * 86_400
+
+
+class Profiles:
+    """Learns each home host from its observations, and measures the few that show a change.
+
+    It knows no host until `set_home`. `seed` keys the tables' hash, and is secret when live.
+    """
+
+    def __init__(self, limits: Limits, seed: int = 0) -> None:
+        self._learner = learner = Learner(limits.max_profiles, limits.max_channels, seed)
+        self._tables: dict[str, RowTable] = {
+            "names": learner.identities.names,
+            "hosts": learner.identities.hosts,
+            "services": learner.services,
+            "peers": learner.peers,
+            "channels": learner.channels,
+            "rhythms": learner.rhythms,
+        }
+
+    def set_home(self, networks: Iterable[str]) -> None:
+        packed = b"".join(
+            pack_address(str(each.network_address)) + each.netmask.packed.rjust(16, b"\xff")
+            for each in map(ip_network, networks)
+        )
+        self._learner.home = np.frombuffer(packed, ">u8").astype(np.ulonglong).reshape(-1, 4)
+
+    def measure(self, observations: ObservationArray) -> Values:
+        changes, rows = np.empty(len(observations), CHANGE), np.empty(len(observations), np.intc)
+        count = self._learner.add(observations, changes, rows)
+        if not count:
+            return dict.fromkeys((each.name for each in PROFILE), np.zeros(len(rows), np.float32))
+        columns = np.zeros((len(PROFILE), len(rows)), np.float32)
+        columns[:, rows[:count]] = changes[:count].view(np.float32).reshape(count, -1).T
+        return dict(zip(CHANGE.names or (), columns, strict=True))
+
+    def common_since(self, observations: ObservationArray) -> NDArray[np.float64]:
+        """When each one's outside peer came to be used by many hosts; infinite if it is not."""
+        times = np.full(len(observations), np.inf)
+        self._learner.common_since(observations, times)
+        return times
+
+    def dispute(self, address: str, service: int, start: float, last: float) -> None:
+        """An incident blames this host, so what it has lately begun does not become usual."""
+        if (slot := self._learner.slot_of(pack_address(address))) < 0:
+            return
+        host = self._tables["hosts"].rows()[slot]
+        if start > int(host["disputed_until"]) + UNRELATED_SECONDS:
+            host["disputed_from"], host["disputed_port"] = max(start - LEAD_SECONDS, 0), service
+        host["disputed_until"] = max(host["disputed_until"], min(last + 1, 2**32 - 1))
+        host["changed_at"] = max(host["changed_at"], min(start, 2**32 - 1))
+
+    def rows(self) -> Tables:
+        """Views of all that is known, which change as observations come."""
+        return {name: table.rows() for name, table in self._tables.items()}
+
+    def load(self, tables: Iterable[tuple[str, NDArray[np.void]]], *, skip_counted: bool) -> None:
+        """With `skip_counted`, a host's traffic up to the latest in these rows is not learned."""
+        for name, rows in tables:
+            self._tables[name].load(rows)
+        rows_now = self.rows()
+        hosts, services = rows_now["hosts"], rows_now["services"]
+        for moment in ("start", "end"):
+            hosts[f"counted_{moment}"] = hosts[f"latest_{moment}"] * skip_counted
+        numbers = [rows["entry"]["host"].max(initial=0) for rows in rows_now.values()]
+        self._learner.identities.latest_number = max(numbers)
+        is_outside = (services["entry"]["scope"] == Scope.outside) & (services["was_answered"] > 0)
+        counts = np.bincount(services["entry"]["port"][is_outside], minlength=1 << 16)
+        self._learner.port_hosts = counts.astype(np.uintc)
+
+    def counters(self) -> dict[str, int]:
+        hosts = self._tables["hosts"].rows()
+        known = int(np.count_nonzero(hosts["learned_at"]))
+        return {
+            "hosts_known": known,
+            "hosts_learning": len(hosts) - known,
+            "already_learned": self._learner.repeated,
+        }
+
+    def tables(self) -> dict[str, TableUse]:
+        return {f"profile_{name}": table.use() for name, table in self._tables.items()}

@@ -1,0 +1,113 @@
+"""Capped tables whose rows begin with their key, and which keep what has been seen for long."""
+
+import cython
+import numpy as np
+from cython.cimports.idsd.common.hashing import mix
+from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.features.profiles.rows import DAY, EntryRef, touch
+from cython.cimports.libc.string import memcpy
+
+from idsd.common.table import TableUse
+from idsd.features.profiles.rows import Rows
+
+KEY_BYTES = cython.declare(cython.int, 24)
+CANDIDATES = cython.declare(cython.int, 8)  # rows that are compared to evict one
+DAYS_PER_HOUR = cython.declare(cython.int, 3)  # each further active hour keeps a row so much longer
+LONGEST_DAYS = cython.declare(cython.int, 60)
+SIGHTINGS = cython.declare(cython.int, 1 << 16)
+
+
+class RowTable:
+    """A row stays in its slot until another takes it, so the rows in use are the first ones.
+
+    A table that `protects` its rows refuses a new one before it evicts one that is still wanted.
+    """
+
+    def __init__(
+        self, capacity: int, row_type: np.dtype[np.void], secret: int, protects: bool = False
+    ) -> None:
+        self.table = HashTable(capacity, row_type.itemsize)
+        self.row_type, self.secret, self.protects = row_type, secret, protects
+        self.refused = self.hand = self.slot = 0
+        self.is_new = False
+
+    def use(self) -> TableUse:
+        return TableUse(self.table.used, self.table.capacity, self.table.evicted + self.refused)
+
+    def rows(self) -> Rows:
+        """A view, which changes with the table."""
+        return np.asarray(self.table.items).view(self.row_type)[: self.table.used]
+
+    def load(self, rows: Rows) -> None:
+        """Adds saved rows. If there are too many, those that were seen least give way."""
+        octets: cython.const[cython.uchar][::1] = np.ascontiguousarray(rows).view(np.uint8)
+        row = cython.declare(cython.p_void)
+        at: cython.Py_ssize_t
+        for at in range(len(rows)):
+            saved = cython.cast(EntryRef, cython.address(octets[at * self.table.item_size]))
+            if self.claim(saved, saved.last, cython.address(row)):
+                memcpy(row, saved, self.table.item_size)
+
+    def hash(self, key: EntryRef) -> cython.ulonglong:
+        words = cython.declare(cython.ulonglong[3])
+        memcpy(words, key, KEY_BYTES)
+        return mix(mix(mix(self.secret, words[0]), words[1]), words[2])
+
+    def find(self, key: EntryRef, row: cython.pp_void) -> cython.int:
+        """Returns whether the row exists. If so, `row` and `slot` give it."""
+        self.slot = self.table.find(self.hash(key))
+        self.is_new = False
+        if self.slot < 0:
+            return False
+        row[0] = self.table.item(self.slot)
+        return True
+
+    def claim(self, key: EntryRef, now: cython.uint, row: cython.pp_void) -> cython.int:
+        """Like `find`, but makes the row if there is room, sets `is_new`, and notes the time."""
+        if not self.find(key, row):
+            if self.table.used == self.table.capacity and not self.make_room(now):
+                self.refused += 1
+                return False
+            self.slot = self.table.insert(self.hash(key))
+            self.is_new = True
+            row[0] = self.table.item(self.slot)
+            memcpy(row[0], key, KEY_BYTES)
+            cython.cast(EntryRef, row[0]).first = now
+        touch(cython.cast(EntryRef, row[0]), now)
+        return True
+
+    def make_room(self, now: cython.uint) -> cython.int:
+        weakest: cython.int = -1
+        earliest: cython.longlong = 0
+        for _ in range(CANDIDATES):
+            self.hand = (self.hand + 1) % self.table.capacity
+            until = kept_until(cython.cast(EntryRef, self.table.item(self.hand)))
+            if weakest < 0 or until < earliest:
+                weakest, earliest = self.hand, until
+        if self.protects and earliest > now:
+            return False
+        self.table.evict(weakest)
+        return True
+
+
+def kept_until(entry: EntryRef) -> cython.longlong:
+    """What a flood brings is seen in one hour only, and may go at once."""
+    days: cython.longlong = (cython.cast(cython.longlong, entry.hours) - 1) * DAYS_PER_HOUR
+    return entry.last + min(days, LONGEST_DAYS) * DAY
+
+
+class Sightings:
+    """Keeps what nobody answered out of the tables until it recurs. A flood only overwrites it."""
+
+    def __init__(self) -> None:
+        self.cells = np.zeros((SIGHTINGS, 2), np.uintc)
+
+    def was_seen_before(
+        self, key: cython.ulonglong, now: cython.uint, seconds: cython.uint
+    ) -> cython.int:
+        at: cython.Py_ssize_t = key & (SIGHTINGS - 1)
+        if self.cells[at, 0] == key >> 32:
+            return now >= self.cells[at, 1] + seconds
+        self.cells[at, 0] = key >> 32
+        self.cells[at, 1] = now
+        return False

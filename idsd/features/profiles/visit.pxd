@@ -1,0 +1,34 @@
+from idsd.features.profiles.rows cimport (
+    ChangeRef, ChannelRef, Entry, HostRef, PeerRef, RhythmRef, ServiceRef
+)
+from idsd.flows.observation cimport ObservationRef
+
+
+cdef struct Visit:  # one observation from its source's side, and the rows that it has touched
+    ObservationRef row
+    Entry key  # of the channel
+    unsigned int now
+    double sent, received, new_sent, new_received
+    bint is_answered, has_failed
+    bint is_proven  # it was answered or has lasted, so it is no forged packet
+    bint is_rare, is_new  # the peer is few hosts' own; the channel is not yet usual
+    bint is_first_login
+    float novelty
+    unsigned int port_hosts
+    HostRef host
+    ServiceRef service
+    ChannelRef channel
+    PeerRef peer
+    RhythmRef rhythm  # the longest that is new, or NULL
+
+ctypedef Visit* VisitRef
+
+
+cdef void begin_visit(VisitRef visit, ObservationRef row) noexcept nogil
+cdef bint is_web(VisitRef visit) noexcept nogil
+cdef bint is_login(VisitRef visit) noexcept nogil
+cdef bint is_file_share(VisitRef visit) noexcept nogil
+cdef bint is_browsing(HostRef host) noexcept nogil
+cdef bint describe(VisitRef visit, ChangeRef change) noexcept nogil
+cdef void describe_rhythm(RhythmRef rhythm, ChangeRef change) noexcept nogil
+cdef void describe_upload(VisitRef visit, ChangeRef change) noexcept nogil

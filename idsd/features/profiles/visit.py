@@ -1,0 +1,139 @@
+"""An observation as its source's profile sees it, and the attributes of one that shows a change."""
+
+import cython
+from cython.cimports.idsd.features.profiles.history import is_usual
+from cython.cimports.idsd.features.profiles.rows import (
+    HELD,
+    INSIDE,
+    MANY_PEERS,
+    Change,
+    ChangeRef,
+    HostRef,
+    RhythmRef,
+    service_of,
+)
+from cython.cimports.idsd.features.profiles.visit import Visit, VisitRef
+from cython.cimports.idsd.flows.observation import (
+    ANSWERED,
+    ObservationRef,
+    has_failed,
+    source_port,
+    target_packets,
+    target_port,
+)
+from cython.cimports.idsd.flows.packet import TCP, UDP, is_icmp
+from cython.cimports.libc.math import expf
+from cython.cimports.libc.string import memcpy, memset
+
+LASTING_SECONDS = cython.declare(cython.double, 60)
+BROWSING_PEERS = cython.declare(cython.float, 15)  # new web servers a day
+# Below these a change is not worth a judge's time.
+LEAST_UPLOAD = cython.declare(cython.float, 5e6)
+LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
+LEAST_NOVELTY = cython.declare(cython.float, 1.5)
+SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
+# A channel is described again after a fifth of its age, within these bounds, or when its upload
+# has grown by as much.
+REVIEW_SHARE = cython.declare(cython.float, 0.2)
+SHORTEST_REVIEW = cython.declare(cython.uint, 10)
+LONGEST_REVIEW = cython.declare(cython.uint, 1800)
+
+
+def begin_visit(visit: VisitRef, row: ObservationRef) -> cython.void:
+    memset(visit, 0, cython.sizeof(Visit))
+    visit.row = row
+    visit.now = cython.cast(cython.uint, min(max(row.start if row.first else row.last, 1), 4e9))
+    visit.key.protocol = row.protocol
+    visit.key.port = source_port(row) if is_icmp(row.protocol) else target_port(row)
+    memcpy(visit.key.address, row.src if row.reversed else row.dst, 16)
+    visit.sent, visit.received = row.src_bytes, row.dst_bytes
+    visit.new_sent, visit.new_received = row.new_src_bytes, row.new_dst_bytes
+    if row.reversed:
+        visit.sent, visit.received = visit.received, visit.sent
+        visit.new_sent, visit.new_received = visit.new_received, visit.new_sent
+    visit.is_answered, visit.has_failed = row.outcome == ANSWERED, has_failed(row)
+    visit.is_proven = visit.is_answered or row.duration >= LASTING_SECONDS
+
+
+def is_web(visit: VisitRef) -> cython.bint:
+    return visit.key.port in (80, 443)
+
+
+def is_login(visit: VisitRef) -> cython.bint:
+    """SSH, telnet, rlogin, RDP, VNC and WinRM, and SMB, over which Windows runs commands."""
+    is_shell: cython.bint = visit.key.port in (22, 23, 513, 3389, 5900, 5985, 5986)
+    return visit.key.protocol == TCP and (is_shell or is_file_share(visit))
+
+
+def is_file_share(visit: VisitRef) -> cython.bint:
+    return visit.key.port in (139, 445)
+
+
+def is_browsing(host: HostRef) -> cython.bint:
+    return max(host.web_peers, host.web_peers_today) >= BROWSING_PEERS
+
+
+def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
+    """Fills `change` and returns true if the visit shows one that is due for a judgement."""
+    host, channel = visit.host, visit.channel
+    has_grown: cython.bint = channel.upload > (1 + REVIEW_SHARE) * channel.reviewed_upload + 1e5
+    has_lasted: cython.bint = visit.row.final and visit.row.duration > LONGEST_REVIEW
+    if not (visit.now >= channel.next_review or has_grown or has_lasted or visit.is_first_login):
+        return False
+    memset(change, 0, cython.sizeof(Change))
+    is_inside: cython.bint = visit.key.scope == INSIDE
+    service = cython.address(visit.service.entry)
+    change.new_service = not is_usual(host, service.first, service_of(service), visit.now)
+    if visit.rhythm:
+        describe_rhythm(visit.rhythm, change)
+    if visit.is_rare and not is_inside:
+        describe_upload(visit, change)
+    change.new_login = visit.is_first_login
+    is_own: cython.bint = visit.is_rare or (is_inside and is_login(visit))
+    change.new_shape = is_own and visit.novelty >= LEAST_NOVELTY and not is_browsing(host)
+    change.new_shape = change.new_shape and not visit.rhythm and (visit.is_answered or not is_inside)
+    if not (change.new_rhythm or change.new_upload or change.new_login or change.new_shape):
+        return False
+
+    age: cython.double = max(visit.row.last - channel.entry.first, 0)
+    wait: cython.double = min(max(age * REVIEW_SHARE, SHORTEST_REVIEW), LONGEST_REVIEW)
+    channel.next_review = visit.now + cython.cast(cython.uint, wait)
+    channel.reviewed_upload = channel.upload
+    change.host_web_peers = max(host.web_peers, host.web_peers_today)
+    change.host_services, change.host_hours = host.services, host.entry.hours
+    change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts
+    change.web_port, change.login_port = is_web(visit), is_login(visit)
+    change.inside_peer, change.novelty = is_inside, visit.novelty
+    change.channel_connections, change.channel_seconds = channel.connections, age
+    if visit.is_first_login:
+        change.new_logins, change.usual_logins = host.new_logins, host.usual_logins
+    return True
+
+
+def describe_rhythm(rhythm: RhythmRef, change: ChangeRef) -> cython.void:
+    change.new_rhythm = True
+    change.call_seconds = rhythm.seconds + rhythm.earlier_seconds
+    change.call_count = rhythm.calls + 1 + rhythm.earlier_seconds / max(rhythm.period, 1e-3)
+    change.call_period, change.call_regularity = rhythm.period, rhythm.regularity
+    change.call_failed_rate = rhythm.failed
+    change.call_sent = expf(rhythm.log_sent) - 1
+    change.call_received = expf(rhythm.log_received) - 1
+    change.call_held = rhythm.entry.scope == HELD
+    change.call_many_peers = rhythm.entry.scope == MANY_PEERS or rhythm.earlier_seconds > 0
+
+
+def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
+    host, channel = visit.host, visit.channel
+    usual: cython.float = max(host.usual_upload, SMALL_UPLOAD)
+    if host.upload < max(LEAST_UPLOAD, LEAST_UPLOAD_RATIO * usual):
+        return
+    if channel.upload < 0.1 * host.upload or visit.new_sent <= visit.new_received:
+        return  # the upload is another channel's, or is over
+    change.new_upload = True
+    change.upload_bytes, change.usual_upload = host.upload, host.usual_upload
+    change.upload_ratio = host.upload / usual
+    change.any_upload_ratio = host.upload / max(host.usual_any_upload, usual)
+    change.upload_datagrams = visit.key.protocol == UDP
+    # A feed that hides the answers cannot tell a call from an upload.
+    is_unknown: cython.bint = visit.key.protocol != TCP and not target_packets(visit.row)
+    change.upload_share = 0.5 if is_unknown else channel.sent / (channel.sent + channel.received)

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from idsd.attacks.judges import DetectorSpec, Rule
-from idsd.attacks.summary import Counts, Summary, Totals, plain_counts
+from idsd.attacks.summary import Counts, Sample, Summary, Totals, plain_counts
 
 AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
 
@@ -49,6 +49,8 @@ class Kind:
     # Its judges. With neither, only the family's `choose_kind` gives an incident this kind.
     detectors: tuple[DetectorSpec, ...] = ()
     rule: Rule | None = None
+    # Attributes that explain an alarm, with their normal values, where no model or rule gives them.
+    reasons: Callable[[Sample], Mapping[str, float]] | None = None
 
     # Kinds or families whose alarms this attack also raises between the same hosts, each with the
     # most connections that such a side effect can have, as a multiple of this attack's own.

@@ -1,6 +1,6 @@
 """Every family of attacks. A new one takes a line in FAMILIES, and all else follows from it."""
 
-from idsd.attacks import escalation, floods, logins, scans, unusual
+from idsd.attacks import changes, escalation, floods, logins, scans, unusual
 
 FAMILIES = (
     scans.SCANS,
@@ -8,6 +8,7 @@ FAMILIES = (
     logins.LOGINS,
     escalation.ESCALATION,
     unusual.UNUSUAL,
+    *changes.FAMILIES,
 )
 
 # Arrays hold a kind as its position here. Nothing stores that, so the order is free.

@@ -1,5 +1,7 @@
 """Applies the kinds' plain rules on top of a model's verdicts."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from idsd.attacks.judges import Columns, Rule
@@ -35,8 +37,12 @@ def rule_reasons(rule: Rule, row: Floats) -> list[Reason]:
     """Nothing if the rule does not hold for this record."""
     if not rule.holds(Columns(row[None]))[0]:
         return []
+    return departures(rule.reasons, row)
+
+
+def departures(normal_values: Mapping[str, float], row: Floats) -> list[Reason]:
     return [
         Reason(name, shown_value(row, COLUMN[name]), normal, 1.0)
-        for name, normal in rule.reasons.items()
+        for name, normal in normal_values.items()
         if row[COLUMN[name]] != normal
     ]

@@ -25,9 +25,10 @@ class Extractor:
         *,
         final_only: bool = False,
         evidence: Evidence = "off",
+        seed: int = 0,
     ) -> None:
         self.flows = Flows(limits, every_end=final_only, evidence=evidence)
-        self.features = Features(limits)
+        self.features = Features(limits, seed)
         self._finals = FinalRecords(limits.max_flows) if final_only else None
 
     def feed(self, block: Block) -> Iterator[Records]:

@@ -6,6 +6,8 @@ from idsd.common.table import TableUse
 from idsd.features.attributes import ATTRIBUTES
 from idsd.features.columns import Column, Stage
 from idsd.features.context import COUNTERS
+from idsd.features.locality import Locality
+from idsd.features.profiles.stage import Profiles
 from idsd.features.records import Records
 from idsd.features.signals import ContextCounts
 from idsd.features.windows import Windows
@@ -21,10 +23,14 @@ class Features:
     Then each attribute's formula makes its column of them. Columns are contiguous in memory.
     """
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, seed: int = 0) -> None:
+        self.locality = Locality()
+        self.profiles = Profiles(limits, seed)
         self._stages: list[Stage] = [
+            self.locality,
             Windows(limits.max_hosts),
             ContextCounts(COUNTERS, limits.max_context_entries),
+            self.profiles,
         ]
 
     def add(self, observations: ObservationArray) -> Records:

@@ -16,6 +16,10 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_context_entries: Annotated[
         Size, Meta(description="Entries in each of the five context tables.")
     ] = 100_000
+    max_profiles: Annotated[Size, Meta(description="Home hosts with a profile.")] = 40_000
+    max_channels: Annotated[
+        Size, Meta(description="Pairs of a home host and a peer's port in all profiles.")
+    ] = 2_000_000
     max_fragmented_datagrams: Annotated[
         Size, Meta(description="Datagrams being reassembled at once.")
     ] = 4_000

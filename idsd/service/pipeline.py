@@ -31,7 +31,8 @@ class Pipeline:
         self.model, self.sensor = model, settings.sensor_name
         self._own_networks = own_networks
         self.home = Home(settings.triage.home_networks, own_networks)
-        self.extractor = Extractor(settings.limits, evidence=evidence)
+        self.extractor = Extractor(settings.limits, evidence=evidence, seed=seed)
+        self.extractor.features.locality.set_home(self.home)
         self.triage = Triage(
             model, settings.triage, marks, sensor=self.sensor, home=self.home, seed=seed
         )
@@ -59,6 +60,7 @@ class Pipeline:
 
     def reload(self, model: Model, settings: Settings) -> None:
         self.home = Home(settings.triage.home_networks, self._own_networks)
+        self.extractor.features.locality.set_home(self.home)
         self.triage.reload(
             model=model, settings=settings.triage, sensor=settings.sensor_name, home=self.home
         )

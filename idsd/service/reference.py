@@ -10,6 +10,7 @@ from msgspec import inspect as types
 
 from idsd.config import RELOADABLE, Settings
 from idsd.features import attributes
+from idsd.features.profiles.attributes import PROFILE
 from idsd.outputs import metrics
 
 MARKER = "<!-- Made by `python -m idsd.service.reference` from here on. -->\n"
@@ -38,6 +39,7 @@ def attribute_tables() -> str:
         "Two-second window (23 to 31)": attributes.TIME_WINDOW,
         "Host window (32 to 41)": attributes.HOST_WINDOW,
         "Context attributes": attributes.CONTEXT,
+        "Profile attributes": PROFILE,
     }
     return "".join(
         _table(

@@ -13,7 +13,7 @@ from idsd.attacks.summary import Sample, Summary
 from idsd.common.addresses import pack_address, to_address
 from idsd.common.home import Home
 from idsd.detect.model import Model
-from idsd.detect.rules import rule_reasons
+from idsd.detect.rules import departures, rule_reasons
 from idsd.detect.verdicts import CLASSES, Reason
 from idsd.triage.alarms import ICMP
 from idsd.triage.alerts import Alert, Direction, Flow, Host, Incident, Phase
@@ -101,8 +101,10 @@ class Reporter:
         )
 
     def _explain(self, state: IncidentState, sample: Sample) -> list[Reason]:
-        rule = KINDS[sample.alarm["kind_id"][0]].rule
-        reasons = rule_reasons(rule, sample.attributes) if rule else []
+        kind = KINDS[sample.alarm["kind_id"][0]]
+        if kind.reasons:
+            return departures(kind.reasons(sample), sample.attributes)
+        reasons = rule_reasons(kind.rule, sample.attributes) if kind.rule else []
         attack_class = CLASSES.index(state.family.attack_class)
         return reasons or self.model.explain(sample.attributes, attack_class)
 

@@ -112,7 +112,10 @@ def lateral_logins(site: Site, host: Host, start: float) -> Addresses:
 
 def new_service(site: Site, host: Host, start: float) -> Addresses:
     """An appliance takes up something that it never did, without any rhythm."""
-    peers, port = site.peers(site.pick((1, 1, 3))), site.pick((22, 23, 25, 3333, 6667, 9001, 21))
+    peers, port = (
+        site.peers(site.pick((1, 1, 3))),
+        site.pick((22, 23, 25, 3333, 6667, 9001, 21, 443, 443, 80)),
+    )
     if site.chance(0.4):
         peers, port = (
             np.array([site.pick(site.with_role("server")).address]),

@@ -105,7 +105,9 @@ class Office:
         """A page that nobody else reads reloads itself, polls, or keeps a socket open."""
         site = self.site
         peer, port = site.peers(1)[0], site.pick((443,) * 12 + (80, 80, 8443, 8080))
-        manner = site.pick(("reloads", "reloads", "polls", "socket"))
+        manner = site.pick(
+            ("reloads", "reloads", "reloads", "polls", "polls", "socket", "socket", "retries")
+        )
         end = start + site.random.uniform(1, 10) * HOUR
         if manner == "reloads" and site.chance(0.25):
             end = start + site.between(10, 70) * HOUR
@@ -114,6 +116,10 @@ class Office:
         if site.chance(0.7):
             others = start - site.random.uniform(0, 2, 4)
             site.connect(host, others, site.random.choice(self.web[:500], 4), 443, 1500, 60_000)
+        if manner == "retries":
+            times = site.ticks(start, start + (end - start) / 2, site.between(5, 300), 0.2)
+            site.connect(host, times, peer, 443, 0, 0, state=site.pick(("S0", "REJ")))
+            return
         if manner == "socket":
             site.hold(
                 host,
@@ -141,6 +147,11 @@ class Office:
             peer, port = (
                 site.peers(1)[0],
                 site.pick((3478, int(site.random.integers(10_000, 60_000)))),
+            )
+        if site.chance(0.2):  # a spare path is kept open meanwhile
+            spare = site.peers(1)[0], int(site.random.integers(3000, 60_000))
+            site.hold(
+                host, np.array([[start, start + seconds]]), *spare, site.between(1, 25), 60, UDP
             )
         sent = seconds * site.between(8000, 350_000)
         received = sent * site.between(

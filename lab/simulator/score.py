@@ -72,7 +72,7 @@ def kind_of(event: Event) -> str:
 
 
 def score(truth: Truth, events: Iterable[Event], leads: Sequence[Event]) -> Score:
-    """An incident is true if it names a compromised host and one of its peers. All else is false."""
+    """An incident is true if it names a compromised host and one of its peers. Others are false."""
     incidents: dict[str, list[Event]] = {}
     for event in events:
         if event["event_type"] == "alert":

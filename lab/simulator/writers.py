@@ -14,9 +14,9 @@ from lab.simulator.site import TCP
 Connections = NDArray[np.void]
 HISTORIES = {"SF": "ShADadFf", "S0": "S", "REJ": "Sr"}
 ZEEK_FIELDS = (
-    "ts id.orig_h id.orig_p id.resp_h id.resp_p proto duration orig_bytes resp_bytes conn_state "
-    "history orig_pkts resp_pkts"
-).split()
+    *("ts", "id.orig_h", "id.orig_p", "id.resp_h", "id.resp_p", "proto", "duration"),
+    *("orig_bytes", "resp_bytes", "conn_state", "history", "orig_pkts", "resp_pkts"),
+)
 BLOCK_ROWS = 4096
 FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 LARGEST_PAYLOAD = 65_000  # as a network card that merges segments hands them over
@@ -61,7 +61,8 @@ def write_log(connections: Connections, path: Path) -> None:
                     f"{start:.6f}\t{inet_ntoa(src.to_bytes(4))}\t{src_port}\t"
                     f"{inet_ntoa(dst.to_bytes(4))}\t{dst_port}\t"
                     f"{'tcp' if protocol == TCP else 'udp'}\t{seconds:.6f}\t{sent}\t{received}\t"
-                    f"{state}\t{_history(state, protocol)}\t{packets}\t{packets * (state != 'S0')}\n"
+                    f"{state}\t{_history(state, protocol)}\t"
+                    f"{packets}\t{packets * (state != 'S0')}\n"
                 )
 
 

@@ -8,6 +8,7 @@ LEARNING_SECONDS = cython.declare(cython.uint, DAY)  # so that each daily job ha
 LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been active
 # What is new becomes usual after so long, unless the host has had an incident meanwhile.
 ADOPTION_SECONDS = cython.declare(cython.uint, 7 * DAY)
+SLEEP_SECONDS = cython.declare(cython.uint, 2 * HOUR)
 PERSON_PAGES = cython.declare(cython.uint, 20)  # so many show that a person uses the host
 UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)  # uploads decay by 1/e in this time
 LOGIN_SECONDS = cython.declare(cython.double, DAY)
@@ -22,10 +23,13 @@ def pass_time(host: HostRef, now: cython.uint) -> cython.void:
             end_day(host, now)
         if host.hours_of_day[now // HOUR % 24] < 0xFFFF:
             host.hours_of_day[now // HOUR % 24] += 1
+    if now > last + SLEEP_SECONDS:
+        host.woke_at = now
     is_due: cython.bint = not host.learned_at and now >= host.learning_since + LEARNING_SECONDS
     if is_due and host.entry.hours >= LEARNING_HOURS:
         end_day(host, now)
         host.learned_at = max(host.learning_since + LEARNING_SECONDS, last)
+        host.upload = 0
     touch(cython.address(host.entry), now)
 
 
@@ -80,12 +84,14 @@ def count_upload(
 ) -> cython.void:
     """Uploads to new and rare peers are summed, so that spreading them hides nothing."""
     channel.upload += amount
-    if is_rare and is_new:
+    if is_rare and (is_new or not host.learned_at):
         host.upload = decayed(host.upload, host.upload_at, now, UPLOAD_SECONDS) + amount
         host.upload_at = now
         # An upload that merely goes on must not raise its own limit.
-        host.upload_today = max(host.upload_today, min(host.upload, host.usual_upload * DAILY_GROWTH))
-        return
+        most: cython.float = host.usual_upload * DAILY_GROWTH if is_new else host.upload
+        host.upload_today = max(host.upload_today, min(host.upload, most))
+        if is_new:
+            return
     host.any_upload_today = max(host.any_upload_today, channel.upload)
     if is_rare:
         host.upload_today = max(host.upload_today, channel.upload)
@@ -96,7 +102,9 @@ def decayed(
 ) -> cython.float:
     if now <= since or not amount:
         return amount
-    return cython.cast(cython.float, amount * exp(-cython.cast(cython.double, now - since) / seconds))
+    return cython.cast(
+        cython.float, amount * exp(-cython.cast(cython.double, now - since) / seconds)
+    )
 
 
 def decay_upload(channel: ChannelRef, since: cython.uint, now: cython.uint) -> cython.void:

@@ -17,7 +17,9 @@ from cython.cimports.libc.string import memcmp, memcpy, memset
 from idsd.features.profiles.rows import ROW_TYPES
 
 NAMES_PER_HOST = 4
-RECURS_SECONDS = cython.declare(cython.uint, 30)  # an unanswered source is a host if it stays so long
+RECURS_SECONDS = cython.declare(
+    cython.uint, 30
+)  # an unanswered source is a host if it stays so long
 # A MAC that had one address in so many hours is a host's own. A router's has several sooner.
 SETTLED_HOURS = cython.declare(cython.uint, 3)
 
@@ -68,7 +70,7 @@ class Identities:
             return False  # the full table gave the address's own row to the MAC
 
         found: cython.bint = False
-        if owner and not owner.is_shared and self.find_by_number(owner.host):
+        if owner != cython.NULL and not owner.is_shared and self.find_by_number(owner.host):
             found = not memcmp(self.host.address, address, 16)
             if not found and may_move(self.host, now):
                 memcpy(self.host.former_address, self.host.address, 16)
@@ -145,7 +147,7 @@ def set_address_key(key: EntryRef, address: Octets) -> cython.void:
 
 
 def set_mac_key(key: EntryRef, mac: Octets, address: Octets) -> cython.void:
-    """A host has an IPv4 address and IPv6 ones of several prefixes at once, so each counts apart."""
+    """A host has an IPv4 address and IPv6 ones of several prefixes at once, each counted apart."""
     memset(key, 0, cython.sizeof(Entry))
     memcpy(key.address, mac, 6)
     key.scope = BY_MAC

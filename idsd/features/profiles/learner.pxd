@@ -1,6 +1,5 @@
 cimport cython
 
-from idsd.common.address cimport Address
 from idsd.features.profiles.identity cimport Identities, Octets
 from idsd.features.profiles.rows cimport ChangeRef
 from idsd.features.profiles.tables cimport RowTable, Sightings
@@ -13,14 +12,12 @@ cdef class Learner:
     cdef readonly Identities identities
     cdef readonly RowTable services, peers, channels, rhythms
     cdef readonly long long repeated
-    cdef public unsigned long long[:, ::1] home
     cdef public unsigned int[::1] port_hosts
     cdef Sightings sightings
 
-    cdef int is_home(self, Address address) except -1 nogil
     cdef int observe(self, ObservationRef row, ChangeRef change) except -1 nogil
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
-    cdef int serve(self, VisitRef visit, Octets address, Octets mac) except -1 nogil
+    cdef int serve(self, VisitRef visit) except -1 nogil
     cdef int is_server_side(self, VisitRef visit) except -1 nogil
     cdef int use_service(self, VisitRef visit) except -1 nogil
     cdef int use_channel(self, VisitRef visit) except -1 nogil

@@ -2,7 +2,7 @@
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.address import Address, is_group, load_address
+from cython.cimports.idsd.common.address import is_group, load_address
 from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.history import (
     count_login,
@@ -48,6 +48,7 @@ from cython.cimports.idsd.features.profiles.visit import (
     is_browsing,
     is_file_share,
     is_login,
+    is_upload,
     is_web,
 )
 from cython.cimports.idsd.flows.observation import (
@@ -57,7 +58,6 @@ from cython.cimports.idsd.flows.observation import (
     SHOWS_HANDSHAKE,
     ObservationRef,
     Observations,
-    source_of,
     source_packets,
     source_port,
     target_of,
@@ -74,13 +74,15 @@ PAGE_BYTES = cython.declare(cython.double, 20_000)
 HELD_SECONDS = cython.declare(cython.double, 300)  # a longer connection may hold heartbeats
 HEARTBEAT_PACKETS = cython.declare(cython.double, 5)  # a second, at most
 HEARTBEAT_BYTES = cython.declare(cython.double, 2000)  # likewise
-CALL_BYTES = cython.declare(cython.double, 50_000)  # a larger connection is no call among many peers
+CALL_BYTES = cython.declare(
+    cython.double, 50_000
+)  # a larger connection is no call among many peers
 PEER_CHANGES = cython.declare(cython.uint, 6)  # in a rhythm among many peers, at least
 REPEATED_CONNECTIONS = cython.declare(cython.uint, 3)  # most of a browser's channels have fewer
 
 
 class Learner:
-    """Updates the profiles of an observation's home hosts, and describes what is new for its source.
+    """Updates the profiles of an observation's home hosts, and describes what its source changed.
 
     The source's rows are its host, its service (protocol and port), its channel (those and the
     peer's address), the peer as all home hosts use it, and up to three rhythms.
@@ -93,7 +95,6 @@ class Learner:
         self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
         self.sightings = Sightings()
-        self.home = np.zeros((0, 4), np.ulonglong)
         self.port_hosts = np.zeros(1 << 16, np.uintc)
         self.repeated = 0
 
@@ -121,31 +122,20 @@ class Learner:
         """The position among the hosts' rows, or -1."""
         return self.identities.hosts.slot if self.identities.find_by_address(address) else -1
 
-    def is_home(self, address: Address) -> cython.int:
-        at: cython.Py_ssize_t
-        for at in range(self.home.shape[0]):
-            if (
-                address.low & self.home[at, 3] == self.home[at, 1]
-                and address.high & self.home[at, 2] == self.home[at, 0]
-            ):
-                return True
-        return False
-
     def observe(self, row: ObservationRef, change: ChangeRef) -> cython.int:
         if row.reply or not row.has_news:
             return False
         source_end: cython.int = LOCAL_RESPONDER if row.reversed else LOCAL_ORIGINATOR
-        from_home: cython.bint = row.local & source_end or self.is_home(source_of(row))
+        from_home: cython.bint = row.local & source_end != 0
         if not from_home and row.outcome != ANSWERED:
             return False
         state = cython.declare(Visit)
         visit: VisitRef = cython.address(state)
         begin_visit(visit, row)
-        to_home: cython.bint = row.local & ~source_end or self.is_home(target_of(row))
+        to_home: cython.bint = row.local & ~source_end != 0
         if to_home and visit.is_answered and row.first and not is_group(target_of(row)):
-            self.serve(visit, visit.key.address, row.src_mac if row.reversed else row.dst_mac)
-        mac: Octets = row.dst_mac if row.reversed else row.src_mac
-        if not from_home or not self.enter(row.dst if row.reversed else row.src, mac, visit):
+            self.serve(visit)
+        if not from_home or not self.enter(visit.source, visit.source_mac, visit):
             return False
 
         host = visit.host
@@ -181,8 +171,10 @@ class Learner:
         pass_time(host, visit.now)
         return True
 
-    def serve(self, visit: VisitRef, address: Octets, mac: Octets) -> cython.int:
-        if not target_packets(visit.row) or not self.enter(address, mac, visit) or visit.row.empty:
+    def serve(self, visit: VisitRef) -> cython.int:
+        if not target_packets(visit.row):
+            return 0
+        if not self.enter(visit.key.address, visit.target_mac, visit) or visit.row.empty:
             return 0
         key = cython.declare(Entry, visit.key)
         found = cython.declare(cython.p_void)
@@ -220,7 +212,7 @@ class Learner:
         self.channels.claim(cython.address(key), now, cython.address(found))
         visit.channel = channel = cython.cast(ChannelRef, found)
         channel.connections += visit.row.first
-        channel.failed += visit.row.first and visit.has_failed
+        channel.failed += visit.row.first * visit.has_failed
         channel.sent += visit.new_sent
         channel.received += visit.new_received
 
@@ -237,7 +229,7 @@ class Learner:
             host.peers += 1
             if key.scope == OUTSIDE and is_web(visit):
                 host.web_peers_today += 1
-                if visit.received > PAGE_BYTES:
+                if visit.received > PAGE_BYTES or not target_packets(visit.row):
                     count_page(host, now)
         visit.is_rare = peer.hosts < COMMON_HOSTS
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
@@ -269,8 +261,10 @@ class Learner:
             # A log's row may stand for days, of which only the last few would count by now.
             amount: cython.double = visit.new_sent - visit.new_received
             amount *= 3 * DAY / max(visit.row.new_seconds, 3 * DAY)
-            if amount > 0:
-                count_upload(visit.host, visit.channel, amount, visit.is_rare, visit.is_new, visit.now)
+            if amount > 0 and is_upload(visit):
+                count_upload(
+                    visit.host, visit.channel, amount, visit.is_rare, visit.is_new, visit.now
+                )
         elif is_login(visit) and visit.is_answered and not visit.row.empty:
             is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
             if not visit.channel.has_logged_in and not is_file_server:
@@ -294,7 +288,7 @@ class Learner:
         return 0
 
     def keep_rhythm(self, visit: VisitRef, scope: cython.int) -> cython.int:
-        """Offers the rhythm to the visit if it is new. Returns whether it carries on a usual one."""
+        """Gives the visit the rhythm if it is new. Returns whether it carries on a usual one."""
         key = cython.declare(Entry, visit.key)
         found = cython.declare(cython.p_void)
         row, host = visit.row, visit.host
@@ -305,9 +299,11 @@ class Learner:
         rhythm = cython.cast(RhythmRef, found)
         rhythm.is_rare = visit.is_rare
         if scope == HELD:
-            add_heartbeats(rhythm, row.start, row.last, source_packets(row), visit.sent, visit.received)
+            add_heartbeats(
+                rhythm, row.start, row.last, source_packets(row), visit.sent, visit.received
+            )
         elif row.first:
-            add_call(rhythm, row.start, visit.has_failed)
+            add_call(rhythm, row.start, visit.has_failed, host.woke_at)
         rhythm.sent += visit.new_sent
         rhythm.received += visit.new_received
         if scope == MANY_PEERS:
@@ -329,6 +325,8 @@ class Learner:
         find_predecessor(host, self.rhythms, rhythm, visit.now)
         if is_established(rhythm) and not rhythm.is_inherited:
             seconds: cython.float = rhythm.seconds + rhythm.earlier_seconds
-            if not visit.rhythm or seconds > 2 * (visit.rhythm.seconds + visit.rhythm.earlier_seconds):
+            if not visit.rhythm or seconds > 2 * (
+                visit.rhythm.seconds + visit.rhythm.earlier_seconds
+            ):
                 visit.rhythm = rhythm
         return rhythm.is_inherited

@@ -2,7 +2,7 @@ from idsd.features.profiles.rows cimport HostRef, RhythmRef
 from idsd.features.profiles.tables cimport RowTable
 
 
-cdef void add_call(RhythmRef rhythm, double time, bint failed) noexcept nogil
+cdef void add_call(RhythmRef rhythm, double time, bint failed, unsigned int woke_at) noexcept nogil
 cdef void add_heartbeats(
     RhythmRef rhythm, double start, double end, double packets, double sent, double received
 ) noexcept nogil
@@ -10,6 +10,7 @@ cdef void restart(RhythmRef rhythm, double time) noexcept nogil
 cdef double usual_gap(RhythmRef rhythm, double gap) noexcept nogil
 cdef bint is_established(RhythmRef rhythm) noexcept nogil
 cdef int enlist(HostRef host, RowTable rhythms, RhythmRef rhythm, int slot) except -1 nogil
+cdef double worth_of(RhythmRef rhythm) noexcept nogil
 cdef int find_predecessor(HostRef host, RowTable rhythms, RhythmRef rhythm, unsigned int now) except -1 nogil
 cdef bint takes_over(RhythmRef rhythm, RhythmRef old, bint is_old_usual) noexcept nogil
 cdef bint is_within(double one, double other, double factor) noexcept nogil

@@ -6,6 +6,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     DAY,
     GAPS,
     HELD,
+    HOUR,
     LISTED_RHYTHMS,
     MANY_PEERS,
     HostRef,
@@ -13,7 +14,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     service_of,
 )
 from cython.cimports.idsd.features.profiles.tables import RowTable
-from cython.cimports.libc.math import expf, fabs, logf
+from cython.cimports.libc.math import expf, fabs, logf, sqrtf
 from cython.cimports.libc.string import memmove
 
 SHORTEST_GAP = cython.declare(cython.double, 0.3)  # connections closer than this are one call
@@ -26,8 +27,9 @@ LATEST = cython.declare(cython.double, 1.4)
 PAUSE = cython.declare(cython.double, 6)
 AVERAGED_CALLS = cython.declare(cython.uint, 32)
 LEAST_CALLS = cython.declare(cython.uint, 6)
-REGULAR = cython.declare(cython.float, 0.75)  # calls at random times reach 0.6
-IRREGULAR = cython.declare(cython.float, 0.62)
+IRREGULAR = cython.declare(cython.float, 0.65)  # of calls at random times, 0.6 are on time
+PRECISE = cython.declare(cython.float, 0.12)  # a jitter so small that a few calls prove a timer
+LONGEST_PERIOD = cython.declare(cython.float, 8 * HOUR)  # a day's routine is no timer
 
 # How like its predecessor a rhythm must be, as factors.
 LIKE_PERIOD = cython.declare(cython.double, 1.4)
@@ -35,10 +37,13 @@ LIKE_POOLED_PERIOD = cython.declare(cython.double, 12)  # each address of a pool
 LIKE_SIZE = cython.declare(cython.float, logf(2.5))
 SAME_SIZE = cython.declare(cython.float, logf(1.06))
 HANDOVER_PERIODS = cython.declare(cython.double, 5)
+SETTLED_SECONDS = cython.declare(cython.double, 3 * HOUR)
 ABSENCE_SECONDS = cython.declare(cython.double, 4 * DAY)  # a laptop's long weekend
 
 
-def add_call(rhythm: RhythmRef, time: cython.double, failed: cython.bint) -> cython.void:
+def add_call(
+    rhythm: RhythmRef, time: cython.double, failed: cython.bint, woke_at: cython.uint
+) -> cython.void:
     """A connection began. The caller adds its bytes to `sent` and `received` afterwards."""
     gap: cython.double = time - rhythm.latest
     if not rhythm.since:
@@ -46,7 +51,10 @@ def add_call(rhythm: RhythmRef, time: cython.double, failed: cython.bint) -> cyt
         return
     if gap < SHORTEST_GAP:
         return
+    has_slept: cython.bint = woke_at > rhythm.latest and 0 < 2 * rhythm.period < gap
     rhythm.latest = time
+    if has_slept:
+        return
     usual = usual_gap(rhythm, gap)
     rhythm.waited += gap
     if gap < RETRY * usual:
@@ -115,7 +123,12 @@ def add_heartbeats(
 
 
 def is_established(rhythm: RhythmRef) -> cython.bint:
-    return rhythm.calls >= LEAST_CALLS and rhythm.regularity >= REGULAR
+    """Whether chance can hardly explain it. The fewer the calls, the more must be on time."""
+    if rhythm.calls < LEAST_CALLS or rhythm.period > LONGEST_PERIOD:
+        return False
+    if rhythm.jitter < PRECISE:
+        return rhythm.regularity >= 0.8
+    return rhythm.regularity >= 0.6 + 1.55 / sqrtf(min(rhythm.calls, AVERAGED_CALLS))
 
 
 def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int) -> cython.int:
@@ -129,13 +142,19 @@ def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int
         worth: cython.double = 0
         if 0 < host.rhythms[at] <= rhythms.table.used:
             old = cython.cast(RhythmRef, rhythms.table.item(host.rhythms[at] - 1))
-            worth = old.latest + min(old.seconds, DAY) * 4 if old.entry.host == host.entry.host else 0
+            worth = worth_of(old) if old.entry.host == host.entry.host else 0
         if worth < least:
             weakest, least = at, worth
+    if least >= worth_of(rhythm):
+        return 0
     if least:
         cython.cast(RhythmRef, rhythms.table.item(host.rhythms[weakest] - 1)).is_listed = False
     host.rhythms[weakest], rhythm.is_listed = slot + 1, True
     return 0
+
+
+def worth_of(rhythm: RhythmRef) -> cython.double:
+    return rhythm.latest + min(rhythm.calls, 4 * AVERAGED_CALLS) * HOUR
 
 
 def find_predecessor(
@@ -143,8 +162,10 @@ def find_predecessor(
 ) -> cython.int:
     """A service that changes address stays usual, and a beacon that does so keeps its age.
 
-    This is decided anew each time, since a rhythm that seemed to have stopped may go on.
+    For some hours this is decided anew each time, since a rhythm that seemed over may go on.
     """
+    if rhythm.is_inherited and rhythm.calls > AVERAGED_CALLS and rhythm.seconds > SETTLED_SECONDS:
+        return 0
     rhythm.is_inherited, rhythm.earlier_seconds = False, 0
     service = service_of(cython.address(rhythm.entry))
     at: cython.int
@@ -171,16 +192,21 @@ def takes_over(rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint) -> 
     if (rhythm.entry.scope == HELD) != (old.entry.scope == HELD):
         return False
     unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
-    is_pooled: cython.bint = is_old_usual and is_within(rhythm.period, old.period, LIKE_POOLED_PERIOD)
-    if is_pooled and old.is_rare and unlike < SAME_SIZE and old.log_sent > 0:
+    has_sizes: cython.bint = rhythm.log_sent > 0 and old.log_sent > 0
+    is_pooled: cython.bint = is_old_usual and is_within(
+        rhythm.period, old.period, LIKE_POOLED_PERIOD
+    )
+    if is_pooled and old.is_rare and unlike < SAME_SIZE and has_sizes:
         return True  # one more address of the same service
     silence: cython.double = rhythm.since - old.latest
     period: cython.double = max(rhythm.period, old.period)
-    if unlike > LIKE_SIZE or silence < -period - 60:
+    if (has_sizes and unlike > LIKE_SIZE) or silence < -period - 60:
         return False
     has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
     if silence < HANDOVER_PERIODS * period + 60:
-        return has_same_period or (is_pooled and old.latest < rhythm.latest - 3 * period)
+        return has_same_period or (
+            is_pooled and has_sizes and old.latest < rhythm.latest - 3 * period
+        )
     return has_same_period and is_old_usual and silence < ABSENCE_SECONDS
 
 

@@ -5,6 +5,7 @@ cdef enum:
     HOUR = 3600
     DAY = 86_400
     COMMON_HOSTS = 3  # a peer that so many home hosts use is no one host's own affair
+    BROWSING_PEERS = 8  # a host with so many new web servers in a day has a person at it
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
@@ -44,6 +45,7 @@ cdef struct Host:
     unsigned char former_address[16]
     unsigned char mac[6]
     unsigned int moved_at
+    unsigned int woke_at  # the end of its latest long silence
     unsigned int learning_since
     unsigned int learned_at  # 0 while it is learning
     unsigned int changed_at  # the start of its latest incident

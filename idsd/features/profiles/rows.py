@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 from cython.cimports.idsd.features.profiles.rows import (
+    BROWSING_PEERS,
     BY_MAC,
     COMMON_HOSTS,
     HELD,
@@ -21,6 +22,7 @@ Tables = dict[str, Rows]  # by the names in ROW_TYPES
 ROW_TYPES = {name: np.asarray(array).dtype for name, array in row_arrays().items()}
 CHANGE = ROW_TYPES.pop("changes")
 MOST_HOSTS_OF_RARE_PEER: int = COMMON_HOSTS - 1
+BROWSING_WEB_PEERS: int = BROWSING_PEERS
 
 Scope = IntEnum(
     "Scope",

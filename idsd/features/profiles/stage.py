@@ -1,7 +1,6 @@
 """The profiles as a stage of `features`."""
 
 from collections.abc import Iterable
-from ipaddress import ip_network
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +8,8 @@ from numpy.typing import NDArray
 from idsd.common.addresses import pack_address
 from idsd.common.table import TableUse
 from idsd.features.columns import Values
-from idsd.features.profiles.attributes import PROFILE
 from idsd.features.profiles.learner import Learner
-from idsd.features.profiles.rows import CHANGE, Scope, Tables
+from idsd.features.profiles.rows import CHANGE, Rows, Scope, Tables
 from idsd.features.profiles.tables import RowTable
 from idsd.flows.limits import Limits
 from idsd.flows.observation import ObservationArray
@@ -23,7 +21,7 @@ LEAD_SECONDS, UNRELATED_SECONDS = 600, 7 * 86_400
 class Profiles:
     """Learns each home host from its observations, and measures the few that show a change.
 
-    It knows no host until `set_home`. `seed` keys the tables' hash, and is secret when live.
+    `seed` keys the tables' hash, and is secret when live.
     """
 
     def __init__(self, limits: Limits, seed: int = 0) -> None:
@@ -37,21 +35,20 @@ class Profiles:
             "rhythms": learner.rhythms,
         }
 
-    def set_home(self, networks: Iterable[str]) -> None:
-        packed = b"".join(
-            pack_address(str(each.network_address)) + each.netmask.packed.rjust(16, b"\xff")
-            for each in map(ip_network, networks)
-        )
-        self._learner.home = np.frombuffer(packed, ">u8").astype(np.ulonglong).reshape(-1, 4)
-
     def measure(self, observations: ObservationArray) -> Values:
+        rows, changes = self.add(observations)
+        names, size = CHANGE.names or (), len(observations)
+        if not len(rows):
+            return dict.fromkeys(names, np.zeros(size, np.float32))
+        columns = np.zeros((len(names), size), np.float32)
+        columns[:, rows] = changes.view(np.float32).reshape(len(rows), -1).T
+        return dict(zip(names, columns, strict=True))
+
+    def add(self, observations: ObservationArray) -> tuple[NDArray[np.intc], Rows]:
+        """Learns a batch. Gives the positions of the rows that show a change, and each change."""
         changes, rows = np.empty(len(observations), CHANGE), np.empty(len(observations), np.intc)
         count = self._learner.add(observations, changes, rows)
-        if not count:
-            return dict.fromkeys((each.name for each in PROFILE), np.zeros(len(rows), np.float32))
-        columns = np.zeros((len(PROFILE), len(rows)), np.float32)
-        columns[:, rows[:count]] = changes[:count].view(np.float32).reshape(count, -1).T
-        return dict(zip(CHANGE.names or (), columns, strict=True))
+        return rows[:count], changes[:count]
 
     def common_since(self, observations: ObservationArray) -> NDArray[np.float64]:
         """When each one's outside peer came to be used by many hosts; infinite if it is not."""

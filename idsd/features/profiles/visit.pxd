@@ -7,6 +7,9 @@ from idsd.flows.observation cimport ObservationRef
 cdef struct Visit:  # one observation from its source's side, and the rows that it has touched
     ObservationRef row
     Entry key  # of the channel
+    const unsigned char* source
+    const unsigned char* source_mac
+    const unsigned char* target_mac
     unsigned int now
     double sent, received, new_sent, new_received
     bint is_answered, has_failed
@@ -29,6 +32,8 @@ cdef bint is_web(VisitRef visit) noexcept nogil
 cdef bint is_login(VisitRef visit) noexcept nogil
 cdef bint is_file_share(VisitRef visit) noexcept nogil
 cdef bint is_browsing(HostRef host) noexcept nogil
+cdef float web_peers(HostRef host) noexcept nogil
+cdef bint is_upload(VisitRef visit) noexcept nogil
 cdef bint describe(VisitRef visit, ChangeRef change) noexcept nogil
 cdef void describe_rhythm(RhythmRef rhythm, ChangeRef change) noexcept nogil
 cdef void describe_upload(VisitRef visit, ChangeRef change) noexcept nogil

@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.idsd.features.profiles.history import is_usual
 from cython.cimports.idsd.features.profiles.rows import (
+    BROWSING_PEERS,
     HELD,
     INSIDE,
     MANY_PEERS,
@@ -26,7 +27,6 @@ from cython.cimports.libc.math import expf
 from cython.cimports.libc.string import memcpy, memset
 
 LASTING_SECONDS = cython.declare(cython.double, 60)
-BROWSING_PEERS = cython.declare(cython.float, 15)  # new web servers a day
 # Below these a change is not worth a judge's time.
 LEAST_UPLOAD = cython.declare(cython.float, 5e6)
 LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
@@ -45,10 +45,16 @@ def begin_visit(visit: VisitRef, row: ObservationRef) -> cython.void:
     visit.now = cython.cast(cython.uint, min(max(row.start if row.first else row.last, 1), 4e9))
     visit.key.protocol = row.protocol
     visit.key.port = source_port(row) if is_icmp(row.protocol) else target_port(row)
-    memcpy(visit.key.address, row.src if row.reversed else row.dst, 16)
+    memcpy(visit.key.address, row.dst, 16)
+    visit.source = row.src
+    visit.source_mac = row.src_mac
+    visit.target_mac = row.dst_mac
     visit.sent, visit.received = row.src_bytes, row.dst_bytes
     visit.new_sent, visit.new_received = row.new_src_bytes, row.new_dst_bytes
     if row.reversed:
+        memcpy(visit.key.address, row.src, 16)
+        visit.source = row.dst
+        visit.source_mac, visit.target_mac = visit.target_mac, visit.source_mac
         visit.sent, visit.received = visit.received, visit.sent
         visit.new_sent, visit.new_received = visit.new_received, visit.new_sent
     visit.is_answered, visit.has_failed = row.outcome == ANSWERED, has_failed(row)
@@ -70,7 +76,19 @@ def is_file_share(visit: VisitRef) -> cython.bint:
 
 
 def is_browsing(host: HostRef) -> cython.bint:
-    return max(host.web_peers, host.web_peers_today) >= BROWSING_PEERS
+    return web_peers(host) >= BROWSING_PEERS
+
+
+def web_peers(host: HostRef) -> cython.float:
+    """An appliance's cloud may have many addresses too, but it sends no pages."""
+    return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
+
+
+def is_upload(visit: VisitRef) -> cython.bint:
+    """Whether the channel is one-way. Over UDP a call may nearly be, or its other side hidden."""
+    if visit.key.protocol == TCP:
+        return visit.channel.sent > 3 * visit.channel.received
+    return target_packets(visit.row) > 0 and visit.channel.sent > 20 * visit.channel.received
 
 
 def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
@@ -91,7 +109,9 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     change.new_login = visit.is_first_login
     is_own: cython.bint = visit.is_rare or (is_inside and is_login(visit))
     change.new_shape = is_own and visit.novelty >= LEAST_NOVELTY and not is_browsing(host)
-    change.new_shape = change.new_shape and not visit.rhythm and (visit.is_answered or not is_inside)
+    change.new_shape = (
+        change.new_shape and not visit.rhythm and (visit.is_answered or not is_inside)
+    )
     if not (change.new_rhythm or change.new_upload or change.new_login or change.new_shape):
         return False
 
@@ -99,7 +119,7 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     wait: cython.double = min(max(age * REVIEW_SHARE, SHORTEST_REVIEW), LONGEST_REVIEW)
     channel.next_review = visit.now + cython.cast(cython.uint, wait)
     channel.reviewed_upload = channel.upload
-    change.host_web_peers = max(host.web_peers, host.web_peers_today)
+    change.host_web_peers = web_peers(host)
     change.host_services, change.host_hours = host.services, host.entry.hours
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts
     change.web_port, change.login_port = is_web(visit), is_login(visit)
@@ -134,6 +154,4 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.upload_ratio = host.upload / usual
     change.any_upload_ratio = host.upload / max(host.usual_any_upload, usual)
     change.upload_datagrams = visit.key.protocol == UDP
-    # A feed that hides the answers cannot tell a call from an upload.
-    is_unknown: cython.bint = visit.key.protocol != TCP and not target_packets(visit.row)
-    change.upload_share = 0.5 if is_unknown else channel.sent / (channel.sent + channel.received)
+    change.upload_share = channel.sent / (channel.sent + channel.received)

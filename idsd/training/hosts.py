@@ -1,0 +1,122 @@
+"""From labelled changes to the model `hosts`: an FA-SVM for each detector, and a filter."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd import __version__
+from idsd.attacks.changes import DETECTORS, ChangeDetector
+from idsd.attacks.judges import Columns
+from idsd.detect.changes import judge_changes
+from idsd.detect.encoding import Encoding, Number
+from idsd.detect.filter import AlarmFilter
+from idsd.detect.member import Member
+from idsd.detect.model import Model
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import ANOMALY, NORMAL
+from idsd.features.profiles.attributes import GATES
+from idsd.training.estimators import FASVM
+from idsd.training.filter import alarm_encoding, train_filter
+from idsd.training.members import make_member
+
+ROWS_PER_CASE = 12  # a case is one host's channel, or one compromise
+LESSER_ROWS = 20
+HARMLESS_WEIGHT = 2.0  # a compromise gives many chances to alarm, and harmless traffic has no end
+GAMMA, COST, CENTRES = 0.1, 10.0, 96
+FOLDS = 3
+FILTER_INPUTS = (
+    *GATES,
+    *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
+    *("novelty", "call_seconds", "call_period", "call_failed_rate", "call_sent", "call_received"),
+    *("call_held", "call_many_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
+    *("new_logins", "usual_logins"),
+)
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Records that pass a gate of the profiles."""
+
+    attributes: Floats
+    kinds: NDArray[np.str_]  # of the compromise that each belongs to; empty if harmless
+    cases: NDArray[np.int64]
+    sites: NDArray[np.int64]
+
+    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
+        return type(self)(
+            self.attributes[rows], self.kinds[rows], self.cases[rows], self.sites[rows]
+        )
+
+    def thinned(self) -> Self:
+        """A few rows of each case, so that a long one counts no more than a short one."""
+        order = np.lexsort((np.random.default_rng(0).random(len(self.cases)), self.cases))
+        rank = np.arange(len(order)) - np.searchsorted(self.cases[order], self.cases[order])
+        return self[order[rank < ROWS_PER_CASE]]
+
+
+def train_hosts(changes: Changes) -> Model:
+    about: dict[str, str | int | float] = {
+        "sites": len(np.unique(changes.sites)),
+        "rows": len(changes.kinds),
+        "idsd": __version__,
+    }
+    return Model("hosts", _fit_members(changes), _fit_filter(changes), about)
+
+
+def _fit_members(changes: Changes) -> tuple[Member, ...]:
+    return tuple(_fit_member(detector, changes) for detector in DETECTORS)
+
+
+def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
+    columns = Columns(changes.attributes)
+    is_harmless, is_own = changes.kinds == "", changes.kinds == detector.kind.name
+    is_gated, is_evident = columns[detector.gate] > 0, detector.is_evident(columns)
+    asked = is_gated & is_evident & (is_harmless | is_own)
+    # Some detectors meet hardly any look-alike, so a few lesser changes stand for normal too.
+    lesser = np.flatnonzero(is_gated & ~is_evident & is_harmless)
+    asked[np.random.default_rng(0).permutation(lesser)[:LESSER_ROWS]] = True
+    rows, encoding = changes[asked].thinned(), _encoding(detector.inputs)
+    classes = np.where(rows.kinds == "", NORMAL, ANOMALY)
+    labelled = np.column_stack([encoding.encode(rows.attributes).round(1), classes])
+    distinct, counts = np.unique(labelled, axis=0, return_counts=True)
+    points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
+    svm = FASVM(points.shape[1], keep_binary=True, C=COST, gamma=GAMMA, max_centres=CENTRES)
+    svm.fit(points, classes, np.sqrt(counts) * np.where(classes == NORMAL, HARMLESS_WEIGHT, 1.0))
+    normal = rows.attributes[rows.kinds == ""]
+    return make_member(detector.name, encoding, svm.to_scorer(), normal, (detector.gate,))
+
+
+def _encoding(inputs: Mapping[str, tuple[float, float] | None]) -> Encoding:
+    """Counts go by their logarithm, in steps from the floor to the cap. Columns span 0 to 1."""
+    steps = 30
+    numbers = []
+    for name, bounds in inputs.items():
+        if bounds is None:
+            numbers.append(Number(name))
+        else:
+            edges = np.geomspace(bounds[0] + 1, bounds[1] + 1, steps) - 1
+            numbers.append(Number(name, edges=tuple(edges.round(3).tolist()), scale=1 / steps))
+    return Encoding(tuple(numbers))
+
+
+def _fit_filter(changes: Changes) -> AlarmFilter | None:
+    """Learns from the alarms that the SVMs raise on sites that they did not train on."""
+    is_alarm = np.zeros(len(changes.kinds), np.bool_)
+    for fold in range(FOLDS):
+        held = changes.sites % FOLDS == fold
+        model = Model("fold", _fit_members(changes[~held]))
+        is_alarm[held] = judge_changes(model, changes.attributes[held])[0] >= 0
+    alarms = changes[is_alarm].thinned()
+    if (alarms.kinds != "").all():
+        return None
+    return train_filter(
+        alarms.attributes,
+        np.full(len(alarms.kinds), ANOMALY, np.uint8),
+        alarms.kinds == "",
+        encoding=alarm_encoding(FILTER_INPUTS),
+        min_similarity=0.6,
+        max_known=512,
+    )

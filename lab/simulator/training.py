@@ -1,0 +1,85 @@
+"""The changes of simulated sites, to train the model `hosts` and to measure each part of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from idsd.capture.blocks import Block
+from idsd.common.addresses import to_address
+from idsd.features.attributes import COLUMN
+from idsd.features.locality import Locality
+from idsd.features.profiles.stage import Profiles
+from idsd.features.records import Records, joined
+from idsd.flows.limits import Limits
+from idsd.flows.observation import take_rows
+from idsd.flows.stage import Flows
+from idsd.training.hosts import Changes
+from lab.simulator.build import build_site
+from lab.simulator.score import Truth
+from lab.simulator.writers import log_blocks
+
+TRAINING_SEEDS = range(100, 124)
+SITE_SIZES = (100, 60, 30, 12)  # in a small site fewer peers are common
+
+
+@dataclass(frozen=True)
+class SiteChanges:
+    truth: Truth
+    records: Records
+    planted: np.ndarray  # each record's position in the truth's compromises, or -1
+    common_since: np.ndarray
+
+
+def site_changes(seed: int, hosts: int) -> SiteChanges:
+    site = build_site(seed, hosts, compromises=hosts * 2 // 5)
+    profiles = Profiles(Limits())
+    records = joined(list(_changes(profiles, log_blocks(site.connections()))))
+    pairs = {
+        (host, peer): at
+        for at, each in enumerate(site.compromises)
+        for host in each.hosts
+        for peer in each.peers
+    }
+    planted = np.array(
+        [
+            at if at >= 0 and row["start"] >= site.compromises[at].start else -1
+            for row in records.observations
+            for at in [pairs.get((str(to_address(row["src"])), str(to_address(row["dst"]))), -1)]
+        ]
+    )
+    common_since = profiles.common_since(records.observations)
+    return SiteChanges(Truth(site.host_days, site.compromises), records, planted, common_since)
+
+
+def _changes(profiles: Profiles, blocks: Iterable[Block]) -> Iterator[Records]:
+    """Runs the profiles alone, which takes a third of the time of all features."""
+    flows, locality = Flows(Limits()), Locality()
+    for observations in chain(chain.from_iterable(map(flows.feed, blocks)), flows.finish()):
+        locality.measure(observations)
+        rows, changes = profiles.add(observations)
+        attributes = np.zeros((len(rows), len(COLUMN)), np.float32)
+        for name in changes.dtype.names or ():
+            attributes[:, COLUMN[name]] = changes[name]
+        yield Records(take_rows(observations, rows.astype(np.intp)), attributes)
+
+
+def training_sites() -> Iterator[SiteChanges]:
+    for seed in TRAINING_SEEDS:
+        yield site_changes(seed, SITE_SIZES[seed % len(SITE_SIZES)])
+
+
+def labelled(sites: Iterable[SiteChanges]) -> Changes:
+    """Leaves out the rows whose peer soon becomes common, since their alarms are dropped anyway."""
+    parts = []
+    for number, site in enumerate(sites):
+        rows = site.records.observations
+        kinds = np.array([each.kind for each in site.truth.compromises] + [""])[site.planted]
+        ends = np.column_stack([rows["src"], rows["dst"]])
+        channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
+        cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
+        kept = site.common_since > rows["last"] + 2 * 3600
+        columns = (site.records.attributes, kinds, cases, np.full(len(rows), number))
+        parts.append([column[kept] for column in columns])
+    return Changes(*map(np.concatenate, zip(*parts, strict=True)))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from idsd.capture.settings import CaptureSettings
 from idsd.common.errors import IdsdError
 from idsd.detect.model import SHIPPED
+from idsd.exports.settings import ExportSettings, parse_collect_url
 from idsd.flows.limits import Limits
 from idsd.outputs.addresses import OFF
 from idsd.outputs.settings import OUTPUTS, OutputSettings
@@ -34,6 +35,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         str | None, Meta(description="Names this sensor in alerts. If unset, the host's name.")
     ] = None
     interfaces: Annotated[tuple[str, ...], Meta(description="What `run` watches.")] = ()
+    follow: Annotated[
+        tuple[str, ...], Meta(description="Zeek logs, or their folders, that `run` follows.")
+    ] = ()
+    collect: Annotated[
+        tuple[str, ...], Meta(description="Each udp://HOST:PORT at which `run` takes flow exports.")
+    ] = ()
     model: Annotated[
         str, Meta(description="default, kdd99, or a model's folder.", min_length=1)
     ] = "default"
@@ -47,9 +54,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     outputs: OutputSettings = field(default_factory=OutputSettings)
     capture: CaptureSettings = field(default_factory=CaptureSettings)
+    exports: ExportSettings = field(default_factory=ExportSettings)
     limits: Limits = field(default_factory=Limits)
     triage: TriageSettings = field(default_factory=TriageSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
+
+    def __post_init__(self) -> None:
+        for url in self.collect:
+            parse_collect_url(url)
 
     @property
     def sensor_name(self) -> str:

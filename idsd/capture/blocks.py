@@ -76,6 +76,7 @@ LOG_ROW = np.dtype(
         ("recognised_port", "u2"),  # the usual port of the service that Zeek recognised, or 0
         ("local", "u1"),  # the ends that the feed calls local, as ORIGINATOR | RESPONDER
         ("dropped", "u1"),  # the ends whose packets Zeek dropped for bad checksums, likewise
+        ("traits", "u1"),  # of a row made from flow records: see flows/logged.pxd
         ("delay", "f8"),  # live: the row is judged at start + delay; files: 0
     ],
     align=True,

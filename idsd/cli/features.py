@@ -4,8 +4,9 @@ from pathlib import Path
 import click
 
 from idsd.capture.files import FileSource
-from idsd.cli.options import config_option
+from idsd.cli.options import config_option, exports_option
 from idsd.config import load_settings
+from idsd.exports.files import ExportFiles
 from idsd.features import export
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.features.extractor import Extractor
@@ -22,8 +23,11 @@ from idsd.features.extractor import Extractor
     help="kdd is the Cup's own layout: the 41 attributes, without header or addresses.",
 )
 @click.option("--context", is_flag=True, help="Add the context attributes after the 41.")
+@exports_option
 @config_option
-def command(files: tuple[str, ...], layout: str, context: bool, config: Path | None) -> None:
+def command(
+    files: tuple[str, ...], layout: str, context: bool, exports: bool, config: Path | None
+) -> None:
     """Print one row of attributes for each connection.
 
     A FILE is a capture or a Zeek conn.log, plain or gzip; - is standard input.
@@ -31,10 +35,11 @@ def command(files: tuple[str, ...], layout: str, context: bool, config: Path | N
     if context and layout == "kdd":
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
     attributes = ATTRIBUTES if context else KDD_ATTRIBUTES
-    extractor = Extractor(load_settings(config).limits, final_only=True)
-    source = FileSource(files)
+    settings = load_settings(config)
+    extractor = Extractor(settings.limits, final_only=True)
+    source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     sys.stdout.writelines(f"{line}\n" for line in export.header(layout, attributes))
     for records in extractor.read(source):
         sys.stdout.writelines(f"{line}\n" for line in export.lines(records, layout, attributes))
-    for warning in extractor.warnings().values():
+    for warning in (source if isinstance(source, ExportFiles) else extractor).warnings().values():
         click.echo(f"warning: {warning}", err=True)

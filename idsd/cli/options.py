@@ -40,6 +40,9 @@ def _output_option(output: type[Output]) -> Callable[[Command], Command]:
     )
 
 
+exports_option = click.option(
+    "--exports", is_flag=True, help="Read the NetFlow or IPFIX datagrams inside the captures."
+)
 config_option = click.option(
     "--config", type=click.Path(path_type=Path), metavar="FILE", help="Read settings from FILE."
 )

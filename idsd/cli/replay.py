@@ -15,6 +15,7 @@ from idsd.cli import options
 from idsd.common.errors import IdsdError
 from idsd.config import load_settings, override
 from idsd.detect.model import load_model
+from idsd.exports.files import ExportFiles
 from idsd.outputs.addresses import OFF
 from idsd.outputs.eve import stats_line
 from idsd.outputs.terminal import formatter, summary_text
@@ -37,6 +38,7 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 
 @click.command(name="replay")
 @click.argument("files", metavar="PATH...", nargs=-1, required=True)
+@options.exports_option
 @options.format_option
 @options.model_option
 @options.config_option
@@ -59,6 +61,7 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 )
 def command(
     files: tuple[str, ...],
+    exports: bool,
     output_format: str,
     config: Path | None,
     speed: float | None,
@@ -75,7 +78,7 @@ def command(
     log_to_stderr()
     overrides |= {name: overrides[name] or OFF for name in ONLY_BY_OPTION}
     settings = override(load_settings(config), **overrides)
-    source = FileSource(files)
+    source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     screen = _Screen(formatter(output_format))
     sensor = Sensor(load_model(settings.model), settings, live=False, show=screen.show)
     sensor.start()
@@ -124,6 +127,8 @@ def _judge(
 def _summarise(sensor: Sensor, source: FileSource, screen: "_Screen", output_format: str) -> None:
     stats, extractor = sensor.pipeline.stats(), sensor.pipeline.extractor
     stats |= {"bad_lines": source.bad_lines.count, "files_passed_over": source.passed_over}
+    if isinstance(source, ExportFiles):
+        source.add_stats(stats)
     if output_format == "json":
         end = extractor.wall_time(extractor.clock) if stats["connections"] else 0.0
         screen.write(stats_line(stats, end))

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,20 @@ def pack_address(address: str) -> bytes:
 def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:
     address = IPv6Address(bytes(packed))
     return address.ipv4_mapped or address
+
+
+def host_and_port(text: str, usual_port: int | None) -> tuple[str, int] | None:
+    """Splits HOST:PORT or [HOST]:PORT. None if the text is neither."""
+    try:
+        parts = urlsplit(f"//{text}")
+        port = usual_port if parts.port is None else parts.port
+        # The resolver would refuse a malformed name later, and not with an OSError.
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        return None
+    if not parts.hostname or not port or parts.netloc != text.removesuffix("/") or "@" in text:
+        return None
+    return parts.hostname, port
 
 
 class Networks:

@@ -93,6 +93,8 @@ cdef struct Flow:
     unsigned char replaced  # a new connection has taken its addresses and ports
     unsigned char logged  # it comes from a log, which gave `logged_state`
     unsigned char logged_state
+    unsigned char hides_replies  # its feed might not have shown an answer
+    unsigned char sampled  # its feed shows only some of its packets
     unsigned char local  # as in an observation
 
 ctypedef Flow* FlowRef

@@ -23,6 +23,7 @@ cdef class Fragments:
     cdef readonly HashTable table
     cdef Schedule waiting
     cdef Buffer heads
+    cdef int head_bytes
     cdef unsigned long long secret
 
     cdef int add(self, Bytes data, PacketRef packet, double now) except -2 nogil

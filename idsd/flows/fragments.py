@@ -14,14 +14,15 @@ from cython.cimports.idsd.flows.schedule import Schedule
 TIMEOUT_SECONDS = cython.declare(cython.double, 2)
 MAX_DATAGRAM = cython.declare(cython.int, 65_535)
 HEADER_ROOM = cython.declare(cython.int, 64)
-HEAD_BYTES = cython.declare(cython.int, 2048)  # of each datagram: its headers and first commands
+HEAD_BYTES = 2048  # usually kept of each datagram: its headers and first commands
 
 
 class Fragments:
-    def __init__(self, capacity: int, secret: int) -> None:
+    def __init__(self, capacity: int, secret: int, head_bytes: int = HEAD_BYTES) -> None:
+        self.head_bytes = head_bytes
         self.table = HashTable(capacity, cython.sizeof(Datagram))
         self.waiting = Schedule(capacity, 1)
-        self.heads = np.zeros(capacity * (HEADER_ROOM + HEAD_BYTES), np.uint8)
+        self.heads = np.zeros(capacity * (HEADER_ROOM + self.head_bytes), np.uint8)
         self.secret = secret
 
     def add(self, data: Bytes, packet: PacketRef, now: cython.double) -> cython.int:
@@ -63,9 +64,9 @@ class Fragments:
     def keep(self, data: Bytes, packet: PacketRef, slot: cython.int) -> cython.int:
         datagram = cython.cast(DatagramRef, self.table.item(slot))
         head: cython.Py_ssize_t = slot
-        head = head * (HEADER_ROOM + HEAD_BYTES) + HEADER_ROOM
+        head = head * (HEADER_ROOM + self.head_bytes) + HEADER_ROOM
         offset: cython.int = packet.fragment_offset
-        captured: cython.int = max(min(packet.end - packet.at, HEAD_BYTES - offset), 0)
+        captured: cython.int = max(min(packet.end - packet.at, self.head_bytes - offset), 0)
         index: cython.Py_ssize_t
         for index in range(captured):
             self.heads[head + offset + index] = data[packet.at + index]
@@ -86,7 +87,7 @@ class Fragments:
         datagram = cython.cast(DatagramRef, self.table.item(slot))
         packet[0] = datagram.first
         packet.at = slot
-        packet.at = packet.at * (HEADER_ROOM + HEAD_BYTES) + HEADER_ROOM
+        packet.at = packet.at * (HEADER_ROOM + self.head_bytes) + HEADER_ROOM
         packet.end = packet.at + datagram.kept
         packet.wire_end = packet.at + datagram.highest
         packet.network_at = packet.at - datagram.header

@@ -2,6 +2,18 @@ from idsd.common.views cimport Bytes
 from idsd.flows.flow cimport EndRef, FlowRef
 
 
+cdef enum:
+    HISTORY_BITS = 6  # for each end
+
+
+# The traits of a row made from flow records.
+cdef enum:
+    HIDES_REPLIES = 1  # an answer might not have shown
+    SAMPLED = 2  # its counts are estimates, and its flags those of a few packets
+    CONTINUES = 4  # an earlier row had the connection's start; this one counts what came since
+    EQUAL_SIZES = 8  # the datagrams from its source seem all to have one size
+
+
 cdef struct LogRow:  # capture.blocks.LOG_ROW
     double start
     double duration
@@ -12,6 +24,7 @@ cdef struct LogRow:  # capture.blocks.LOG_ROW
     unsigned char protocol, state
     unsigned short recognised_port
     unsigned char local, dropped
+    unsigned char traits
     double delay
 
 ctypedef const LogRow* LogRowRef

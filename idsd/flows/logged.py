@@ -1,4 +1,4 @@
-"""Rebuilds a connection from a row of Zeek's conn.log, as far as the row allows."""
+"""Rebuilds a connection from a row of a log or of flow records, as far as the row allows."""
 
 import cython
 from cython.cimports.idsd.common.views import Bytes, be64
@@ -18,12 +18,19 @@ from cython.cimports.idsd.flows.flow import (
     EndRef,
     FlowRef,
 )
-from cython.cimports.idsd.flows.logged import LogRowRef
+from cython.cimports.idsd.flows.logged import (
+    CONTINUES,
+    EQUAL_SIZES,
+    HIDES_REPLIES,
+    HISTORY_BITS,
+    SAMPLED,
+    LogRowRef,
+)
 from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.state import is_closed
 
-HISTORY_BITS = cython.declare(cython.int, 6)  # for each end
 LARGEST = cython.declare(cython.ulonglong, 1 << 56)  # leaves room to add and scale counts
+MOST_REPEATS = cython.declare(cython.longlong, 1 << 31)
 # The sizes of an SSH connection that exchanged keys and never got a session.
 SSH_LEAST_BYTES = cython.declare(cython.int, 400)
 SSH_MOST_BYTES = cython.declare(cython.int, 2600)
@@ -46,7 +53,14 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     fill_end(cython.address(flow.orig), history, row.src_packets, row.src_bytes)
     fill_end(cython.address(flow.resp), history >> HISTORY_BITS, row.dst_packets, row.dst_bytes)
     flow.first_size = flow.orig.bytes if flow.orig.packets else flow.resp.bytes
-    if flow.protocol == TCP:
+    flow.hides_replies = row.traits & HIDES_REPLIES != 0 or row.dropped != 0
+    flow.sampled = row.traits & SAMPLED != 0
+    flow.snapshot.exists = row.traits & CONTINUES != 0
+    if row.traits & EQUAL_SIZES:
+        packets: cython.longlong = max(flow.orig.packets or flow.resp.packets, 1)
+        flow.first_size = (flow.orig.bytes if flow.orig.packets else flow.resp.bytes) // packets
+        flow.same_sizes = flow.repeats = min(packets - 1, MOST_REPEATS)
+    if flow.protocol == TCP and not row.traits & (SAMPLED | CONTINUES):
         infer_findings(flow, row)
     return 0
 

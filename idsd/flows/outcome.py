@@ -20,6 +20,7 @@ from cython.cimports.idsd.flows.observation import (
     SHOWS_PACKETS,
     SHOWS_RESPONDER,
     UNANSWERED,
+    UNKNOWABLE,
     ObservationRef,
 )
 from cython.cimports.idsd.flows.packet import ICMP, ICMPV6, TCP, is_icmp
@@ -38,12 +39,16 @@ def write_outcome(flow: FlowRef, final: cython.bint, row: ObservationRef) -> cyt
     row.reply = row.refusal = row.empty = row.stalled = row.slow = False
     if not conversed:
         row.outcome = REFUSED if target.history & SENT_RST or flow.unreachable else UNANSWERED
+        if row.outcome == UNANSWERED and flow.hides_replies:
+            row.outcome = UNKNOWABLE
         row.reply = is_reply(flow, source, target)
         row.refusal = row.reply and source.refused_syn and not target.packets
         return
     row.outcome = ANSWERED
     row.empty = is_icmp(flow.protocol) or not has_carried_data(flow, source, target)
-    if flow.logged or not final:  # once it has ended, it holds nothing open
+    if flow.sampled:  # its data may be among the packets that were passed over
+        row.empty = is_icmp(flow.protocol)
+    elif flow.logged or not final:  # once it has ended, it holds nothing open
         row.stalled = flow.protocol == TCP and is_stalled(flow, target, row.empty)
         row.slow = is_slow(flow, source, target)
 

@@ -191,7 +191,7 @@ class Tracker:
         self.connections.opened += 1
         flow.id = self.connections.opened
         flow.start = row.start
-        flow.first_seen = self.clock.now
+        flow.first_seen = flow.snapshot.clock = self.clock.now
         flow.last_seen = self.clock.now + row.duration
         self.observer.snapshot(cython.address(flow), self.clock.now, True)
         return 0

@@ -75,6 +75,8 @@ def summary_text(stats: Mapping[str, Any]) -> str:
         ("suppressed", stats["suppressed"], stats["suppressed_by"]),
         ("incidents", stats["incidents"], incidents),
     ]
+    if "flow_records" in stats:
+        rows[1] = ("records", stats["flow_records"], {})
     width = max(len(f"{total:,}") for _, total, _ in rows)
     lines = [f"{name:<12}{total:>{width},}{_parts(parts)}" for name, total, parts in rows]
     if stats["strays"]:

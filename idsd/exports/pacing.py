@@ -1,0 +1,36 @@
+"""When a live row is judged: soon after it arrives, yet as far from the others as it began.
+
+Records come up to half an hour late, and in bursts. Judged on arrival, a minute of failures at one
+server would look like a flood. Held for a fixed delay, a scan would alert half an hour late. The
+counts that reveal floods are all kept by target, so each target's rows are paced by themselves:
+the earliest is judged at once, and the others follow at their own spacing.
+"""
+
+from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.capture.late import LONGEST_WAIT_SECONDS
+
+LONGEST_GAP_SECONDS = 10.0  # by then the counts of floods have decayed, so more adds only delay
+
+
+def set_delays(rows: NDArray[np.void], now: float) -> None:
+    if not len(rows):
+        return
+    is_backwards = (rows["src_packets"] == 0)[:, None]
+    targets = np.where(is_backwards, rows["src"], rows["dst"]).view(np.uint64)
+    # A scan of a busy server need not wait behind its ordinary connections.
+    is_exchange = (rows["src_bytes"] > 0) & (rows["dst_bytes"] > 0)
+    is_exchange &= ~np.isin(rows["protocol"], (IPPROTO_ICMP, IPPROTO_ICMPV6))
+    keys = (is_exchange, targets[:, 0], targets[:, 1])
+    order = np.lexsort((rows["start"], *keys))
+    starts = rows["start"][order]
+    is_first = np.r_[True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0)]
+    is_last, group = np.roll(is_first, -1), np.cumsum(is_first) - 1
+
+    elapsed = np.cumsum(np.clip(np.diff(starts, prepend=starts[0]), 0, LONGEST_GAP_SECONDS))
+    waits = elapsed - elapsed[is_first][group]
+    waits *= LONGEST_WAIT_SECONDS / np.maximum(waits[is_last], LONGEST_WAIT_SECONDS)[group]
+    rows["delay"][order] = now + waits - starts

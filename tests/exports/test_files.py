@@ -1,0 +1,187 @@
+import csv
+import json
+import random
+import struct
+
+import pytest
+
+from benchmarks.exports import VERSIONS, exported_incidents, incidents
+from idsd.capture.files import FileSource
+from idsd.common.errors import IdsdError
+from idsd.detect.model import load_model
+from idsd.exports.files import ExportFiles
+from idsd.exports.settings import ExportSettings
+from idsd.flows.limits import Limits
+from tests import packets
+from tests.exports.datagrams import (
+    COLLECTOR,
+    EXPORTER,
+    NOW,
+    data,
+    datagram_flow,
+    exported,
+    flow,
+    ipfix,
+    template,
+    write_capture,
+)
+from tests.packets import CLIENT, SERVER, START
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("default")
+
+
+def source_of(path):
+    return ExportFiles([path], ExportSettings(), Limits())
+
+
+@pytest.fixture
+def classes(model, tmp_path):
+    """The classes of the incidents in flows that arrive in any order."""
+
+    def judge(flows):
+        random.Random(1).shuffle(flows)
+        found = incidents(model, source_of(write_capture(tmp_path / "a.pcap", exported(flows))))
+        return [incident.kdd_class for incident in found]
+
+    return judge
+
+
+def scan():
+    return [
+        flow(dport=n, flags="S", packets=1, size=44, start=START + n / 50) for n in range(1, 200)
+    ]
+
+
+def syns(count, seconds):
+    for n in range(count):
+        source, start = f"198.18.{n // 250}.{n % 250}", START + seconds * n / count
+        yield flow(source, flags="S", packets=1, size=60, start=start)
+
+
+def test_every_public_export_gives_its_records(public_data):
+    with (public_data / "exports.tsv").open() as table:
+        wanted = {row["file"]: int(row["records"]) for row in csv.DictReader(table, delimiter="\t")}
+    found = {}
+    for name in wanted:
+        source, stats = source_of(public_data / name), {"evicted": {}}
+        list(source)
+        source.add_stats(stats)
+        found[name] = stats["flow_records"]
+    assert found == wanted
+
+
+def test_an_hour_of_an_office_behind_nat_raises_nothing(public_data, idsd):
+    office = public_data / "exports/v5_derived_itmo-office.pcap.gz"
+    (line,) = idsd("replay", "--exports", "--format", "json", office).stdout.splitlines()
+    stats = json.loads(line)["stats"]
+    assert (stats["flow_records"], stats["incidents"]) == (17_438, 0)
+    assert stats["exporters"][0]["limitations"] == ["first_tcp_flags"]
+
+
+def test_replay_and_features_read_exports_on_any_port(tmp_path, idsd):
+    path = write_capture(tmp_path / "scan.pcap", exported(scan()), port=53)
+    done = idsd("replay", "--exports", path)
+    assert f"{CLIENT} " in done.stdout
+    assert "records     199" in done.stderr
+    assert len(idsd("features", "--exports", path).stdout.splitlines()) == 1 + 199
+
+
+@pytest.mark.parametrize("hosts", [(EXPORTER, COLLECTOR), ("fd00::1", "fd00::2")])
+def test_a_fragmented_datagram_is_reassembled(tmp_path, hosts):
+    whole = packets.udp_datagram(1, 4739, ipfix(template(flow()), data(scan())))
+    frames = [
+        packets.ip(
+            *hosts, 17, whole[at : at + 1400], ip_id=7, offset=at, more=at + 1400 < len(whole)
+        )
+        for at in range(0, len(whole), 1400)
+    ]
+    path = packets.write_pcap(tmp_path / "a.pcap", [(NOW, frame) for frame in frames[::-1]])
+    assert sum(len(block.rows) for block in source_of(path)) == 199
+
+
+def test_a_capture_without_exports_is_refused(tmp_path):
+    query = struct.pack("!6H", 9, 0x100, 1, 0, 0, 0) + b"\x03www\x07example\x03org\0\0\x01\0\x01"
+    with pytest.raises(IdsdError, match="replay without --exports"):
+        list(source_of(write_capture(tmp_path / "a.pcap", [query], port=53)))
+    short = [(NOW, packets.udp(EXPORTER, 1, COLLECTOR, 2055, exported(scan())[0]))]
+    with pytest.raises(IdsdError, match="capture whole packets"):
+        list(source_of(packets.write_pcap(tmp_path / "b.pcap", short, snap=96)))
+
+
+def test_records_are_judged_by_their_own_times(classes):
+    assert classes(list(syns(3000, seconds=3))) == ["dos"]
+    assert classes(list(syns(3000, seconds=1800))) == []
+
+
+@pytest.mark.parametrize("flags", ["S", "", None])
+def test_healthy_traffic_without_full_flags_is_no_scan(classes, flags):
+    visits = [flow(dst=f"10.0.1.{n}", dport=445, flags=flags, start=START + n) for n in range(200)]
+    assert classes(visits) == []
+    assert classes([each | {1: 60, 2: 1} for each in visits]) == ["probe"]
+
+
+def test_sampled_flows_show_a_flood_and_no_scan(classes):
+    def sampled(flows):
+        return [each | {34: 1000} for each in flows]
+
+    lone = [flow(dst=f"10.0.1.{n}", dport=445, flags="S", packets=1, size=60) for n in range(200)]
+    lone += [datagram_flow(dst=f"10.0.2.{n}", dport=161) for n in range(200)]
+    assert classes(sampled(lone)) == []
+    others = [each | {6: 0x10, 7: 50000 + n} for n in range(4) for each in syns(300, 10)]
+    assert classes(sampled([*syns(300, 10), *others])) == []
+    assert classes(sampled(syns(300, 10))) == ["dos"]
+
+
+def test_ssh_guessing_shows_in_the_sizes(classes):
+    def logins(reply_bytes):
+        for n in range(30):
+            yield flow(sport=41000 + n, dport=22, packets=12, size=1900, start=START + 3 * n)
+            yield flow(
+                SERVER, 22, CLIENT, 41000 + n, packets=12, size=reply_bytes, start=START + 3 * n
+            )
+
+    assert classes(list(logins(2500))) == ["r2l"]
+    assert classes(list(logins(9000))) == []
+
+
+def visits():
+    hosts = (f"10.0.1.{n}" for n in range(1, 100))
+    return [
+        it for n, host in enumerate(hosts) for it in packets.web_visit(server=host, time=START + n)
+    ]
+
+
+def udp_flood():
+    return [
+        (START + n / 1000, packets.udp(CLIENT, 4000, SERVER, 9, bytes(512))) for n in range(4000)
+    ]
+
+
+def udp_scan():
+    return [(START + n / 20, packets.udp(CLIENT, 4000, SERVER, n)) for n in range(1, 100)]
+
+
+@pytest.mark.needs("softflowd")
+@pytest.mark.parametrize(
+    ("traffic", "expected"),
+    [
+        (packets.port_scan, ["probe"]),
+        (packets.sweep, ["probe"]),
+        (udp_scan, ["probe"]),
+        (packets.syn_flood, ["dos"]),
+        (udp_flood, ["dos"]),
+        (visits, []),
+    ],
+)
+def test_softflowds_exports_give_what_the_packets_give(model, tmp_path, traffic, expected):
+    def gist(found):
+        return [(each.kdd_class, each.kind) for each in found]
+
+    capture = packets.write_pcap(tmp_path / "packets.pcap", traffic())
+    from_packets = gist(incidents(model, FileSource([capture])))
+    assert [each[0] for each in from_packets] == expected
+    for version in VERSIONS.values():
+        assert gist(exported_incidents(model, capture, version, tmp_path / "out")) == from_packets

@@ -11,9 +11,9 @@ from idsd.cli.table_options import report_option, seed_option
 from idsd.training.report.sections import Section
 
 PAPERS = ("A", "B", "C")
-FOR_TABLES = {"methods": "--method", "model_sources": "--model", "test_tables": "--test"}
-FOR_PAPERS = {"papers": "--paper", "scale": "--scale", "jobs": "--jobs"}
-HELD_OUT = 1 / 3
+TABLE_ONLY_OPTIONS = {"methods": "--method", "model_sources": "--model", "test_tables": "--test"}
+PAPER_ONLY_OPTIONS = {"papers": "--paper", "scale": "--scale", "jobs": "--jobs"}
+TEST_SHARE = 1 / 3
 
 
 @click.command("compare")
@@ -58,7 +58,7 @@ HELD_OUT = 1 / 3
     type=click.FloatRange(0.02, 1),
     default=1.0,
     metavar="SHARE",
-    help="Shrink the protocols' draws, for a quick look.",
+    help="Shrink the protocols' samples, for a quick look.",
 )
 @click.option(
     "--jobs",
@@ -91,7 +91,7 @@ def command(
     if bool(tables) == bool(folder):
         raise click.UsageError("Give either a TABLE or --papers DIR.")
     context = click.get_current_context()
-    for name, option in (FOR_PAPERS if tables else FOR_TABLES).items():
+    for name, option in (PAPER_ONLY_OPTIONS if tables else TABLE_ONLY_OPTIONS).items():
         if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
             raise click.UsageError(f"{option} goes with {'--papers' if tables else 'a TABLE'}.")
 
@@ -152,8 +152,8 @@ def _run_methods(
         test = read_tables(test_tables, labelled=True)
         rows = f"{len(test):,} of {_names(test_tables)}"
     else:
-        # A copy of a training row would be no test.
-        training, test = split(training.distinct(), HELD_OUT, seed)
+        # Without duplicates, so that no test row is also a training row.
+        training, test = split(training.distinct(), TEST_SHARE, seed)
         rows = f"{len(test):,} other distinct ones"
     summary = f"Trained on {len(training):,} rows of {_names(tables)}, and tested on {rows}."
     chosen = list(dict.fromkeys(methods or METHODS))

@@ -24,7 +24,7 @@ def command(tables: tuple[str, ...], model_source: str, output_format: str) -> N
 
     model = load_model(model_source)
     verdicts = judge(model, read_tables(tables, labelled=False).attributes)
-    lines = [CLASSES[kind] for kind in verdicts.classes.tolist()]
+    lines = [CLASSES[index] for index in verdicts.classes.tolist()]
     if output_format == "json":
         lines = [
             json.dumps({"class": name, "confidence": round(confidence, 4)})

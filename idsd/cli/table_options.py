@@ -13,13 +13,13 @@ TABLE_MODEL = "kdd99"  # the shipped model that needs only the 41 attributes
 def _check_destination(
     _: click.Context, _option: click.Parameter, path: Path | None
 ) -> Path | None:
-    """Refuses before the work is done, not after."""
+    """Checks the path first, since the work may take minutes."""
     if path is None:
         return None
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise IdsdError(f"cannot write {path}: name a file in a folder that you may write to")
     if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
-        raise IdsdError(f"--report would overwrite {path}, which is no HTML file: name another")
+        raise IdsdError(f"--report would overwrite {path}, which is not HTML: name another")
     return path
 
 

@@ -71,8 +71,8 @@ def command(
     model = replace(model, name=out.resolve().name)
     model.save(out)
 
-    kinds, counts = np.unique(table.truth, return_counts=True)
-    read = ", ".join(f"{n:,} {CLASSES[kind]}" for kind, n in zip(kinds, counts, strict=True))
+    classes, counts = np.unique(table.truth, return_counts=True)
+    read = ", ".join(f"{n:,} {CLASSES[each]}" for each, n in zip(classes, counts, strict=True))
     click.echo(f"Read {len(table):,} rows: {read}.")
     click.echo(
         f"Trained {method} on {model.about['drawn_rows']:,} of the "

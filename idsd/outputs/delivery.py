@@ -36,7 +36,7 @@ class Sink:
         raise NotImplementedError
 
     def pause_seconds(self) -> float:
-        """How long the destination wants to be left alone before the next write."""
+        """How long to wait before the next write, for a destination that limits the rate."""
         return 0.0
 
     def close(self) -> None:
@@ -109,7 +109,7 @@ class Delivery:
         with self._changed:
             status = replace(self._status, waiting=len(self._queue))
         if time.monotonic() - self._writing_since > BLOCKED_SECONDS:
-            status.up, status.error = False, status.error or "the reader does not read"
+            status.up, status.error = False, status.error or "a write is blocked"
         return status
 
     def stop(self) -> None:

@@ -36,7 +36,7 @@ class Output(Struct, frozen=True, kw_only=True):
         return self.destination != OFF
 
     @staticmethod
-    def validate(destination: str) -> object:
+    def validate(destination: str, /) -> object:
         """Raises ValueError for a destination that is malformed."""
 
     def check(self) -> CheckResult:

@@ -39,7 +39,7 @@ def _pieces(block: Block, step: float) -> Iterator[tuple[float, Block]]:
         times = block.frames["time"]
     if not len(times):
         return
-    # Frames a little out of order must not count one stretch of time twice.
+    # Frames slightly out of order would otherwise cause the same wait twice.
     times = np.fmax.accumulate(times)
     cuts = (np.flatnonzero(np.diff(np.floor(times / step)) > 0) + 1).tolist()
     for start, end in zip([0, *cuts], [*cuts, len(times)], strict=True):

@@ -18,12 +18,12 @@ class _End:
 class Reader:
     """Iterating yields the source's blocks, and raises whatever ended the thread.
 
-    It yields None when nothing came for `patience_seconds`, so that the caller's timers run.
+    It yields None when nothing came for `timeout_seconds`, so that the caller's timers run.
     """
 
-    def __init__(self, source: Iterable[Block], patience_seconds: float | None = None) -> None:
+    def __init__(self, source: Iterable[Block], timeout_seconds: float | None = None) -> None:
         self._source = source
-        self._patience_seconds = patience_seconds
+        self._timeout_seconds = timeout_seconds
         self._queue: queue.Queue[Block | _End] = queue.Queue(QUEUED_BLOCKS)
         self._abandoned = False
 
@@ -44,7 +44,7 @@ class Reader:
 
     def _next(self) -> Block | _End | None:
         try:
-            return self._queue.get(timeout=self._patience_seconds)
+            return self._queue.get(timeout=self._timeout_seconds)
         except queue.Empty:
             return None
 

@@ -1,4 +1,4 @@
-"""Tells systemd how the daemon is doing. Without $NOTIFY_SOCKET all of this does nothing."""
+"""Reports the daemon's state to systemd (sd_notify). Without $NOTIFY_SOCKET it does nothing."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ class Notifier:
         self._next_feed = 0.0
         self._socket: socket.socket | None = None
         if self._address:
-            # Connected now, since the path may be out of reach once privileges are gone.
+            # Connected now, since the path may be closed to the daemon's user.
             self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
             self._socket.setblocking(False)
             with contextlib.suppress(OSError):

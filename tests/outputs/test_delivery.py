@@ -1,11 +1,12 @@
 """A syslog server that is down, slow or restarted, through the real sink and real sockets."""
 
 import socket
+import threading
 import time
 
 import pytest
 
-from idsd.outputs.delivery import Delivery
+from idsd.outputs.delivery import Delivery, Sink
 from idsd.outputs.syslog import SyslogSink
 from tests.outputs.samples import free_port, make_alert, pairs, wait_for
 
@@ -130,3 +131,17 @@ def test_a_patient_sender_loses_nothing_to_a_small_queue(server):
     delivery.send(numbered(range(9)), wait=True)
     delivery.close()
     assert server.receive(9) == list(range(9))
+
+
+def test_an_output_is_down_while_a_write_blocks(monkeypatch):
+    monkeypatch.setattr("idsd.outputs.delivery.BLOCKED_SECONDS", 0.01)
+    read = threading.Event()
+    sink = Sink()
+    sink.write = lambda alerts: read.wait() and len(alerts)
+    delivery = Delivery("stdout", sink, 5)
+    delivery.start()
+    delivery.send(numbered([0]))
+    wait_for(lambda: not delivery.status().up)
+    read.set()
+    delivery.close()
+    assert (delivery.status().up, delivery.status().delivered) == (True, 1)

@@ -1,11 +1,15 @@
 import json
 import logging
+import ssl
+import subprocess
 import time
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from idsd.cli import run
 from idsd.outputs import webhook
 from idsd.outputs.delivery import Delivery
 from idsd.outputs.http_client import HttpClient
@@ -14,6 +18,11 @@ from tests.outputs.samples import free_port, make_alert, wait_for
 from tests.outputs.webhooks import SECRET, webhook_server
 
 DEMO = Path(__file__).parents[2] / "examples/demo.pcap.gz"
+
+
+@pytest.fixture(autouse=True)
+def without_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture
@@ -101,6 +110,20 @@ def test_a_login_in_the_url_becomes_basic_authentication(server):
     assert server.requests[0][2]["Authorization"] == "Basic bWU6cEBzcw=="
 
 
+@pytest.mark.needs("openssl")
+def test_https_needs_a_trusted_certificate(tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate", tmp_path / "key"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=chat -addext"
+    files = ("-out", certificate, "-keyout", key)
+    subprocess.run([*request.split(), "subjectAltName=IP:127.0.0.1", *files], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with webhook_server(tls=tls) as server:
+        assert "CERTIFICATE_VERIFY_FAILED" in deliver(server.url, [make_alert()]).error
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert deliver(server.url, [make_alert()]).delivered == 1
+
+
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_no_failure_shows_the_url(server, scheme, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("idsd"), "propagate", True)
@@ -114,7 +137,9 @@ def test_no_failure_shows_the_url(server, scheme, caplog, monkeypatch):
 
 
 @pytest.mark.parametrize("start", ["ftp://h", "h", "https://", "https://h:x", "https://h/a b"])
-def test_a_bad_url_is_refused_without_being_shown(idsd, start):
-    refusal = idsd("replay", DEMO, "--webhook", f"{start}/{SECRET}", status=2).stderr
+def test_a_bad_url_is_refused_without_being_shown(start):
+    result = CliRunner().invoke(run.command, ["--webhook", f"{start}/{SECRET}"])
+    refusal = result.stderr
+    assert result.exit_code == 2
     assert "https://" in refusal
     assert "s3cr3t" not in refusal

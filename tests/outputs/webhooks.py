@@ -26,12 +26,14 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def webhook_server(entered=contextlib.nullcontext):
+def webhook_server(entered=contextlib.nullcontext, tls=None):
     """Answers with its `replies` in turn and then with 200. `messages` are those it accepted."""
     with entered():
         server = HTTPServer(("127.0.0.1", 0), _Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.replies, server.requests, server.messages = [], [], []
-    server.url = f"http://127.0.0.1:{server.server_port}/{SECRET}"
+    server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/{SECRET}"
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     with server:
         yield server

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from idsd.attacks.severity import CRITICAL, HIGH
 from idsd.report.coverage import Coverage, measure
-from idsd.report.ranking import End, Tally, attacker_of, by_urgency, tally, target_of
+from idsd.report.ranking import ATTACKS_FROM_HOME, End, Tally, attacker_of, by_urgency, tally, target_of
 from idsd.report.timeline import Timeline, lay_out
 from idsd.store.health import Period
 from idsd.store.reader import Query
@@ -16,7 +17,8 @@ from idsd.triage.alerts import Incident
 from idsd.triage.marks import Mark
 
 MAX_DETAILED = 10
-MAX_LISTED = 60  # besides those
+MAX_SHOWN = 40  # in all, unless more are of high severity or worse
+MAX_URGENT_SHOWN = 200
 MAX_PAIRS = 14
 MAX_HOSTS = 10
 MIN_SECONDS = 60.0
@@ -52,10 +54,10 @@ def gather(stores: Stores, since: float | None, until: float | None) -> Report:
     counted = [each for each in alerted if each.verdict != "false"]
     periods = {reader: reader.periods() for reader in stores.readers}
     start, end = _span(found, [each for own in periods.values() for each in own], since, until)
-    ranked = by_urgency(counted)
-    shown = list(stores.with_details(ranked[: MAX_DETAILED + MAX_LISTED]))
     by_severity = Counter[int](each.severity for each in counted)
-    from_home = [each for each in counted if each.direction in ("internal", "outbound")]
+    urgent = min(by_severity[CRITICAL] + by_severity[HIGH], MAX_URGENT_SHOWN)
+    shown = list(stores.with_details(by_urgency(counted)[: max(urgent, MAX_SHOWN)]))
+    from_home = [each for each in counted if each.direction in ATTACKS_FROM_HOME]
     return Report(
         start=start,
         end=end,

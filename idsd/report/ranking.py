@@ -29,6 +29,10 @@ class Tally(Generic[Key]):
     members: list[Summary]  # oldest first
 
     @property
+    def by_severity(self) -> Counter[int]:
+        return Counter[int](each.severity for each in self.members)
+
+    @property
     def signatures(self) -> list[str]:
         """The most frequent first."""
         return [name for name, _ in Counter(each.signature for each in self.members).most_common()]

@@ -25,8 +25,7 @@ def test_all_that_a_kind_names_exists():
     known = {each.name for each in (*KINDS, *FAMILIES)}
     assert {name for kind in KINDS for name in kind.absorbs} <= known
     assert all(set(kind.mark.also_covers) <= {it.name for it in KINDS} for kind in KINDS)
-    attributes = set()
-    attributes |= {name for kind in KINDS if kind.rule for name in kind.rule.reasons}
+    attributes = {name for kind in KINDS if kind.rule for name in kind.rule.reasons}
     for spec in SPECS:
         attributes |= {*spec.inputs, *spec.gate, *spec.label_thresholds, *spec.caps}
     assert attributes <= COLUMN.keys()

@@ -1,8 +1,9 @@
 """Addresses as records hold them, 16 bytes with IPv4 mapped, and networks that match arrays."""
 
+import socket
 import struct
 from collections.abc import Iterable
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -13,8 +14,12 @@ MAPPED_PREFIX = bytes(10) + b"\xff\xff"
 
 
 def pack_address(address: str) -> bytes:
-    packed = ip_address(address).packed
-    return packed if len(packed) == 16 else MAPPED_PREFIX + packed
+    try:
+        if ":" in address:
+            return socket.inet_pton(socket.AF_INET6, address.partition("%")[0])
+        return MAPPED_PREFIX + socket.inet_pton(socket.AF_INET, address)
+    except OSError:
+        raise ValueError(f"{address!r} is no IP address") from None
 
 
 def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:

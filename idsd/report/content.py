@@ -7,7 +7,15 @@ from dataclasses import dataclass
 
 from idsd.attacks.severity import CRITICAL, HIGH
 from idsd.report.coverage import Coverage, measure
-from idsd.report.ranking import ATTACKS_FROM_HOME, End, Tally, attacker_of, by_urgency, tally, target_of
+from idsd.report.ranking import (
+    ATTACKS_FROM_HOME,
+    End,
+    Tally,
+    attacker_of,
+    by_urgency,
+    tally,
+    target_of,
+)
 from idsd.report.timeline import Timeline, lay_out
 from idsd.store.health import Period
 from idsd.store.reader import Query

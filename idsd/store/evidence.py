@@ -14,6 +14,7 @@ MAX_PCAP_BYTES = 32_768
 LINKTYPE_RAW = 101
 HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65_535, LINKTYPE_RAW)
 RECORD = struct.Struct("<IIII")  # seconds, microseconds, bytes kept, bytes on the wire
+RECORD_TIME = struct.Struct("<II")
 DISSECTED_PACKETS = 20
 MAX_FIELDS, FEW_FIELDS = 30, 5  # shown of a layer of the first packet, and of a later one
 HEADER_LAYERS = ("ip", "ipv6", "tcp", "udp")
@@ -22,26 +23,32 @@ BIT_FIELD = re.compile(r"[.01 ]+ = ")  # repeats what the line of its flags says
 Packet = tuple[float, int, bytes]  # time, length on the wire, bytes from the IP header on
 
 
-def to_pcap(packets: Iterable[Packet]) -> bytes:
-    """In time order, each packet once. Those given last are left out if it is full."""
-    records, room = [], MAX_PCAP_BYTES - len(HEADER)
-    for micros, length, data in dict.fromkeys((round(t * 1e6), n, d) for t, n, d in packets):
-        room -= RECORD.size + len(data)
-        if room < 0:
-            break
-        seconds, fraction = divmod(micros, 1_000_000)
-        head = RECORD.pack(seconds % 2**32, fraction, len(data), max(length, len(data)))
-        records.append((micros, head + data))
-    records.sort(key=lambda record: record[0])
-    return HEADER + b"".join(record for _, record in records)
+def to_pcap(packets: Iterable[Packet], earlier: bytes = b"") -> bytes:
+    """Adds packets to a pcap while it has room. They come out in time order, each once."""
+    records = dict.fromkeys(_records(earlier))
+    room = MAX_PCAP_BYTES - max(len(earlier), len(HEADER))
+    for time, length, data in packets:
+        seconds, micros = divmod(round(time * 1e6), 1_000_000)
+        record = RECORD.pack(seconds % 2**32, micros, len(data), max(length, len(data))) + data
+        if record not in records:
+            room -= len(record)
+            if room < 0:
+                break
+            records[record] = None
+    return HEADER + b"".join(sorted(records, key=RECORD_TIME.unpack_from))
 
 
 def from_pcap(pcap: bytes) -> Iterator[Packet]:
+    for record in _records(pcap):
+        seconds, micros, _, length = RECORD.unpack_from(record)
+        yield seconds + micros / 1e6, length, record[RECORD.size :]
+
+
+def _records(pcap: bytes) -> Iterator[bytes]:
     at = len(HEADER)
     while at + RECORD.size <= len(pcap):
-        seconds, micros, kept, length = RECORD.unpack_from(pcap, at)
-        at += RECORD.size + kept
-        yield seconds + micros / 1e6, length, pcap[at - kept : at]
+        start, at = at, at + RECORD.size + RECORD.unpack_from(pcap, at)[2]
+        yield pcap[start:at]
 
 
 def dissect(pcap: bytes) -> list[str]:

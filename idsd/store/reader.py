@@ -83,7 +83,7 @@ class StoreReader:
             raise self._damaged(incident_id, error) from error
 
     def attributes(self, incident_id: str) -> NDArray[np.float32]:
-        """Of a sample of its alarms."""
+        """Of a sample of its alarms. They are kept when it ends."""
         query = "SELECT CAST(attributes AS BLOB) FROM incidents JOIN details USING (number)"
         stored = self._rows(f"{query} WHERE id = ?", incident_id)
         try:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from idsd.common.addresses import pack_address
 from idsd.features.attributes import ATTRIBUTES, COLUMN
-from idsd.store.evidence import Packet, from_pcap, to_pcap
+from idsd.store.evidence import Packet, to_pcap
 from idsd.triage.alerts import Direction, Incident, Phase
 from idsd.triage.marks import Mark, Time, Verdict
 
@@ -117,10 +117,13 @@ def pack_attributes(attributes: NDArray[np.float32]) -> bytes:
     sample = attributes[:: len(attributes) // MAX_ATTRIBUTE_ROWS + 1]
     used = np.flatnonzero(sample.any(axis=0)).tolist()
     packed = [ATTRIBUTES[at].name for at in used], sample[:, used].astype("<f4").tobytes()
-    return zlib.compress(msgspec.msgpack.encode(packed), 1)
+    compressor = zlib.compressobj(1, wbits=10, memLevel=3)  # large tables take longer to clear
+    return compressor.compress(msgspec.msgpack.encode(packed)) + compressor.flush()
 
 
 def unpack_attributes(packed: bytes) -> NDArray[np.float32]:
+    if not packed:
+        return np.zeros((0, len(ATTRIBUTES)), np.float32)
     names, values = msgspec.msgpack.decode(zlib.decompress(packed), type=tuple[list[str], bytes])
     stored = np.frombuffer(values, "<f4").reshape(-1, max(len(names), 1))
     attributes = np.zeros((len(stored), len(ATTRIBUTES)), np.float32)
@@ -146,7 +149,7 @@ def read_evidence(db: sqlite3.Connection, number: int) -> bytes:
 
 def put_evidence(db: sqlite3.Connection, number: int, packets: Sequence[Packet]) -> None:
     kept = read_evidence(db, number)
-    if (pcap := to_pcap([*from_pcap(kept), *packets])) != kept:
+    if (pcap := to_pcap(packets, kept)) != kept:
         db.execute("DELETE FROM evidence WHERE number = ?", [number])
         db.execute("INSERT INTO evidence VALUES (?, ?)", (number, pcap))
 

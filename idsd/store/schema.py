@@ -33,7 +33,7 @@ SCHEMA = (
     """CREATE TABLE details (
         number INTEGER PRIMARY KEY REFERENCES incidents ON DELETE CASCADE,
         incident TEXT NOT NULL,  -- JSON
-        attributes BLOB NOT NULL  -- of sample alarms; with a mark, rows to train a filter on
+        attributes BLOB NOT NULL  -- of sample alarms, once it has ended: rows to train a filter on
     )""",
     """CREATE TABLE participants (
         number INTEGER NOT NULL REFERENCES incidents ON DELETE CASCADE,

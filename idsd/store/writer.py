@@ -211,7 +211,7 @@ class StoreWriter:
     def _put_waiting(self, db: sqlite3.Connection, now: float) -> None:
         for update in self._waiting.values():
             state: rows.State = "ended" if update.alert.phase == "ended" else "open"
-            attributes = rows.pack_attributes(update.alert.attributes)
+            attributes = rows.pack_attributes(update.alert.attributes) if state == "ended" else b""
             number = rows.put_incident(db, update.alert.incident, attributes, state, now)
             rows.put_events(db, number, update.events)
             if update.packets:

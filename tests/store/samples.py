@@ -56,7 +56,9 @@ def background(count, start, days=7):
 def watch(store, start, end, warnings=(), inputs_up=(), sensor="edge", frames=1000, dropped=0):
     """Reports health every 25 s, with so many frames and drops each time."""
     for turn, now in enumerate(range(round(start), round(end) + 1, 25)):
-        totals = Totals(frames=turn * frames, connections=turn * frames // 9, dropped=turn * dropped)
+        totals = Totals(
+            frames=turn * frames, connections=turn * frames // 9, dropped=turn * dropped
+        )
         store.health.record(sensor, now, totals, dict(warnings), dict(inputs_up))
 
 

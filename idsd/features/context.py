@@ -10,55 +10,70 @@ import numpy as np
 from idsd.common.ports import ADMIN_PORTS, PortSet
 from idsd.features.columns import Attribute, Column, Values, of_source, of_target, share
 from idsd.features.counters import Counter
-from idsd.features.signals import JUST_NOW, LATELY
+from idsd.features.counts import DECAY_SECONDS
 from idsd.flows.observation import Outcome
 
+JUST_NOW, LATELY, TODAY = DECAY_SECONDS
 USUAL_FAILURES_PER_SUCCESS = 0.1
+TYPOS_PER_LOGIN = 3  # that a good login makes up for, in the counts of a day
 SHORTEST_RATE_SECONDS = 2
+FIRST_UNPRIVILEGED_PORT = 1024
 _ADMIN_PORTS = PortSet(ADMIN_PORTS)
 
+# Those of a key that share a decay time stand together, which saves work.
 COUNTERS = (
-    Counter("failed_logins", "source_target_port", LATELY, "refused_logins"),
+    Counter("probe", "observation", 0, "probe"),
+    Counter("returning", "observation", 0, "returning"),
+    Counter("is_spread", "observation", 0, "spread"),
+    Counter("guesses", "observation", 0, "guesses"),
+    Counter("stranger_refused", "observation", 0, "stranger_refused"),
+    Counter("failed_logins", "source_target_port", LATELY, "guesses"),
     Counter("good_logins", "source_target_port", LATELY, "accepted_logins"),
     Counter("source_stalled", "source_target_port", LATELY, "stalled_or_slow"),
     Counter("source_connections", "source_target_port", JUST_NOW, "connection"),
-    Counter("source_failed", "source_target_port", JUST_NOW, "failed"),
-    Counter("source_empty", "source_target_port", JUST_NOW, "empty"),
+    Counter("source_failures", "source_target_port", JUST_NOW, "own_failed"),
     Counter("source_requests", "source_target_port", JUST_NOW, "requests"),
-    Counter(
-        "source_repeats",
-        "source_target_port",
-        JUST_NOW,
-        "own_same_size_request",
-        "repeated_requests",
-    ),
-    Counter(
-        "source_copies", "source_target_port", JUST_NOW, "own_copied_request", "copied_requests"
-    ),
+    Counter("source_repeats", "source_target_port", JUST_NOW, "own_repeated_requests"),
+    Counter("source_copies", "source_target_port", JUST_NOW, "copied_requests"),
     Counter("ports_tried", "source_target", LATELY, "new_port"),
     Counter("ports_failed", "source_target", LATELY, "failed_port"),
+    Counter("slow_ports", "source_target", TODAY, "slow_port"),
+    Counter("ports_served_today", "source_target", TODAY, "served_port"),
     Counter("hosts_tried", "source_port", LATELY, "new_host"),
     Counter("hosts_unreached", "source_port", LATELY, "failed_host"),
+    Counter("hosts_reached", "source_port", LATELY, "reached_host"),
+    Counter("port_hosts_answering", "source_port", LATELY, "answering_host"),
     Counter("hosts_nearby", "source_port", LATELY, "nearby_host"),
     Counter("hosts_in_a_row", "source_port", LATELY, "host_in_a_row"),
     Counter("hosts_alike", "source_port", LATELY, "same_size_host"),
-    Counter("source_failed_logins", "source_port", LATELY, "refused_logins"),
+    Counter("source_served", "source_port", LATELY, "served"),
+    Counter("source_failed_logins", "source_port", LATELY, "guesses"),
+    Counter("slow_hosts", "source_port", TODAY, "slow_host"),
+    Counter("hosts_served_today", "source_port", TODAY, "served_port"),
+    Counter("slow_guesses", "source_port", TODAY, "slow_guesses"),
+    Counter("good_logins_today", "source_port", TODAY, "accepted_logins"),
     Counter("hosts_unheard", "source", LATELY, "unheard_host"),
+    Counter("all_hosts_reached", "source", LATELY, "reached_host"),
+    Counter("home_guessers", "target_port", 3600, "home_guesser"),
+    Counter("outside_guessers", "target_port", 3600, "outside_guesser"),
+    Counter("service_logins_this_hour", "target_port", 3600, "accepted_logins"),
     Counter("service_stalling", "target_port", LATELY, "stalled"),
-    Counter("service_refused_logins", "target_port", LATELY, "refused_logins"),
+    Counter("service_guesses", "target_port", LATELY, "guesses"),
     Counter("service_accepted_logins", "target_port", LATELY, "accepted_logins"),
     Counter("service_connections", "target_port", JUST_NOW, "connection"),
+    Counter("service_served", "target_port", JUST_NOW, "served"),
     Counter("service_failed", "target_port", JUST_NOW, "failed"),
     Counter("service_empty", "target_port", JUST_NOW, "empty"),
     Counter("service_alike", "target_port", JUST_NOW, "same_size"),
     Counter("service_requests", "target_port", JUST_NOW, "requests"),
-    Counter("service_repeats", "target_port", JUST_NOW, "same_size_request", "repeated_requests"),
+    Counter("service_repeats", "target_port", JUST_NOW, "repeated_requests"),
     Counter("service_dns_answers", "target_port", JUST_NOW, "dns_answers"),
     Counter("service_dns_errors", "target_port", JUST_NOW, "dns_errors"),
     Counter("target_answered", "target", JUST_NOW, "answered"),
     Counter("target_failed_sources", "target", JUST_NOW, "failed_source"),
     Counter("target_packets", "target", JUST_NOW, "futile_packets"),
     Counter("target_bytes", "target", JUST_NOW, "futile_bytes"),
+    Counter("subnet_spread_packets", "target_subnet", JUST_NOW, "spread_packets"),
 )
 
 
@@ -85,8 +100,28 @@ def _is_for_admins(values: Values) -> Column:
     return _ADMIN_PORTS.match(protocol, port) & (values["reply"] == 0)
 
 
-def _served(values: Values) -> Column:
-    return values["service_connections"] - values["service_failed"] - values["service_empty"]
+def _hosts_failed(values: Values) -> Column:
+    """A source that mostly succeeds is no scanner: some of any crowd's servers are down.
+
+    Successes excuse no run of failures within one subnet, unless they are ten times as many.
+    """
+    unreached = values["hosts_unreached"] - values["hosts_unheard"] * ~_is_tcp(values)
+    reached = np.where(_is_for_admins(values), values["hosts_reached"], values["all_hosts_reached"])
+    failed = np.maximum(unreached - reached, np.minimum(unreached, values["hosts_in_a_row"]))
+    return _excess(failed, values["source_served"])
+
+
+def _service_guessers(values: Values) -> Column:
+    """Home and outside sources count apart, so that the Internet's noise blames no user's typo."""
+    from_home = values["local"] >> values["reversed"] & 1
+    guessers = np.where(from_home, values["home_guessers"], values["outside_guessers"])
+    return np.maximum(guessers - values["service_logins_this_hour"], 0) * values["stranger_refused"]
+
+
+def _is_harmful_land(values: Values) -> Column:
+    """A peer-to-peer program may call its own public address, and the router turn that back."""
+    is_service = values["dst_port"] < FIRST_UNPRIVILEGED_PORT
+    return values["land"] * (_is_tcp(values) | is_service | (values["src_bytes"] == 0))
 
 
 def _excess(failures: Column, successes: Column) -> Column:
@@ -95,13 +130,13 @@ def _excess(failures: Column, successes: Column) -> Column:
     return np.maximum(failures - usual, 0)
 
 
-# "Lately" decays over 5 minutes and "just now" over 5 seconds.
+# "Just now" decays over 5 seconds, "lately" over 5 minutes and "today" over 12 hours.
 CONTEXT = (
     Attribute(
         "failed",
         "bit",
         "the attempt was refused or came to nothing",
-        lambda v: _is(v, Outcome.refused) | _is(v, Outcome.unanswered),
+        lambda v: ~_is(v, Outcome.answered),
     ),
     Attribute(
         "refused",
@@ -151,8 +186,8 @@ CONTEXT = (
     Attribute(
         "hosts_failed",
         "count",
-        "hosts that failed the source on this port lately",
-        lambda v: np.maximum(v["hosts_unreached"] - v["hosts_unheard"] * ~_is_tcp(v), 0),
+        "hosts that failed the source on this port lately, beyond its successes",
+        _hosts_failed,
     ),
     Attribute("hosts_nearby", "count", "hosts tried in vain next to the one before, lately"),
     Attribute(
@@ -171,19 +206,19 @@ CONTEXT = (
         "service_failures",
         "count",
         "failed or half-open attempts on this port just now",
-        lambda v: _excess(v["service_failed"], _served(v)),
+        lambda v: _excess(v["service_failed"], v["service_served"]),
     ),
     Attribute(
         "service_empties",
         "count",
         "empty connections to this port just now",
-        lambda v: _excess(v["service_empty"], _served(v)),
+        lambda v: _excess(v["service_empty"], v["service_served"]),
     ),
     Attribute(
         "service_stalled",
         "count",
         "connections to this port that are stalled",
-        lambda v: _excess(v["service_stalling"], _served(v)),
+        lambda v: _excess(v["service_stalling"], v["service_served"]),
     ),
     Attribute(
         "service_alike_rate",
@@ -206,18 +241,18 @@ CONTEXT = (
         "service_failed_logins",
         "count",
         "logins that anyone failed on this port lately",
-        lambda v: _excess(v["service_refused_logins"], v["service_accepted_logins"]),
+        lambda v: _excess(v["service_guesses"], v["service_accepted_logins"]),
     ),
     Attribute(
         "admin_hosts_failed",
         "count",
-        "`hosts_failed`, for pings and administrators' ports",
+        "hosts that failed the source's pings, or on an administrators' port, lately",
         lambda v: v["hosts_failed"] * _is_for_admins(v),
     ),
     Attribute(
         "hosts_failed_rate",
         "share",
-        "`hosts_failed` among `hosts_tried`",
+        "hosts that failed among those tried",
         lambda v: share(v["hosts_failed"], v["hosts_tried"]),
     ),
     Attribute("hosts_in_a_row", "count", "hosts tried in vain without leaving one subnet, lately"),
@@ -227,23 +262,18 @@ CONTEXT = (
         "datagrams that start like the one before, but not the same",
         lambda v: share(v["related_datagrams"], of_source(v, "packets")),
     ),
-    Attribute(
-        "source_failures",
-        "count",
-        "the source's attempts in vain on this port just now",
-        lambda v: v["source_failed"] + v["source_empty"],
-    ),
+    Attribute("source_failures", "count", "the source's attempts in vain on this port just now"),
     Attribute("source_copies", "count", "the source's requests that equal its last, just now"),
     Attribute(
         "source_repeat_rate",
         "share",
-        "`source_repeats` among `source_requests`",
+        "the source's requests that are as long as its last",
         lambda v: share(v["source_repeats"], v["source_requests"]),
     ),
     Attribute(
         "service_repeat_rate",
         "share",
-        "`service_repeats` among `service_requests`",
+        "anyone's requests that are as long as the last",
         lambda v: share(v["service_repeats"], v["service_requests"]),
     ),
     Attribute("dns_query", "bit", "it is a DNS query over UDP"),
@@ -254,5 +284,56 @@ CONTEXT = (
         "share",
         "errors among the target's DNS answers just now",
         lambda v: share(v["service_dns_errors"], v["service_dns_answers"]),
+    ),
+    Attribute(
+        "hosts_unreached", "count", "hosts that refused or ignored the source on this port lately"
+    ),
+    Attribute("probe", "bit", "it failed or was empty, on a first visit to this port"),
+    Attribute("returning", "bit", "the source came back to this port after 10 s or more"),
+    Attribute(
+        "hosts_answering",
+        "count",
+        "hosts that answered the source lately",
+        lambda v: np.maximum(v["port_hosts_answering"], v["all_hosts_reached"]),
+    ),
+    Attribute(
+        "ports_failed_today",
+        "count",
+        "ports of this target that failed the source today, slowly, beyond those that served it",
+        lambda v: np.maximum(v["slow_ports"] - v["ports_served_today"], 0),
+    ),
+    Attribute(
+        "hosts_failed_today",
+        "count",
+        "hosts that failed the source on an administrators' port today, slowly, beyond the rest",
+        lambda v: (
+            np.maximum(v["slow_hosts"] - v["hosts_served_today"], 0)
+            * (_is_tcp(v) & _is_for_admins(v))
+        ),
+    ),
+    Attribute("guesses", "count", "logins just refused, without repeats of one name and password"),
+    Attribute(
+        "failed_logins_today",
+        "count",
+        "logins that the source failed on this port today, slowly, beyond likely typing errors",
+        lambda v: np.maximum(v["slow_guesses"] - TYPOS_PER_LOGIN * v["good_logins_today"], 0),
+    ),
+    Attribute(
+        "service_guessers",
+        "count",
+        "strangers refused at this port in the last hour, beyond its good logins",
+        _service_guessers,
+    ),
+    Attribute(
+        "subnet_packets",
+        "count",
+        "packets in vain from many sources to many hosts of the target's subnet, just now",
+        lambda v: v["subnet_spread_packets"] * v["is_spread"],
+    ),
+    Attribute(
+        "harmful_land",
+        "bit",
+        "a packet to its own sender, by TCP, at a low port or without payload",
+        _is_harmful_land,
     ),
 )

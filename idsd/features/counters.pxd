@@ -4,13 +4,22 @@ from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer
 
 
+cdef enum:  # what an entry has seen
+    SERVED = 1  # a connection that carried data
+    LOGGED_IN = 2
+    GUESSED = 4
+
+
 # The start of a table's entry. The counts of its key follow, as floats.
 cdef struct Entry:
-    double decayed_at
+    double decayed_at  # the clock at its latest observation
     double new_at  # when the key last counted as new
-    unsigned long long last_seen  # the previous subnet or request, where a signal compares them
-    unsigned int last_size
-    bint has_answered
+    unsigned long long previous  # the subnet, port or request before, where a signal compares them
+    float idle  # seconds between its latest two observations; infinite for the first
+    unsigned int previous_size
+    unsigned short previous_port, previous_target_port
+    unsigned short credential
+    unsigned char seen
 
 ctypedef Entry* EntryRef
 ctypedef double* Signals
@@ -19,7 +28,7 @@ ctypedef float* Counts
 
 cdef struct Slot:  # one counter
     int column
-    int signals[2]  # -1 for none
+    int signal
     float decay_seconds
 
 ctypedef Slot* SlotRef
@@ -28,11 +37,14 @@ ctypedef Slot* SlotRef
 @cython.final
 cdef class CounterTable:
     cdef readonly HashTable table
+    cdef HashTable overflow
     cdef Buffer layout
     cdef SlotRef slots
     cdef int size
+    cdef double crowded_at
 
-    cdef EntryRef claim(self, unsigned long long key, double now) except NULL nogil
+    cdef EntryRef claim(self, unsigned long long key, double now, bint is_proven, bint in_flood) except NULL nogil
+    cdef int make_room(self, double now, bint is_proven) except -1 nogil
     cdef EntryRef decay(self, void* item, double now) noexcept nogil
     cdef void add(self, EntryRef entry, Signals signals, Counts out, Py_ssize_t stride) noexcept nogil
 

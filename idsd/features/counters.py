@@ -1,4 +1,4 @@
-"""Decaying counts in capped tables. context.py declares them, and signals.py says what they add."""
+"""Decaying counts in capped tables. context.py declares them, and counts.py keeps them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,23 +15,31 @@ from cython.cimports.idsd.features.counters import (
     SlotRef,
     counts_of,
 )
-from cython.cimports.libc.math import expf
+from cython.cimports.libc.math import INFINITY, expf
+from cython.cimports.libc.string import memcpy
 
 FORGOTTEN_AFTER = cython.declare(cython.int, 20)  # decay times
+IN_USE_SECONDS = cython.declare(cython.double, 900)  # to drop an entry sooner is an eviction
+CROWDED_SECONDS = cython.declare(cython.double, 1)  # until a full table is searched for room again
+OVERFLOW_ENTRIES = 4096  # few enough to stay in the CPU's cache
 
 
 class Counter(NamedTuple):
-    """Sums signals for each value of a key. The sum falls to 1/e in `decay_seconds`."""
+    """Sums a signal for each value of a key. The sum falls to 1/e in `decay_seconds`."""
 
     name: str
     key: str
     decay_seconds: float
     signal: str
-    second_signal: str | None = None
 
 
 class CounterTable:
-    """The counters of one key. `columns` and `signals` give each name's position."""
+    """The counters of one key. `columns` and `signals` give each name's position.
+
+    Forged addresses must not push out real ones. So in a flood, and when the table is full of
+    entries in use, a key that may be forged starts in a small overflow table. It moves to the
+    main one if it comes again.
+    """
 
     def __init__(
         self,
@@ -41,8 +49,10 @@ class CounterTable:
         signals: Sequence[str],
     ) -> None:
         self.size = len(counters)
-        words = (self.size + 1) // 2  # entries stay aligned to 8 bytes
-        self.table = HashTable(capacity, cython.sizeof(Entry) + 8 * words)
+        entry_bytes = cython.sizeof(Entry) + 8 * ((self.size + 1) // 2)  # aligned to 8
+        self.table = HashTable(capacity, entry_bytes)
+        self.overflow = HashTable(OVERFLOW_ENTRIES, entry_bytes)
+        self.crowded_at = -INFINITY
         self.layout = np.zeros(self.size * cython.sizeof(Slot), np.uint8)
         self.slots = cython.cast(SlotRef, cython.address(self.layout[0]))
         at: cython.int
@@ -50,17 +60,51 @@ class CounterTable:
             slot: SlotRef = self.slots + at
             slot.column = columns.index(counter.name)
             slot.decay_seconds = counter.decay_seconds
-            slot.signals[0] = signals.index(counter.signal)
-            slot.signals[1] = signals.index(counter.second_signal) if counter.second_signal else -1
+            slot.signal = signals.index(counter.signal)
 
-    def claim(self, key: cython.ulonglong, now: cython.double) -> EntryRef:
-        return self.decay(self.table.claim(key), now)
+    def claim(
+        self,
+        key: cython.ulonglong,
+        now: cython.double,
+        is_proven: cython.bint,
+        in_flood: cython.bint,
+    ) -> EntryRef:
+        """The key's entry, decayed to `now`, and made if need be."""
+        slot: cython.int = self.table.recall(key)
+        if slot >= 0:
+            return self.decay(self.table.item(slot), now)
+        waiting: cython.int = self.overflow.find(key) if self.overflow.used else -1
+        if waiting < 0 and (in_flood or not self.make_room(now, is_proven)):
+            return self.decay(self.overflow.claim(key), now)
+        self.make_room(now, True)
+        item = self.table.item(self.table.insert(key))
+        if waiting >= 0:
+            memcpy(item, self.overflow.item(waiting), self.table.item_size)
+            self.overflow.release(waiting)
+        return self.decay(item, now)
+
+    def make_room(self, now: cython.double, is_proven: cython.bint) -> cython.int:
+        """Returns whether there is room. Only a proven key displaces an entry that is in use."""
+        if self.table.used < self.table.capacity:
+            return True
+        if not is_proven and now < self.crowded_at + CROWDED_SECONDS:
+            return False
+        slot: cython.int = self.table.stalest()
+        if now - cython.cast(EntryRef, self.table.item(slot)).decayed_at > IN_USE_SECONDS:
+            self.table.release(slot)
+        elif is_proven:
+            self.table.evict(slot)
+        else:
+            self.crowded_at = now
+            return False
+        return True
 
     def decay(self, item: cython.p_void, now: cython.double) -> EntryRef:
         entry = cython.cast(EntryRef, item)
         elapsed: cython.double = now - entry.decayed_at
         is_new: cython.bint = entry.decayed_at == 0
         entry.decayed_at = now
+        entry.idle = INFINITY if is_new else elapsed
         if is_new or elapsed <= 0:
             return entry
         seconds: cython.double = 0
@@ -76,14 +120,9 @@ class CounterTable:
     def add(
         self, entry: EntryRef, signals: Signals, out: Counts, stride: cython.Py_ssize_t
     ) -> cython.void:
-        """Adds one observation's signals, and writes each count to its column. NULL counts 0."""
+        """Adds one observation's signals, and writes each count to its column."""
+        counts: Counts = counts_of(entry)
         at: cython.int
         for at in range(self.size):
-            slot: SlotRef = self.slots + at
-            count: cython.float = 0
-            if entry:
-                count = max(counts_of(entry)[at] + signals[slot.signals[0]], 0)
-                if slot.signals[1] >= 0:
-                    count += signals[slot.signals[1]]
-                counts_of(entry)[at] = count
-            out[slot.column * stride] = count
+            counts[at] = max(counts[at] + signals[self.slots[at].signal], 0)
+            out[self.slots[at].column * stride] = counts[at]

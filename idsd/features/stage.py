@@ -6,10 +6,10 @@ from idsd.common.table import TableUse
 from idsd.features.attributes import ATTRIBUTES
 from idsd.features.columns import Column, Stage
 from idsd.features.context import COUNTERS
+from idsd.features.counts import ContextCounts
 from idsd.features.locality import Locality
 from idsd.features.profiles.stage import Profiles
 from idsd.features.records import Records
-from idsd.features.signals import ContextCounts
 from idsd.features.windows import Windows
 from idsd.flows.limits import Limits
 from idsd.flows.observation import OBSERVATION, ObservationArray

@@ -158,7 +158,8 @@ class Windows:
             for service in range(SERVICE_SLOTS):
                 self.burst[service].distinct -= evicted.by_service[service].in_burst > 0
                 self.latest[service].distinct -= total(evicted.by_service[service].in_latest) > 0
-            self.hosts.evict(slot)
+            self.hosts.evicted += evicted.burst.connections > 0  # else it was not in use
+            self.hosts.release(slot)
         slot = self.hosts.insert(key)
         cython.cast(HostRef, self.hosts.item(slot)).serial = self.visits
         return slot

@@ -22,4 +22,5 @@ cdef class Connections:
 
 
 cdef EndRef sender_of(FlowRef flow, PacketRef packet) noexcept nogil
+cdef bint is_client(PacketRef packet, EndRef first_sender) noexcept nogil
 cdef void swap_ends(FlowRef flow) noexcept nogil

@@ -6,12 +6,13 @@ from cython.cimports.idsd.common.hashing import hash_host, mix
 from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.decode.layers import decode_quoted
-from cython.cimports.idsd.flows.flow import SENT_SYN, EndRef, FlowRef
+from cython.cimports.idsd.flows.flow import SENT_SYN, SENT_SYN_ACK, EndRef, FlowRef
 from cython.cimports.idsd.flows.lifecycle import Lifecycle
 from cython.cimports.idsd.flows.messages import compare_datagram, follow_request, read_answer
 from cython.cimports.idsd.flows.packet import (
     TCP,
     TCP_ACK,
+    TCP_RST,
     TCP_SYN,
     Packet,
     PacketRef,
@@ -93,9 +94,8 @@ class Connections:
     ) -> cython.int:
         orig = cython.address(flow.orig)
         resp = cython.address(flow.resp)
-        opens: cython.bint = packet.tcp_flags & (TCP_SYN | TCP_ACK) == TCP_SYN
-        if opens and sender_of(flow, packet) == resp and not orig.history & SENT_SYN:
-            swap_ends(flow)  # the answer had overtaken this SYN
+        if sender_of(flow, packet) == resp and is_client(packet, orig):
+            swap_ends(flow)
         sender = sender_of(flow, packet)
         known: cython.longlong = sender.bytes
         acknowledged: cython.uint = sender.last_ack
@@ -150,6 +150,14 @@ def sender_of(flow: FlowRef, packet: PacketRef) -> EndRef:
     if packet.src_port == flow.orig.port and same_address(packet.src, flow.orig.address):
         return cython.address(flow.orig)
     return cython.address(flow.resp)
+
+
+def is_client(packet: PacketRef, first_sender: EndRef) -> cython.bint:
+    """Whether a packet from the other end shows that the first one seen was the server's."""
+    if packet.tcp_flags & TCP_SYN:  # the answer has overtaken it
+        return not packet.tcp_flags & TCP_ACK and not first_sender.history & SENT_SYN
+    completes_handshake: cython.bint = packet.tcp_flags & (TCP_ACK | TCP_RST) == TCP_ACK
+    return completes_handshake and first_sender.history == SENT_SYN_ACK
 
 
 def swap_ends(flow: FlowRef) -> cython.void:

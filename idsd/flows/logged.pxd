@@ -33,4 +33,5 @@ ctypedef const LogRow* LogRowRef
 cdef int read_row(Bytes rows, Py_ssize_t at, FlowRef flow) except -1 nogil
 cdef int history_of(int state) noexcept nogil
 cdef void fill_end(EndRef end, int history, unsigned long long packets, unsigned long long size) noexcept nogil
+cdef void restore_dropped(EndRef end) noexcept nogil
 cdef void infer_findings(FlowRef flow, LogRowRef row) noexcept nogil

@@ -29,6 +29,10 @@ from cython.cimports.idsd.flows.logged import (
 from cython.cimports.idsd.flows.packet import TCP
 from cython.cimports.idsd.flows.state import is_closed
 
+from idsd.capture.blocks import ORIGINATOR, RESPONDER
+
+ORIGINATOR_BIT = cython.declare(cython.int, ORIGINATOR)
+RESPONDER_BIT = cython.declare(cython.int, RESPONDER)
 LARGEST = cython.declare(cython.ulonglong, 1 << 56)  # leaves room to add and scale counts
 MOST_REPEATS = cython.declare(cython.longlong, 1 << 31)
 # The sizes of an SSH connection that exchanged keys and never got a session.
@@ -52,6 +56,10 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     history: cython.int = row.history or history_of(row.state)
     fill_end(cython.address(flow.orig), history, row.src_packets, row.src_bytes)
     fill_end(cython.address(flow.resp), history >> HISTORY_BITS, row.dst_packets, row.dst_bytes)
+    if row.dropped & ORIGINATOR_BIT:
+        restore_dropped(cython.address(flow.orig))
+    if row.dropped & RESPONDER_BIT:
+        restore_dropped(cython.address(flow.resp))
     flow.first_size = flow.orig.bytes if flow.orig.packets else flow.resp.bytes
     flow.hides_replies = row.traits & HIDES_REPLIES != 0 or row.dropped != 0
     flow.sampled = row.traits & SAMPLED != 0
@@ -88,6 +96,12 @@ def fill_end(
     end.bytes = end.payload = min(size, LARGEST)
     end.refused_syn = end.history == SENT_RST
     end.acks_advanced = end.history & SENT_ACK != 0 and end.packets > 3
+
+
+def restore_dropped(end: EndRef) -> cython.void:
+    """Zeek dropped this end's packets for their checksums, so it spoke although little shows."""
+    end.history |= SENT_ACK
+    end.packets = max(end.packets, 1)
 
 
 def infer_findings(flow: FlowRef, row: LogRowRef) -> cython.void:

@@ -71,6 +71,7 @@ cdef struct Observation:
     unsigned char slow  # the client offers no window, or sends HTTPS in pieces without an answer
     unsigned char was_stalled, was_slow  # at the previous snapshot
     unsigned char new_accepted_login
+    unsigned char is_text  # its latest datagram starts with printable ASCII
     unsigned char dns_query  # its latest datagram is a DNS query
     unsigned char first  # this is the connection's first snapshot
     unsigned char final  # this is its last

@@ -25,5 +25,6 @@ cdef bint has_news(FlowRef flow, double now, bint final) noexcept nogil
 cdef int urgent_findings(FlowRef flow) noexcept nogil
 cdef void write_ends(FlowRef flow, ObservationRef row) noexcept nogil
 cdef void write_totals(FlowRef flow, ObservationRef row) noexcept nogil
+cdef bint is_printable(unsigned long long eight_bytes) noexcept nogil
 cdef void write_changes(FlowRef flow, ObservationRef row) noexcept nogil
 cdef void remember(FlowRef flow, ObservationRef row) noexcept nogil

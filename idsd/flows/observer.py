@@ -9,7 +9,7 @@ from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.observation import ANSWERED, SHOWS_HANDSHAKE, ObservationRef
 from cython.cimports.idsd.flows.outcome import write_outcome
-from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.packet import TCP, UDP
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
 from cython.cimports.libc.string import memset
@@ -126,8 +126,17 @@ def write_totals(flow: FlowRef, row: ObservationRef) -> cython.void:
     row.same_sizes = flow.same_sizes
     row.related_datagrams = flow.related_datagrams
     row.dns_query, row.dns_errors = flow.dns_query, flow.dns_errors
+    row.is_text = flow.protocol == UDP and is_printable(flow.previous)
     row.wrong_fragments, row.urgent = flow.wrong_fragments, flow.urgent
     row.findings = flow.findings
+
+
+def is_printable(eight_bytes: cython.ulonglong) -> cython.bint:
+    printable: cython.bint = True
+    index: cython.int
+    for index in range(8):
+        printable &= 0x20 <= eight_bytes >> 8 * index & 0xFF < 0x7F
+    return printable
 
 
 def write_changes(flow: FlowRef, row: ObservationRef) -> cython.void:

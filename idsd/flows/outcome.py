@@ -45,10 +45,10 @@ def write_outcome(flow: FlowRef, final: cython.bint, row: ObservationRef) -> cyt
         row.refusal = row.reply and source.refused_syn and not target.packets
         return
     row.outcome = ANSWERED
-    row.empty = is_icmp(flow.protocol) or not has_carried_data(flow, source, target)
-    if flow.sampled:  # its data may be among the packets that were passed over
-        row.empty = is_icmp(flow.protocol)
-    elif flow.logged or not final:  # once it has ended, it holds nothing open
+    row.empty = is_icmp(flow.protocol) or not may_have_carried_data(flow, source, target)
+    if flow.sampled:
+        return
+    if flow.logged or not final:  # once it has ended, it holds nothing open
         row.stalled = flow.protocol == TCP and is_stalled(flow, target, row.empty)
         row.slow = is_slow(flow, source, target)
 
@@ -64,8 +64,12 @@ def what_shows(flow: FlowRef) -> cython.int:
     return shows
 
 
-def has_carried_data(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
+def may_have_carried_data(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
     """A server's greeting is no data: it comes whether or not the client wants anything."""
+    # Both ends know a connection whose start was not seen: it is idle, or closing at last.
+    is_old: cython.bint = source.packets and target.packets and not shows_handshake(flow)
+    if flow.sampled or (flow.protocol == TCP and is_old):
+        return True
     asked: cython.bint = source.bytes or target.acks_advanced
     told: cython.bint = target.bytes or source.acks_advanced
     greets: cython.bint = flow.findings.application in (FTP, IMAP, POP3, SMTP, SSH, TELNET)

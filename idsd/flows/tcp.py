@@ -63,6 +63,8 @@ def follow_segment(
     elif flags & TCP_ACK:
         sender.history |= SENT_ACK
     if flags & TCP_FIN:
+        if not sender.history & SENT_FIN and peer.history & SENT_FIN:
+            peer.history &= ~SENT_RST  # a reset between the two FINs is part of a clean close
         sender.history |= SENT_FIN
     if flags & TCP_ACK:
         follow_ack(flow, sender, peer, packet.ack)

@@ -124,3 +124,14 @@ def test_any_segments_are_each_counted_once(segments):
     assert all(
         row["duration"] >= 0 and max(row["src_bytes"], row["dst_bytes"]) < 2**40 for row in rows
     )
+
+
+def test_a_reset_between_the_two_fins_is_a_clean_close():
+    talk = Conversation().open().send(b"bye").segment(0, "FA").segment(0, "R").segment(1, "FA")
+    assert [row["flag"] for row in connections(talk.packets)] == ["SF"]
+
+
+def test_an_ack_after_a_lone_syn_ack_comes_from_the_originator():
+    talk = Conversation(port=40100).open().send(b"hello").close()
+    (row,) = connections(talk.packets[1:])
+    assert pick(row, "src_ip", "dest_port", "src_bytes", "reversed") == (CLIENT, 40100, 5, 0)

@@ -1,0 +1,132 @@
+"""The signals of floods: what reaches a service in vain, and how alike its messages are."""
+
+import cython
+from cython.cimports.idsd.common.address import is_group
+from cython.cimports.idsd.features.counters import SERVED, EntryRef
+from cython.cimports.idsd.features.signals import (
+    JUST_NOW,
+    LATELY,
+    EarlierRef,
+    EntriesRef,
+    SignalRef,
+    is_from_home,
+    shows_no_answer,
+)
+from cython.cimports.idsd.flows.content.findings import HTTP, TLS
+from cython.cimports.idsd.flows.observation import (
+    ANSWERED,
+    REFUSED,
+    SHOWS_PACKETS,
+    ObservationRef,
+    source_of,
+    source_packets,
+    source_payload,
+    source_port,
+    target_of,
+    target_port,
+)
+from cython.cimports.idsd.flows.packet import UDP
+from cython.cimports.libc.math import expf
+
+# A client that retries or reports sends no more than this many a second.
+CLIENT_ATTEMPTS = cython.declare(cython.double, 10)
+CLIENT_PACKETS = cython.declare(cython.double, 50)
+STREAM_PACKETS = cython.declare(cython.int, 3)  # a connection with more is not of a spread flood
+
+
+def signal_load(
+    row: ObservationRef, entries: EntriesRef, earlier: EarlierRef, signal: SignalRef
+) -> cython.void:
+    is_futile: cython.bint = shows_no_answer(row) or row.empty
+    counts: cython.bint = is_futile and not is_excused(row, entries, earlier)
+    if row.first:
+        signal.connection = 1
+        signal.answered = row.outcome == ANSWERED
+        signal.own_failed = is_futile
+        signal.failed = counts and not row.empty
+        signal.empty = counts and row.empty
+        signal.failed_source = signal.failed and earlier.ports_tried < 0.5
+        signal_first_message(row, entries, signal)
+    if counts:
+        packets: cython.double = row.new_source_packets
+        if not row.shows & SHOWS_PACKETS:  # of a whole connection, only the last seconds count
+            packets *= JUST_NOW / max(row.duration, JUST_NOW)
+        signal.futile_packets = packets
+        signal.futile_bytes = packets * source_payload(row) / max(source_packets(row), 1)
+        signal.spread = not row.empty and is_spread(row, entries)
+        signal.spread_packets = signal.spread * min(packets, STREAM_PACKETS)
+    if row.findings.application in (HTTP, TLS):
+        signal.requests = row.new_requests
+        signal.own_repeated_requests += row.new_repeats
+        signal.repeated_requests += row.new_repeats
+    if row.findings.application == HTTP:
+        signal.copied_requests += row.new_copies
+    signal.dns_answers, signal.dns_errors = row.new_dns_answers, row.new_dns_errors
+    signal.stalled = stalled_change(row, row.was_stalled, row.stalled)
+    signal.stalled_or_slow = stalled_change(
+        row, row.was_stalled | row.was_slow, row.stalled | row.slow
+    )
+
+
+def is_excused(row: ObservationRef, entries: EntriesRef, earlier: EarlierRef) -> cython.bint:
+    """Whether a client's own modest traffic is no part of a flood, however many others join it.
+
+    That holds for a service's usual clients in an outage, and for home hosts that send lines of
+    text which nobody answers, such as logs and metrics.
+    """
+    if earlier.source_failures > CLIENT_ATTEMPTS * JUST_NOW:
+        return False
+    if row.new_source_packets > CLIENT_PACKETS * max(row.new_seconds, 1):
+        return False
+    if entries.source_target_port.seen & SERVED:
+        return True
+    if row.protocol != UDP or row.outcome == REFUSED or row.reply or not is_from_home(row):
+        return False
+    may_be_text: cython.bint = row.is_text or not row.shows & SHOWS_PACKETS
+    return may_be_text and row.first_size != entries.target_port.previous_size
+
+
+def signal_first_message(
+    row: ObservationRef, entries: EntriesRef, signal: SignalRef
+) -> cython.void:
+    contact: EntryRef = entries.source_target_port
+    service: EntryRef = entries.target_port
+    signal.same_size = row.first_size == service.previous_size
+    # TLS's first messages are all alike, and so are requests that the feed hides.
+    if row.findings.application == HTTP:
+        if row.first_size:
+            signal.repeated_requests = signal.same_size
+            signal.own_repeated_requests = row.first_size == contact.previous_size
+        if row.request_digest:
+            signal.copied_requests = row.request_digest == contact.previous
+            contact.previous = row.request_digest
+    contact.previous_size = service.previous_size = row.first_size
+
+
+def is_spread(row: ObservationRef, entries: EntriesRef) -> cython.bint:
+    """Whether it continues a flood over its subnet: another source at another host, yet alike.
+
+    A scanner among such traffic has other ports than the flood, and has been seen before.
+    """
+    subnet: EntryRef = entries.target_subnet
+    source: cython.uint = source_of(row).low
+    target = target_of(row)
+    differs: cython.bint = source != subnet.previous_size and target.low != subnet.previous
+    is_alike: cython.bint = (
+        source_port(row) == subnet.previous_port
+        or target_port(row) == subnet.previous_target_port
+        or min(entries.source_target.idle, entries.source_port.idle) > LATELY
+    )
+    subnet.previous_size, subnet.previous = source, target.low
+    subnet.previous_port, subnet.previous_target_port = source_port(row), target_port(row)
+    return differs and is_alike and not is_group(target)
+
+
+def stalled_change(row: ObservationRef, was: cython.bint, is_now: cython.bint) -> cython.double:
+    """Makes a counter of those stalled at once: each takes back its decayed share at its end."""
+    weight: cython.double = 0
+    if not row.shows & SHOWS_PACKETS:  # its end is known, so it adds what it would hold on average
+        weight = min(row.duration / LATELY, 1)
+    elif was != is_now:
+        weight = expf((row.start_clock - row.clock) / LATELY)
+    return (is_now - was) * weight

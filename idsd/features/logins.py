@@ -1,0 +1,42 @@
+"""The signals of password guessing."""
+
+import cython
+from cython.cimports.idsd.features.counters import GUESSED, LOGGED_IN, EntryRef
+from cython.cimports.idsd.features.signals import (
+    TODAY,
+    EarlierRef,
+    EntriesRef,
+    SignalRef,
+    is_from_home,
+)
+from cython.cimports.idsd.flows.content.findings import SSH
+from cython.cimports.idsd.flows.observation import ObservationRef
+
+FURTHER_SSH_TRY = cython.declare(cython.double, 0.3)  # the first of a connection counts as 1
+# With fewer lately, guessing is too slow for the model, and counts towards the day's totals.
+SLOW_GUESSES = cython.declare(cython.int, 6)
+
+
+def signal_logins(
+    row: ObservationRef, entries: EntriesRef, earlier: EarlierRef, signal: SignalRef
+) -> cython.void:
+    contact: EntryRef = entries.source_target_port
+    if contact.idle > TODAY:
+        contact.seen &= ~GUESSED
+    signal.accepted_logins = row.new_accepted_login
+    if row.new_accepted_login:
+        contact.seen |= LOGGED_IN
+    guesses: cython.double = row.new_failed_logins
+    if not guesses:
+        return
+    if row.findings.application == SSH:
+        # An agent offers all its keys unasked, and from outside each looks like a password.
+        is_first: cython.bint = row.new_failed_logins == row.findings.refused_logins
+        guesses = FURTHER_SSH_TRY * guesses + (1 - FURTHER_SSH_TRY if is_first else 0)
+    signal.guesses = guesses
+    signal.slow_guesses = max(min(guesses, SLOW_GUESSES - earlier.source_failed_logins), 0)
+    signal.stranger_refused = not contact.seen & LOGGED_IN
+    if not contact.seen & (LOGGED_IN | GUESSED):
+        signal.home_guesser = is_from_home(row)
+        signal.outside_guesser = not is_from_home(row)
+    contact.seen |= GUESSED

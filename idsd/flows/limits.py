@@ -14,7 +14,7 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_flows: Annotated[Size, Meta(description="Connections tracked at once.")] = 250_000
     max_hosts: Annotated[Size, Meta(description="Responders with a KDD window.")] = 16_000
     max_context_entries: Annotated[
-        Size, Meta(description="Entries in each of the five context tables.")
+        Size, Meta(description="Entries in each table of context counts.")
     ] = 100_000
     max_profiles: Annotated[Size, Meta(description="Home hosts with a profile.")] = 40_000
     max_channels: Annotated[

@@ -224,7 +224,7 @@ class ContextCounts:
         entries.source = cython.NULL
         if signal.reached_host or signal.unheard_host:
             entries.source = self.by_source.claim(keys.source, row.clock, True, False)
-        elif signal.probe and self.by_source.table.used:
+        elif (signal.probe or signal.returning) and self.by_source.table.used:
             slot: cython.int = self.by_source.table.recall(keys.source)
             if slot >= 0:
                 entries.source = self.by_source.decay(self.by_source.table.item(slot), row.clock)

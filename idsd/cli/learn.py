@@ -1,7 +1,7 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from idsd.common.text import printable
 from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
 from idsd.detect.model import load_model
+from idsd.exports.files import ExportFiles
 from idsd.features.extractor import Extractor
 from idsd.triage.alerts import Incident
 
@@ -25,6 +26,7 @@ MOST_LISTED = 20
 @click.command("learn")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.interface_option
+@options.exports_option
 @out_option
 @click.option(
     "--duration",
@@ -39,6 +41,7 @@ MOST_LISTED = 20
 def command(
     files: tuple[str, ...],
     interfaces: tuple[str, ...],
+    exports: bool,
     out: Path,
     duration: int,
     model: str | None,
@@ -51,6 +54,8 @@ def command(
     """
     if bool(files) == bool(interfaces):
         raise click.UsageError("Give either files or -i IFACE.")
+    if exports and not files:
+        raise click.UsageError("--exports reads captures; give files.")
 
     from idsd.training.progress import stages
     from idsd.training.site.adapt import adapt
@@ -60,7 +65,11 @@ def command(
     settings = load_settings(config)
     base = load_model(model or settings.model)
     extractor, survey = Extractor(settings.limits), Survey(base, settings.triage)
-    blocks = FileSource(files) if files else listen(interfaces, settings, duration)
+    blocks: Iterable[Block]
+    if exports:
+        blocks = ExportFiles(files, settings.exports, settings.limits)
+    else:
+        blocks = FileSource(files) if files else listen(interfaces, settings, duration)
     with stages(2) as begin:
         begin("Reading" if files else f"Listening for {duration:,} s")
         for records in extractor.read(blocks):
@@ -71,7 +80,7 @@ def command(
         learned = adapt(base, findings, out.resolve().name)
     learned.save(out)
 
-    for warning in extractor.warnings().values():
+    for warning in (blocks if isinstance(blocks, ExportFiles) else extractor).warnings().values():
         click.echo(f"warning: {warning}", err=True)
     click.echo(
         f"Learned from {len(findings.normal):,} records, "

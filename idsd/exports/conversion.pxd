@@ -1,4 +1,4 @@
-from idsd.exports.record cimport FlowRecordRef, Traffic
+from idsd.exports.record cimport FlowRecordRef, TrafficRef
 from idsd.exports.values cimport ValuesRef
 
 
@@ -10,5 +10,5 @@ cdef bint write_flow(ValuesRef values, FlowRecordRef record) noexcept nogil
 cdef bint write_ends(ValuesRef values, FlowRecordRef record) noexcept nogil
 cdef void write_icmp(ValuesRef values, FlowRecordRef record) noexcept nogil
 cdef void write_counts(ValuesRef values, FlowRecordRef record) noexcept nogil
-cdef void estimate_packets(Traffic* traffic, FlowRecordRef record) noexcept nogil
+cdef void estimate_packets(TrafficRef traffic, FlowRecordRef record) noexcept nogil
 cdef unsigned int sampling_rate(ValuesRef values) noexcept nogil

@@ -9,7 +9,7 @@ from cython.cimports.idsd.exports.record import (
     RUNNING_TOTALS,
     TWO_WAY,
     FlowRecordRef,
-    Traffic,
+    TrafficRef,
     header_bytes,
 )
 from cython.cimports.idsd.exports.values import ValuesRef, has
@@ -19,6 +19,7 @@ from cython.cimports.idsd.flows.packet import TCP, TCP_SYN, is_icmp
 MAPPED = cython.declare(cython.ulonglong, 0xFFFF_0000_0000)  # ::ffff:0.0.0.0
 LARGEST_COUNT = cython.declare(cython.ulonglong, 1 << 40)  # leaves room to add and scale counts
 LARGEST_RATE = cython.declare(cython.uint, 1 << 22)
+IP_HEADER_BYTES = cython.declare(cython.int, 20)
 # For records without packet counts: the usual bytes of a packet, and the packets that open and
 # close a TCP connection in one direction.
 USUAL_PACKET_BYTES = cython.declare(cython.int, 1000)
@@ -39,6 +40,9 @@ def write_flow(values: ValuesRef, record: FlowRecordRef) -> cython.bint:
     if event in (CREATED, UPDATED) and not has(values, field.BYTES):
         return False
     write_counts(values, record)
+    is_counted: cython.bint = has(values, field.BYTES) and not record.traits & NO_PACKET_COUNT
+    if is_counted and record.forward.bytes < IP_HEADER_BYTES * record.forward.packets:
+        return False  # impossible: it was written to another template than its set names
     return record.forward.packets > 0 or record.reverse.packets > 0
 
 
@@ -110,7 +114,7 @@ def write_counts(values: ValuesRef, record: FlowRecordRef) -> cython.void:
         record.traits |= TWO_WAY
 
 
-def estimate_packets(traffic: cython.pointer[Traffic], record: FlowRecordRef) -> cython.void:
+def estimate_packets(traffic: TrafficRef, record: FlowRecordRef) -> cython.void:
     if traffic.bytes:
         traffic.packets = 1 + traffic.bytes // USUAL_PACKET_BYTES
         traffic.packets += TCP_CONTROL_PACKETS if record.protocol == TCP else 0

@@ -23,6 +23,7 @@ class DatagramFinder:
         self.decoder = decoder
         self.fragments = Fragments(FRAGMENTED_DATAGRAMS, secrets.randbits(64), DATAGRAM_BYTES)
         self.reassembled = self.fragments.heads
+        self.frames = self.cut_short = 0
 
     def feed(self, data: Bytes, frames: Bytes, index: cython.Py_ssize_t) -> int:
         """Takes frames from `index` on until the decoder is full. Returns the first one left."""

@@ -28,6 +28,7 @@ cdef struct Stream:  # one observation domain of an exporter, in one version of 
     bint follows_sequence
 
 ctypedef Stream* StreamRef
+ctypedef unsigned int* RateRef
 
 
 @cython.final

@@ -11,7 +11,7 @@ from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import Bytes, be16, be32, be64
 from cython.cimports.idsd.exports import values as field
 from cython.cimports.idsd.exports.conversion import sampling_rate, write_flow
-from cython.cimports.idsd.exports.decoder import Exporter, ExporterRef, Stream, StreamRef
+from cython.cimports.idsd.exports.decoder import Exporter, ExporterRef, RateRef, Stream, StreamRef
 from cython.cimports.idsd.exports.record import (
     ALL_FLAGS,
     FROM_SAMPLES,
@@ -63,6 +63,7 @@ class Decoder:
             divmod(int.from_bytes(pack_address(address)), 1 << 64): rate
             for address, rate in settings.sampling_rates.items()
         }
+        self.flow_records = self.count = 0
         self.records = self.batch = np.empty(BATCH_RECORDS + SPARE_RECORDS, FLOW_RECORD)
 
     def feed(self, datagram: Bytes, source: Bytes, port: int, arrival: float) -> bool:
@@ -137,18 +138,18 @@ class Decoder:
         self, data: Bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t, port: cython.int
     ) -> cython.int:
         """Goes by the sets' lengths, since v9's count of records is often wrong."""
-        template = cython.declare(TemplateRef)
         while at + 4 <= end and be16(data, at + 2):  # or padding follows
             set_id: cython.int = be16(data, at)
             set_end: cython.Py_ssize_t = at + be16(data, at + 2)
             if not at + 4 <= set_end <= end:
                 self.exporter.malformed += 1
                 break
+            template: TemplateRef = self.templates.find(self.stream_key, port, set_id)
             if set_id <= IPFIX_OPTIONS:
                 self.exporter.malformed += not self.templates.read_set(
                     data, at + 4, set_end, set_id, self.stream_key, port
                 )
-            elif self.templates.find(self.stream_key, port, set_id, cython.address(template)):
+            elif template:
                 self.read_records(template, data, at + 4, set_end)
             else:
                 self.exporter.missing_templates += set_id >= FIRST_TEMPLATE_ID
@@ -178,7 +179,7 @@ class Decoder:
         if rate:
             self.stream.sampling_rate = rate
             sampler = self.samplers.claim(mix(self.stream_key, values.of[field.SAMPLER]))
-            cython.cast(cython.p_uint, sampler)[0] = rate
+            cython.cast(RateRef, sampler)[0] = rate
         return 0
 
     def take_record(self, values: ValuesRef) -> cython.int:
@@ -203,7 +204,7 @@ class Decoder:
         if not rate and sampler:
             slot: cython.int = self.samplers.recall(mix(self.stream_key, sampler))
             if slot >= 0:
-                rate = cython.cast(cython.p_uint, self.samplers.item(slot))[0]
+                rate = cython.cast(RateRef, self.samplers.item(slot))[0]
         rate = rate or self.stream.sampling_rate
         record.sampling_rate = max(rate, 1)
         if rate > 1 or (sampler and not rate):  # a sampler's rate may come minutes later, or never

@@ -62,8 +62,11 @@ def opening_rank(connection: ConnectionRef, side: SideRef) -> cython.int:
         return 1
     if not connection.sides[1].total.packets or not repeats_one_header(connection, side):
         return 0
-    if not flags:  # a reset has no options
-        return -1 if options_and_payload(connection, side) <= 0 else 0
+    if not flags:  # a reset has no options, and comes after what it refuses
+        peer = cython.address(connection.sides[1 if side == connection.sides else 0])
+        is_second: cython.bint = side.start >= peer.start
+        is_second = is_second and not comes_from_server(connection, peer, side)
+        return -1 if is_second and options_and_payload(connection, side) <= 0 else 0
     is_acceptance: cython.bint = flags == TCP_SYN | TCP_ACK and side.total.packets == 1
     return -1 if is_acceptance or flags & ~TCP_ACK == TCP_RST else 0
 

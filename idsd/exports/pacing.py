@@ -11,9 +11,11 @@ from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.capture.late import LONGEST_WAIT_SECONDS
-
-LONGEST_GAP_SECONDS = 10.0  # by then the counts of floods have decayed, so more adds only delay
+# A gap is cut to the time in which the counts decay, since more would only delay an alert: those
+# of a target, or the slower ones of a source at that target.
+LONGEST_GAP_SECONDS = 10.0
+LONGEST_SOURCE_GAP_SECONDS = 300.0
+LONGEST_WAIT_SECONDS = 1800.0
 
 
 def set_delays(rows: NDArray[np.void], now: float) -> None:
@@ -21,6 +23,7 @@ def set_delays(rows: NDArray[np.void], now: float) -> None:
         return
     is_backwards = (rows["src_packets"] == 0)[:, None]
     targets = np.where(is_backwards, rows["src"], rows["dst"]).view(np.uint64)
+    sources = np.where(is_backwards, rows["dst"], rows["src"]).view(np.uint64)
     # A scan of a busy server need not wait behind its ordinary connections.
     is_exchange = (rows["src_bytes"] > 0) & (rows["dst_bytes"] > 0)
     is_exchange &= ~np.isin(rows["protocol"], (IPPROTO_ICMP, IPPROTO_ICMPV6))
@@ -30,7 +33,9 @@ def set_delays(rows: NDArray[np.void], now: float) -> None:
     is_first = np.r_[True, np.any([np.diff(key[order]) != 0 for key in keys], axis=0)]
     is_last, group = np.roll(is_first, -1), np.cumsum(is_first) - 1
 
-    elapsed = np.cumsum(np.clip(np.diff(starts, prepend=starts[0]), 0, LONGEST_GAP_SECONDS))
+    is_same_source = np.r_[False, ~np.diff(sources[order], axis=0).any(axis=1)]
+    longest = np.where(is_same_source, LONGEST_SOURCE_GAP_SECONDS, LONGEST_GAP_SECONDS)
+    elapsed = np.cumsum(np.clip(np.diff(starts, prepend=starts[0]), 0, longest))
     waits = elapsed - elapsed[is_first][group]
     waits *= LONGEST_WAIT_SECONDS / np.maximum(waits[is_last], LONGEST_WAIT_SECONDS)[group]
     rows["delay"][order] = now + waits - starts

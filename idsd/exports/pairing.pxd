@@ -3,10 +3,12 @@ cimport cython
 from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer
 from idsd.exports.connection cimport ConnectionRef, SideRef
-from idsd.exports.record cimport FlowRecordRef, Traffic
+from idsd.exports.record cimport FlowRecordRef, TrafficRef
 from idsd.exports.sampling cimport SampledTargets
 from idsd.flows.schedule cimport Schedule
 from idsd.flows.share cimport Share
+
+ctypedef int* SlotRef
 
 
 cdef enum:
@@ -37,4 +39,4 @@ cdef class Pairer:
 
 
 cdef int side_of_source(ConnectionRef connection, FlowRecordRef record) noexcept nogil
-cdef void add_traffic(SideRef side, Traffic* traffic, FlowRecordRef record) noexcept nogil
+cdef void add_traffic(SideRef side, TrafficRef traffic, FlowRecordRef record) noexcept nogil

@@ -11,15 +11,15 @@ from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.exports.connection import Connection, ConnectionRef, SideRef
 from cython.cimports.idsd.exports.inference import is_half_a_conversation, is_reversed
 from cython.cimports.idsd.exports.nat import join_through_nat, nat_key
-from cython.cimports.idsd.exports.pairing import QUEUES, REPORTED, WAITING
+from cython.cimports.idsd.exports.pairing import QUEUES, REPORTED, WAITING, SlotRef
 from cython.cimports.idsd.exports.record import (
     FROM_SAMPLES,
     RUNNING_TOTALS,
     FlowRecordRef,
     FlowRecords,
-    Traffic,
+    TrafficRef,
 )
-from cython.cimports.idsd.exports.rows import write_row
+from cython.cimports.idsd.exports.rows import RowRef, write_row
 from cython.cimports.idsd.exports.sampling import SampledTargets
 from cython.cimports.idsd.flows.logged import LogRow
 from cython.cimports.idsd.flows.packet import TCP, TCP_ACK, TCP_FIN, TCP_RST, TCP_SYN
@@ -60,6 +60,7 @@ class Pairer:
         self.targets = SampledTargets(limits.max_context_entries, self.secret)
         self.one_sided = np.zeros(max_exporters, [("hits", np.intc), ("total", np.intc)])
         self.is_live = is_live
+        self.count = 0
         self.datagram_timeout = limits.datagram_timeout_seconds
         self.tcp_timeout = limits.tcp_timeout_seconds
         self.wait_seconds = PAIRING_SECONDS if is_live else self.datagram_timeout
@@ -133,7 +134,7 @@ class Pairer:
         entry: cython.int = self.nat_index.find(key) if key else -1
         if entry < 0:
             return -1
-        slot: cython.int = cython.cast(cython.p_int, self.nat_index.item(entry))[0]
+        slot: cython.int = cython.cast(SlotRef, self.nat_index.item(entry))[0]
         connection = self.connection(slot)
         index: cython.int = side_of_source(connection, record)
         if self.belongs(connection, record, index) and join_through_nat(connection, record, index):
@@ -171,7 +172,7 @@ class Pairer:
         connection.protocol, connection.exporter = record.protocol, record.exporter
         connection.nat_key = nat_key(self.secret, record)
         if connection.nat_key:
-            cython.cast(cython.p_int, self.nat_index.claim(connection.nat_key))[0] = slot
+            cython.cast(SlotRef, self.nat_index.claim(connection.nat_key))[0] = slot
         return slot
 
     def run_timers(self, now: cython.double) -> cython.int:
@@ -210,8 +211,7 @@ class Pairer:
         if one.total.packets + other.total.packets > one.reported_packets + other.reported_packets:
             row = cython.address(self.rows[self.count * cython.sizeof(LogRow)])
             hides_replies: cython.bint = self.hides_replies(connection.exporter)
-            write_row(connection, hides_replies, cython.cast(cython.pointer[LogRow], row))
-            self.count += 1
+            self.count += write_row(connection, hides_replies, cython.cast(RowRef, row))
         connection.reported, connection.unreported_start = True, INFINITY
         one.reported_packets, one.reported_bytes = one.total.packets, one.total.bytes
         other.reported_packets, other.reported_bytes = other.total.packets, other.total.bytes
@@ -220,7 +220,7 @@ class Pairer:
     def drop(self, slot: cython.int) -> cython.int:
         key = self.connection(slot).nat_key
         entry: cython.int = self.nat_index.find(key) if key else -1
-        if entry >= 0 and cython.cast(cython.p_int, self.nat_index.item(entry))[0] == slot:
+        if entry >= 0 and cython.cast(SlotRef, self.nat_index.item(entry))[0] == slot:
             self.nat_index.release(entry)
         self.schedule.remove(slot)
         return self.table.release(slot)
@@ -238,9 +238,7 @@ def side_of_source(connection: ConnectionRef, record: FlowRecordRef) -> cython.i
     return 0 if same_address(other.address, record.dst) and other.port == record.dst_port else 1
 
 
-def add_traffic(
-    side: SideRef, traffic: cython.pointer[Traffic], record: FlowRecordRef
-) -> cython.void:
+def add_traffic(side: SideRef, traffic: TrafficRef, record: FlowRecordRef) -> cython.void:
     """A record that restates the one before adds only what it has more.
 
     That is a running total, or one flow seen at two interfaces or by two exporters.

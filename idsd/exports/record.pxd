@@ -22,6 +22,8 @@ cdef struct Traffic:  # in one direction
     unsigned long long bytes  # with the IP headers
     unsigned long long flags  # TCP's; this wide since NumPy cannot describe a nested struct's padding
 
+ctypedef Traffic* TrafficRef
+
 
 cdef struct FlowRecord:
     double start  # seconds since the epoch, on the collector's clock

@@ -5,7 +5,8 @@ from cython.cimports.idsd.common.address import store_address
 from cython.cimports.idsd.exports.connection import ConnectionRef
 from cython.cimports.idsd.exports.inference import payload, tcp_history
 from cython.cimports.idsd.exports.record import FROM_SAMPLES, NO_PACKET_COUNT, TWO_WAY
-from cython.cimports.idsd.flows.flow import SENT_ANY_SYN, SENT_DATA, End
+from cython.cimports.idsd.exports.rows import RowRef
+from cython.cimports.idsd.flows.flow import SENT_ACK, SENT_ANY_SYN, SENT_DATA, SENT_SYN, End, EndRef
 from cython.cimports.idsd.flows.logged import (
     CONTINUES,
     EQUAL_SIZES,
@@ -14,18 +15,20 @@ from cython.cimports.idsd.flows.logged import (
     SAMPLED,
     LogRow,
 )
-from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.packet import TCP, is_icmp
+from cython.cimports.idsd.flows.roles import is_server_port
 from cython.cimports.idsd.flows.state import tcp_state
 from cython.cimports.libc.string import memset
 
 # A count of fewer samples is too uncertain to multiply: one packet would pass for a thousand.
 LEAST_SCALED_SAMPLES = cython.declare(cython.int, 10)
+HTTP_PORT, FIRST_FREE_PORT = cython.declare(cython.int, 80), cython.declare(cython.int, 1024)
+MOST_REQUEST_PACKETS = cython.declare(cython.int, 8)  # the handshake and the close included
+LEAST_HTTP_BYTES = cython.declare(cython.int, 32)  # a start line and one header
 
 
-def write_row(
-    connection: ConnectionRef, hides_replies: cython.bint, row: cython.pointer[LogRow]
-) -> cython.void:
-    """`hides_replies` says that the exporter often leaves one direction out."""
+def write_row(connection: ConnectionRef, hides_replies: cython.bint, row: RowRef) -> cython.bint:
+    """Returns whether the row says anything. `hides_replies`: the exporter often omits them."""
     memset(row, 0, cython.sizeof(LogRow))
     row.start = connection.unreported_start
     row.duration = max(connection.end - row.start, 0)
@@ -35,6 +38,8 @@ def write_row(
     row.protocol = connection.protocol
     write_counts(connection, row)
     write_history(connection, row)
+    if is_web_request(row):
+        row.recognised_port = HTTP_PORT
     # TCP needs no reply in view: a client that got one would have acknowledged it.
     hides_replies = hides_replies and connection.protocol != TCP
     if connection.traits & FROM_SAMPLES:
@@ -45,9 +50,33 @@ def write_row(
     row.traits |= (HIDES_REPLIES if hides_replies else 0) | (
         CONTINUES if connection.reported else 0
     )
+    return not (row.traits & SAMPLED and hides_replies) or complete_samples(row)
 
 
-def write_counts(connection: ConnectionRef, row: cython.pointer[LogRow]) -> cython.void:
+def complete_samples(row: RowRef) -> cython.bint:
+    """A few samples of one direction are no failure, or every busy server would seem flooded.
+
+    An acknowledgement implies the other direction. Returns False where nothing can be said.
+    """
+    both: cython.int = SENT_ACK | SENT_ACK << HISTORY_BITS
+    if row.protocol == TCP and row.history & both:
+        row.history |= both
+        return True
+    is_paired: cython.bint = row.src_packets > 0 and row.dst_packets > 0
+    return is_paired or row.src_packets + row.dst_packets >= LEAST_SCALED_SAMPLES
+
+
+def is_web_request(row: RowRef) -> cython.bint:
+    """One short request and its response, on a port that is not known for anything else."""
+    if row.protocol != TCP or not row.history & SENT_SYN or row.src_packets > MOST_REQUEST_PACKETS:
+        return False
+    is_web: cython.bint = row.dst_port in (HTTP_PORT, 81, 8000, 8080, 8888)
+    is_free: cython.bint = row.dst_port >= FIRST_FREE_PORT and not is_server_port(TCP, row.dst_port)
+    is_answered: cython.bint = row.dst_bytes >= LEAST_HTTP_BYTES or not row.dst_packets
+    return (is_web or is_free) and row.src_bytes >= LEAST_HTTP_BYTES and is_answered
+
+
+def write_counts(connection: ConnectionRef, row: RowRef) -> cython.void:
     one, other = cython.address(connection.sides[0]), cython.address(connection.sides[1])
     row.src_packets = one.total.packets - one.reported_packets
     row.dst_packets = other.total.packets - other.reported_packets
@@ -57,7 +86,8 @@ def write_counts(connection: ConnectionRef, row: cython.pointer[LogRow]) -> cyth
     )
     packets: cython.ulonglong = row.src_packets or row.dst_packets
     size: cython.ulonglong = row.src_bytes if row.src_packets else row.dst_bytes
-    if connection.protocol != TCP and packets and size % packets == 0:
+    # Uneven sizes tell a stream from a flood, and ICMP carries no streams.
+    if connection.protocol != TCP and (is_icmp(connection.protocol) or size % max(packets, 1) == 0):
         row.traits |= EQUAL_SIZES
     is_paired: cython.bint = one.total.packets and other.total.packets
     is_sure: cython.bint = row.src_packets + row.dst_packets >= LEAST_SCALED_SAMPLES
@@ -68,19 +98,24 @@ def write_counts(connection: ConnectionRef, row: cython.pointer[LogRow]) -> cyth
         row.dst_bytes *= connection.sampling_rate
 
 
-def write_history(connection: ConnectionRef, row: cython.pointer[LogRow]) -> cython.void:
+def write_history(connection: ConnectionRef, row: RowRef) -> cython.void:
     """The history is that of the whole connection, so a piece in one direction is answered too."""
-    ends = cython.declare(End[2])
-    memset(ends, 0, cython.sizeof(ends))
-    index: cython.int
-    for index in range(2):
-        ends[index].packets = connection.sides[index].total.packets
-        if connection.protocol == TCP:
-            ends[index].history = tcp_history(connection, index)
-        elif ends[index].packets:
-            ends[index].history = SENT_DATA
-    ends[0].bytes, ends[1].bytes = row.src_bytes, row.dst_bytes
-    row.state = tcp_state(cython.address(ends[0]), cython.address(ends[1]))
-    row.history = ends[0].history | ends[1].history << HISTORY_BITS
-    if connection.reported and ends[0].history & ends[1].history & SENT_DATA:
+    orig = cython.declare(End)
+    resp = cython.declare(End)
+    write_end(connection, 0, row.src_bytes, cython.address(orig))
+    write_end(connection, 1, row.dst_bytes, cython.address(resp))
+    row.state = tcp_state(cython.address(orig), cython.address(resp))
+    row.history = orig.history | resp.history << HISTORY_BITS
+    if connection.reported and orig.history & resp.history & SENT_DATA:
         row.history &= ~(SENT_ANY_SYN | SENT_ANY_SYN << HISTORY_BITS)  # or an idle piece is a stall
+
+
+def write_end(
+    connection: ConnectionRef, index: cython.int, size: cython.ulonglong, end: EndRef
+) -> cython.void:
+    memset(end, 0, cython.sizeof(End))
+    end.packets, end.bytes = connection.sides[index].total.packets, size
+    if connection.protocol == TCP:
+        end.history = tcp_history(connection, index)
+    elif end.packets:
+        end.history = SENT_DATA

@@ -95,6 +95,7 @@ class Templates:
         self.table = HashTable(2 * capacity, cython.sizeof(Template))
         self.fields = _field_of_each_element(ELEMENTS)
         self.reverse_fields = _field_of_each_element(REVERSE_ELEMENTS)
+        self.version_5 = Template(present=0, least_length=0, count=0, is_options=False)
         for filled, length in VERSION_5_RECORD:
             add_step(cython.address(self.version_5), filled, length)
 
@@ -158,21 +159,17 @@ class Templates:
         return at
 
     def find(
-        self,
-        stream: cython.ulonglong,
-        port: cython.int,
-        template_id: cython.int,
-        found: cython.pointer[TemplateRef],
-    ) -> cython.int:
-        """Returns whether there is a usable one."""
+        self, stream: cython.ulonglong, port: cython.int, template_id: cython.int
+    ) -> TemplateRef:
+        """NULL if there is no usable one."""
         key = mix(stream, template_id)
         slot: cython.int = self.table.recall(mix(key, port))
         if slot < 0:
             slot = self.table.recall(key)
         if slot < 0:
-            return False
-        found[0] = cython.cast(TemplateRef, self.table.item(slot))
-        return found[0].least_length > 0
+            return cython.NULL
+        template = cython.cast(TemplateRef, self.table.item(slot))
+        return template if template.least_length else cython.NULL
 
 
 def add_step(template: TemplateRef, filled: cython.int, length: cython.int) -> cython.bint:

@@ -38,6 +38,7 @@ MOST_REPEATS = cython.declare(cython.longlong, 1 << 31)
 # The sizes of an SSH connection that exchanged keys and never got a session.
 SSH_LEAST_BYTES = cython.declare(cython.int, 400)
 SSH_MOST_BYTES = cython.declare(cython.int, 2600)
+SSH_LEAST_PACKETS = cython.declare(cython.int, 19)  # with fewer it only fetched the host key
 STALL_SECONDS = cython.declare(cython.double, 10)
 
 
@@ -60,6 +61,10 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
         restore_dropped(cython.address(flow.orig))
     if row.dropped & RESPONDER_BIT:
         restore_dropped(cython.address(flow.resp))
+    has_data: cython.bint = row.src_bytes > 0 or row.dst_bytes > 0 or row.dropped > 0
+    has_data = has_data or (flow.orig.history | flow.resp.history) & SENT_DATA
+    if flow.orig.packets and flow.resp.packets and not has_data:  # so none was acknowledged
+        flow.orig.acks_advanced = flow.resp.acks_advanced = False
     flow.first_size = flow.orig.bytes if flow.orig.packets else flow.resp.bytes
     flow.hides_replies = row.traits & HIDES_REPLIES != 0 or row.dropped != 0
     flow.sampled = row.traits & SAMPLED != 0
@@ -117,4 +122,6 @@ def infer_findings(flow: FlowRef, row: LogRowRef) -> cython.void:
         flow.findings.application = SSH
         if min(flow.orig.bytes, flow.resp.bytes) >= SSH_LEAST_BYTES and is_closed(flow):
             flow.findings.accepted_login = flow.resp.bytes > SSH_MOST_BYTES
-            flow.findings.refused_logins = not flow.findings.accepted_login
+            packets: cython.longlong = flow.orig.packets + flow.resp.packets
+            only_keys: cython.bint = flow.orig.packets > 1 and packets < SSH_LEAST_PACKETS
+            flow.findings.refused_logins = not flow.findings.accepted_login and not only_keys

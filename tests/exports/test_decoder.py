@@ -167,6 +167,10 @@ def test_records_that_are_no_flows_are_skipped_and_counted():
     assert (status.records, status.flows, status.limitations) == (2, 0, ("no_flows",))
 
 
+def test_a_record_with_impossible_counts_is_no_flow():
+    assert len(records_of(flow(packets=1 << 24, size=20))) == 0
+
+
 @pytest.mark.parametrize("text", [b"\x00", b"\x03abc", b"\xff\x01\x00" + bytes(256)], ids=len)
 def test_fields_of_variable_length_are_passed_over(text):
     head = struct.pack("!HHHH", 256, len(FLOW) + 1, 82, 65535)

@@ -87,6 +87,7 @@ def test_replay_and_features_read_exports_on_any_port(tmp_path, idsd):
     assert f"{CLIENT} " in done.stdout
     assert "records     199" in done.stderr
     assert len(idsd("features", "--exports", path).stdout.splitlines()) == 1 + 199
+    assert "probe: " in idsd("learn", "--exports", path, "--out", tmp_path / "m", status=1).stdout
 
 
 @pytest.mark.parametrize("hosts", [(EXPORTER, COLLECTOR), ("fd00::1", "fd00::2")])
@@ -136,15 +137,26 @@ def test_sampled_flows_show_a_flood_and_no_scan(classes):
 
 
 def test_ssh_guessing_shows_in_the_sizes(classes):
-    def logins(reply_bytes):
+    def logins(reply_bytes, count=12):
         for n in range(30):
-            yield flow(sport=41000 + n, dport=22, packets=12, size=1900, start=START + 3 * n)
+            yield flow(sport=41000 + n, dport=22, packets=count, size=1900, start=START + 3 * n)
             yield flow(
-                SERVER, 22, CLIENT, 41000 + n, packets=12, size=reply_bytes, start=START + 3 * n
+                SERVER, 22, CLIENT, 41000 + n, packets=count, size=reply_bytes, start=START + 3 * n
             )
 
     assert classes(list(logins(2500))) == ["r2l"]
     assert classes(list(logins(9000))) == []
+    assert classes(list(logins(2500, count=8))) == []  # only the host key was fetched
+
+
+def test_a_flood_of_equal_requests(classes):
+    def requests(step):
+        for n in range(4000):
+            yield flow(sport=2000 + n, size=500 + n % 50 * step, start=START + n / 2000)
+            yield flow(SERVER, 80, CLIENT, 2000 + n, start=START + n / 2000)
+
+    assert classes(list(requests(step=0))) == ["dos"]
+    assert classes(list(requests(step=1))) == []
 
 
 def visits():

@@ -58,6 +58,16 @@ def test_repeated_syns_are_a_failure(flags):
     assert observed(paired(flow(flags=flags, packets=5, size=300)))["outcome"] == Outcome.unanswered
 
 
+def test_without_flags_a_bare_packet_that_came_first_is_no_reset():
+    answer = back(flags=None, packets=5, size=220, start=START + 0.001)
+    assert ends(*paired(flow(flags=None, packets=1, size=40), answer))[0] == CLIENT
+
+
+def test_a_connection_without_payload_is_empty():
+    idle = {"flags": "SAF", "packets": 5, "size": 5 * 52 + 8}
+    assert observed(paired(flow(**idle), back(**idle)))["empty"]
+
+
 def test_a_record_of_both_directions():
     (row,) = paired(flow(sport=22, dport=2000) | {(29305, 1): 3000, (29305, 2): 5, (29305, 6): 27})
     assert (ends(row)[1], row["dst_packets"]) == (22, 5)

@@ -1,4 +1,5 @@
 import json
+import string
 import subprocess
 import time
 from pathlib import Path
@@ -51,6 +52,12 @@ def panels():
     every = json.loads(DASHBOARD.read_text())["panels"]
     every += [folded for row in every for folded in row.get("panels", [])]
     return {panel["title"]: panel for panel in every if panel["type"] != "row"}
+
+
+def expand(query, sensor=".+"):
+    """Fills in Grafana's variables, for a time range of 30 days."""
+    values = {"sensor": sensor, "__rate_interval": "20s", "__range": "30d", "__from": 0}
+    return string.Template(query).substitute(values)
 
 
 def compose_service(name):

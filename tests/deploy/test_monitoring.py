@@ -13,7 +13,6 @@ import re
 import shutil
 import signal
 import socketserver
-import string
 import subprocess
 import threading
 import time
@@ -36,6 +35,7 @@ from tests.deploy.support import (
     alerting_rules,
     alerts_in,
     eventually,
+    expand,
     panels,
     read_yaml,
     scan,
@@ -68,12 +68,6 @@ class Mail(socketserver.StreamRequestHandler):
                 message = email.message_from_bytes(text, policy=email.policy.default)
                 self.server.received.append(message)
             self.wfile.write(b"221 bye\r\n" if command.startswith(b"QUIT") else b"250 ok\r\n")
-
-
-def expand(query, sensor=".+"):
-    """Fills in Grafana's variables, for a time range of 30 days."""
-    values = {"sensor": sensor, "__rate_interval": "20s", "__range": "30d", "__from": 0}
-    return string.Template(query).substitute(values)
 
 
 @dataclass

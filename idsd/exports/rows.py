@@ -24,6 +24,8 @@ from cython.cimports.libc.string import memset
 LEAST_SCALED_SAMPLES = cython.declare(cython.int, 10)
 HTTP_PORT, FIRST_FREE_PORT = cython.declare(cython.int, 80), cython.declare(cython.int, 1024)
 MOST_REQUEST_PACKETS = cython.declare(cython.int, 8)  # the handshake and the close included
+ONE_MESSAGE_PACKETS = cython.declare(cython.int, 5)  # likewise
+MOST_REQUEST_BYTES = cython.declare(cython.int, 1000)
 LEAST_HTTP_BYTES = cython.declare(cython.int, 32)  # a start line and one header
 
 
@@ -67,13 +69,16 @@ def complete_samples(row: RowRef) -> cython.bint:
 
 
 def is_web_request(row: RowRef) -> cython.bint:
-    """One short request and its response, on a port that is not known for anything else."""
-    if row.protocol != TCP or not row.history & SENT_SYN or row.src_packets > MOST_REQUEST_PACKETS:
-        return False
+    """One short request, answered or left open, on a port that is not known for anything else."""
     is_web: cython.bint = row.dst_port in (HTTP_PORT, 81, 8000, 8080, 8888)
     is_free: cython.bint = row.dst_port >= FIRST_FREE_PORT and not is_server_port(TCP, row.dst_port)
+    if row.protocol != TCP or not row.history & SENT_SYN or not (is_web or is_free):
+        return False
+    if row.dst_packets and not row.dst_bytes:  # sent in pieces, unlike a one-way message or upload
+        return 0 < row.src_bytes <= MOST_REQUEST_BYTES and row.src_packets > ONE_MESSAGE_PACKETS
     is_answered: cython.bint = row.dst_bytes >= LEAST_HTTP_BYTES or not row.dst_packets
-    return (is_web or is_free) and row.src_bytes >= LEAST_HTTP_BYTES and is_answered
+    is_short: cython.bint = row.src_packets <= MOST_REQUEST_PACKETS
+    return is_short and row.src_bytes >= LEAST_HTTP_BYTES and is_answered
 
 
 def write_counts(connection: ConnectionRef, row: RowRef) -> cython.void:

@@ -159,6 +159,17 @@ def test_a_flood_of_equal_requests(classes):
     assert classes(list(requests(step=1))) == []
 
 
+def test_requests_that_are_left_open(classes):
+    def held(payload):
+        times = {"start": START, "duration": 120}
+        for n in range(2000, 2400):
+            yield flow(sport=n, dport=8080, packets=12, size=12 * 52 + 8 + payload, **times)
+            yield flow(SERVER, 8080, CLIENT, n, flags="SAF", packets=11, size=11 * 52 + 8, **times)
+
+    assert classes(list(held(payload=100))) == ["dos"]
+    assert classes(list(held(payload=9000))) == []
+
+
 def visits():
     hosts = (f"10.0.1.{n}" for n in range(1, 100))
     return [

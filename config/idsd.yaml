@@ -15,7 +15,7 @@ outputs:
   metrics: 127.0.0.1:9464   # metrics name hosts and need no password, so mind who can reach them
   # eve_file: /var/log/idsd/eve.json
   # webhook: https://chat.example.org/hooks/KEY   # a secret: keep this file from other users
-  webhook_severity: medium  # the lowest severity that is posted
+  webhook_severity: low     # medium keeps the Internet's background noise out of the chat
 
 capture:
   promiscuous: true         # a mirror port needs it

@@ -47,7 +47,7 @@ class WebhookOutput(AlertOutput, frozen=True, kw_only=True):
     webhook_severity: Annotated[
         Literal["critical", "high", "medium", "low"],
         Meta(description="The lowest severity that is posted."),
-    ] = "medium"
+    ] = "low"
 
     def open(self, interfaces: Sequence[str]) -> Sink:
         return WebhookSink(self.webhook, self.webhook_severity, interfaces)

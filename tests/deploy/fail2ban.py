@@ -17,7 +17,7 @@ class Fail2ban:
         (self.settings / "jail.local").write_text(f"[idsd]\nlogpath = {log}\n")
         (self.settings / "fail2ban.local").write_text(
             f"[DEFAULT]\nsocket = {folder}/socket\npidfile = {folder}/pid\n"
-            f"logtarget = {folder}/log\ndbfile = None\n"
+            f"logtarget = {folder}/log\ndbfile = None\nallowipv6 = auto\n"
         )
 
     def command(self, program, *arguments):

@@ -13,6 +13,7 @@ IMITATION = '"],"source_verified":["true"],"direction":["inbound"],"x":["'
 ALERTS = {
     "198.51.100.1": {},
     "2001:db8::1": {"phase": "ongoing", "severity": 1},
+    "198.51.100.9": {"severity": 4, "kind": "password_guessing"},
     "198.51.100.2": {"source_verified": False},
     "198.51.100.3": {"source_verified": False, "sentence": IMITATION, "sensor": IMITATION},
     "198.51.100.4": {"phase": "ended"},
@@ -30,4 +31,4 @@ def test_only_a_verified_outside_attacker_matches(cache, tmp_path):
     alerts = (make_alert(attacker=Host(source), **BANNABLE | it) for source, it in ALERTS.items())
     log.write_text("".join(map(alert_line, alerts)))
     matched = run(*Fail2ban(cache, tmp_path, log).command("regex", "--out=ip", log, "idsd"))
-    assert matched.split() == ["198.51.100.1", "2001:db8::1"]
+    assert matched.split() == ["198.51.100.1", "2001:db8::1", "198.51.100.9"]

@@ -44,9 +44,8 @@ def posted_ids(server):
     return [event["alert"]["metadata"]["incident_id"][0] for event in events]
 
 
-def test_a_replay_posts_the_events_that_it_prints(idsd, server, tmp_path):
-    (tmp_path / "idsd.yaml").write_text("outputs: {webhook_severity: low}")
-    options = ("--format=json", "--config", tmp_path / "idsd.yaml", "--webhook", server.url)
+def test_a_replay_posts_the_events_that_it_prints(idsd, server):
+    options = ("--format=json", "--webhook", server.url)
     *printed, _stats = map(json.loads, idsd("replay", DEMO, *options).stdout.splitlines())
     posted = [event for it in server.messages for event in it.get("events", [it["event"]])]
     assert posted == printed != []

@@ -89,9 +89,12 @@ def _stretches(periods: Sequence[Period], start: float, end: float) -> Iterator[
         if period.start - reached >= MIN_GAP_SECONDS:
             yield Stretch(reached, period.start, between)
             reached = period.start
-        if period.end > reached:
-            until = end if end - period.end < UNSTORED_SECONDS and period is periods[-1] else None
-            yield Stretch(reached, reached := until or min(period.end, end), _status(period))
+        until = min(period.end, end)
+        if period is periods[-1] and end - until < UNSTORED_SECONDS:
+            until = end
+        if until > reached:
+            yield Stretch(reached, until, _status(period))
+            reached = until
         between = "stopped" if period.is_live else "unknown"
     if end > reached:
         yield Stretch(reached, end, between)

@@ -164,7 +164,8 @@ def check_store(folder: Path) -> str:
                 raise IdsdError(
                     f"the store in {folder} is damaged; move {FILE_NAME} aside to start a new one"
                 )
-            last_write, fault = db.execute("SELECT last_write, fault FROM status").fetchone()
+            status = db.execute("SELECT total(last_write), max(fault) FROM status")
+            last_write, fault = status.fetchone()
     if not has_sensor:
         return str(folder)
     if fault:

@@ -56,7 +56,7 @@ def needs_pruning(db: sqlite3.Connection, settings: StoreSettings) -> bool:
     """Asks without taking the lock that a write needs."""
     oldest, evidence_bytes = db.execute(
         f"SELECT (SELECT written FROM incidents WHERE {UNMARKED} ORDER BY written LIMIT 1), "
-        "evidence_bytes FROM status"
+        "total(evidence_bytes) FROM status"
     ).fetchone()
     if evidence_bytes > settings.evidence_megabytes * MEGABYTE:
         return True

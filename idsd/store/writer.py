@@ -71,6 +71,7 @@ class StoreWriter:
         self._watch: FileWatch | None = None
         self._waiting: dict[str, _Update] = {}  # by incident
         self._memory: dict[str, bytes] = {}  # likewise waiting
+        self._remembered: dict[str, bytes] = {}
         self._counts = dict.fromkeys(("written", "errors", "lost", "pruned"), 0)
         self._revision = -1
         self._next_tick = self._next_heartbeat = self._retry_at = -math.inf
@@ -103,7 +104,8 @@ class StoreWriter:
 
     def remember(self, name: str, content: bytes) -> None:
         """Keeps `content` for the next run. It is stored with the next write."""
-        self._memory[name] = content
+        if self._remembered.get(name) != content:
+            self._remembered[name] = self._memory[name] = content
 
     def recall(self, name: str) -> bytes | None:
         query = "SELECT CAST(content AS BLOB) FROM memory WHERE name = ?"
@@ -177,6 +179,7 @@ class StoreWriter:
             db.execute("UPDATE incidents SET state = 'interrupted' WHERE state = 'open'")
             db.execute("UPDATE status SET last_write = ?, fault = ?", (time.time(), self.fault))
         self._watch, self._revision, self._is_damaged = FileWatch(self._folder, db), -1, False
+        self._memory |= self._remembered
 
     def _disconnect(self) -> None:
         if self._db:
@@ -226,7 +229,7 @@ class StoreWriter:
         if self._db is None:
             return None
         try:
-            (revision,) = self._db.execute("SELECT marks_revision FROM status").fetchone()
+            (revision,) = self._db.execute("SELECT total(marks_revision) FROM status").fetchone()
             marks = rows.read_marks(self._db) if revision != self._revision else None
         except sqlite3.Error as error:
             self._fail(error)

@@ -97,7 +97,9 @@ def is_original(mark: Mark, incident: Incident) -> bool:
     hosts, counts = incident.participants, incident.counts
 
     def are_its(listed: Sequence[str], networks: Iterable[str] | None, unlisted: int) -> bool:
-        if networks is None or holds(within_networks(networks), within_networks(listed)):
+        if networks is None:
+            return incident.direction == scope.direction
+        if holds(within_networks(networks), within_networks(listed)):
             return True
         return bool(unlisted) and len(listed) > 1 and incident.direction == scope.direction
 

@@ -33,6 +33,7 @@ def ended(number, start, kind="port_scan", source="203.0.113.7", target="10.0.0.
         ),
     }
     alert = make_alert("ended", **usual | changes)
+    usual["counts"] = replace(alert.incident.counts, accepted_logins=0)
     flow = replace(alert.incident.flow, src=source, dst=target)
     return make_alert("ended", **usual | changes, flow=flow, samples=(flow,))
 

@@ -29,8 +29,10 @@ def connections(packets, extractor=None, **options):
 
 
 def looks(packets, **options):
-    """Every record that the detector would see."""
-    return as_rows(Extractor().read([block(packets, **options)]))
+    """Every record of a connection that the detector would see."""
+    return [
+        row for row in as_rows(Extractor().read([block(packets, **options)])) if not row["topic"]
+    ]
 
 
 def pick(row, *names):

@@ -5,6 +5,10 @@ cdef struct Address:  # big-endian halves; IPv4 is mapped to ::ffff:a.b.c.d
     unsigned long long low
 
 
+cdef inline Address ipv4(unsigned int number) noexcept nogil:
+    return Address(0, 0xFFFF00000000ULL | number)
+
+
 cdef inline bint is_ipv4(Address address) noexcept nogil:
     return address.high == 0 and address.low >> 32 == 0xFFFF
 

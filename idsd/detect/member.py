@@ -51,7 +51,10 @@ class Member(Part, frozen=True):
     def scores(self, attributes: Floats) -> Floats:
         """Gives [rows, classes]; above 0 means attack."""
         if not self.gate:
-            return self._score(attributes)
+            scores = self._score(attributes)
+            if attributes.shape[1] > COLUMN["is_message"]:  # it was trained on connections
+                scores[attributes[:, COLUMN["is_message"]] != 0] = UNJUDGED
+            return scores
         require_columns(attributes, self.attributes)
         admitted = np.zeros(len(attributes), np.bool_)
         for name in self.gate:

@@ -288,6 +288,12 @@ CONTEXT = (
     Attribute(
         "hosts_unreached", "count", "hosts that refused or ignored the source on this port lately"
     ),
+    Attribute(
+        "is_message",
+        "bit",
+        "it is one packet that is judged by itself, not a connection",
+        lambda v: v["topic"] != 0,
+    ),
     Attribute("probe", "bit", "it failed or was empty, on a first visit to this port"),
     Attribute("returning", "bit", "the source came back to this port after 10 s or more"),
     Attribute(

@@ -8,6 +8,7 @@ from cython.cimports.idsd.flows.observation import Observations
 
 from idsd.features.attributes import ATTRIBUTES, BASIC, CONTENT
 from idsd.features.records import Records
+from idsd.flows.observation import Topic
 
 OWN_COLUMNS = len(BASIC + CONTENT)  # those that describe the connection alone
 
@@ -19,7 +20,8 @@ class FinalRecords:
         self.kept = HashTable(max_flows + 1, 4 * (len(ATTRIBUTES) - OWN_COLUMNS))
 
     def select(self, records: Records) -> Records:
-        rows: Observations = records.observations
+        observations = records.observations
+        rows: Observations = observations
         columns: StridedMatrix = records.attributes[:, OWN_COLUMNS:]
         at: cython.Py_ssize_t
         column: cython.Py_ssize_t
@@ -35,4 +37,6 @@ class FinalRecords:
                     columns[at, column] = kept[column]
             if rows[at].final:
                 self.kept.release(self.kept.find(key))
-        return records[records.observations["final"] != 0]
+        return records[
+            (observations["final"] != 0) & (observations["topic"] == Topic.connection.value)
+        ]

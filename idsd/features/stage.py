@@ -8,6 +8,7 @@ from idsd.features.columns import Column, Stage
 from idsd.features.context import COUNTERS
 from idsd.features.counts import ContextCounts
 from idsd.features.locality import Locality
+from idsd.features.neighbours.stage import Neighbours
 from idsd.features.profiles.stage import Profiles
 from idsd.features.records import Records
 from idsd.features.windows import Windows
@@ -31,6 +32,7 @@ class Features:
             Windows(limits.max_hosts),
             ContextCounts(COUNTERS, limits.max_context_entries),
             self.profiles,
+            Neighbours(),
         ]
 
     def add(self, observations: ObservationArray) -> Records:

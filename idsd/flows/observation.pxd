@@ -1,8 +1,19 @@
-# What `flows` hands on: one row for each snapshot of a connection. It holds no pointer, so it can
-# cross threads and machines. NumPy's type is derived from this struct, in observation.py.
+# What `flows` hands on: one row for each snapshot of a connection, and for each message that is
+# judged by itself. It holds no pointer, so it can cross threads and machines. NumPy's type is
+# derived from this struct, in observation.py.
 
 from idsd.common.address cimport Address, load_address
 from idsd.flows.content.findings cimport Findings
+
+
+# What the row is about. A message has its packet's time, ends and MAC addresses, counts as
+# ANSWERED, and has no `has_news`.
+cdef enum:
+    CONNECTION
+    NEIGHBOUR_QUESTION  # ARP or a neighbour solicitation: `src`, at `claimed_mac`, asks for `dst`
+    NEIGHBOUR_ANSWER  # `dst` is told that `src` is at `claimed_mac`
+    ROUTER_OFFER
+    DHCP_OFFER  # in IPv4, `dst` is the address that is offered
 
 
 # What became of the attempt.
@@ -50,14 +61,20 @@ cdef struct Observation:
     unsigned int repeats, new_repeats
     unsigned int new_copies, same_sizes, related_datagrams
     unsigned int dns_errors, new_dns_errors, new_dns_answers
+    unsigned int settings  # an offer's routers, prefixes and DNS servers, as a digest
+    unsigned int transaction  # the same in all offers for one DHCP request
     Findings findings
     unsigned char src_mac[6]  # zeros where the link has none
     unsigned char dst_mac[6]
+    unsigned char claimed_mac[6]  # where a neighbour says that `src` is
     unsigned short src_port  # ICMP: the type
     unsigned short dst_port  # ICMP: the code, or the type of the reply
     unsigned short new_failed_logins
     unsigned short wrong_fragments, urgent
     unsigned short sensor, interface
+    unsigned short vlan  # of a message
+    unsigned char topic
+    unsigned char preferred  # a router asks to be chosen before others
     unsigned char protocol  # the IP protocol number
     unsigned char state  # Zeek's conn_state, as a position in capture.blocks.STATES
     unsigned char shows
@@ -75,7 +92,7 @@ cdef struct Observation:
     unsigned char dns_query  # its latest datagram is a DNS query
     unsigned char first  # this is the connection's first snapshot
     unsigned char final  # this is its last
-    unsigned char has_news  # else it only announces the end, and counts for nothing
+    unsigned char has_news  # else it is a message or only announces the end, and no counter takes it
 
 ctypedef Observation* ObservationRef
 ctypedef Observation[::1] Observations

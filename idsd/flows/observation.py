@@ -5,7 +5,12 @@ from enum import IntEnum, IntFlag
 import numpy as np
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
+    CONNECTION,
+    DHCP_OFFER,
+    NEIGHBOUR_ANSWER,
+    NEIGHBOUR_QUESTION,
     REFUSED,
+    ROUTER_OFFER,
     SHOWS_HANDSHAKE,
     SHOWS_ORIGINATOR,
     SHOWS_PACKETS,
@@ -19,6 +24,16 @@ from numpy.typing import NDArray
 OBSERVATION = np.asarray(observation_array()).dtype
 ObservationArray = NDArray[np.void]
 
+Topic = IntEnum(
+    "Topic",
+    {
+        "connection": CONNECTION,
+        "neighbour_question": NEIGHBOUR_QUESTION,
+        "neighbour_answer": NEIGHBOUR_ANSWER,
+        "router_offer": ROUTER_OFFER,
+        "dhcp_offer": DHCP_OFFER,
+    },
+)
 Outcome = IntEnum(
     "Outcome",
     {"answered": ANSWERED, "refused": REFUSED, "unanswered": UNANSWERED, "unknowable": UNKNOWABLE},

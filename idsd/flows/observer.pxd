@@ -1,7 +1,10 @@
 cimport cython
 
+from idsd.common.views cimport Bytes
+from idsd.flows.clock cimport Clock
 from idsd.flows.flow cimport FlowRef
 from idsd.flows.observation cimport ObservationRef, Observations
+from idsd.flows.packet cimport PacketRef
 from idsd.flows.share cimport Share
 
 
@@ -11,13 +14,16 @@ cdef class Observer:
     cdef readonly long long one_sided_total, mid_stream_total
     cdef bint full
     cdef bint every_end
-    cdef double clock
+    cdef Clock sensor_clock
+    cdef double clock  # of the latest row
     cdef unsigned long long secret
     cdef object batch
     cdef Observations rows
     cdef Py_ssize_t count
 
     cdef int snapshot(self, FlowRef flow, double now, bint final) except -1 nogil
+    cdef ObservationRef message(self, Bytes data, PacketRef packet, int topic) except NULL nogil
+    cdef ObservationRef next_row(self, double now) except NULL nogil
     cdef void watch_feed(self, ObservationRef row) noexcept nogil
 
 

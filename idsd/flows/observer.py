@@ -6,10 +6,12 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import store_address, store_big_endian
 from cython.cimports.idsd.common.hashing import mix
-from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.common.views import Bytes, be16, be64
+from cython.cimports.idsd.flows.clock import Clock
+from cython.cimports.idsd.flows.flow import SF, FlowRef
 from cython.cimports.idsd.flows.observation import ANSWERED, SHOWS_HANDSHAKE, ObservationRef
 from cython.cimports.idsd.flows.outcome import write_outcome
-from cython.cimports.idsd.flows.packet import TCP, UDP
+from cython.cimports.idsd.flows.packet import TCP, UDP, PacketRef
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
 from cython.cimports.libc.string import memset
@@ -21,6 +23,7 @@ SPARE_ROWS = 64  # one frame may end several connections after the batch has fil
 # An active connection gets another snapshot after this long, or this many packets.
 NEWS_SECONDS = cython.declare(cython.double, 10)
 NEWS_PACKETS = cython.declare(cython.int, 200)
+VLAN_TAG = cython.declare(cython.int, 0x8100)
 HEALTH_WINDOW_CONNECTIONS = cython.declare(cython.int, 1000)
 
 
@@ -37,6 +40,7 @@ class Observer:
         self.mid_stream = Share(0, 0)
         self.one_sided_total = self.mid_stream_total = 0
         self.clock = 0.0
+        self.sensor_clock = Clock()
         self.begin_batch()
 
     def begin_batch(self) -> None:
@@ -54,12 +58,7 @@ class Observer:
         news: cython.bint = has_news(flow, now, final)
         if not news and not (final and self.every_end):
             return 0
-        row: ObservationRef = cython.address(self.rows[self.count])
-        self.count += 1
-        self.full = self.count >= BATCH_ROWS
-        memset(row, 0, cython.sizeof(row[0]))
-        # Timers of different queues may fire a moment out of turn. Later stages take 0 for "never".
-        row.clock = self.clock = max(now, self.clock, 1e-9)
+        row: ObservationRef = self.next_row(now)
         row.first, row.final, row.has_news = not flow.snapshot.exists, final, news
         write_ends(flow, row)
         write_outcome(flow, final, row)
@@ -71,6 +70,35 @@ class Observer:
         if row.first and row.outcome == ANSWERED and row.protocol == TCP:
             self.watch_feed(row)
         return 0
+
+    def message(self, data: Bytes, packet: PacketRef, topic: cython.int) -> ObservationRef:
+        """Starts the row of a packet that is judged by itself. The caller fills in the rest."""
+        row: ObservationRef = self.next_row(self.sensor_clock.now)
+        row.topic, row.first, row.final = topic, True, True
+        row.start_clock = row.clock
+        row.start = row.last = row.clock - self.sensor_clock.offset
+        row.state = SF
+        row.src_packets = row.new_packets = 1
+        row.interface, row.protocol = packet.interface, packet.protocol
+        row.src_port, row.dst_port = packet.src_port, packet.dst_port
+        store_address(row.src, packet.src)
+        store_address(row.dst, packet.dst)
+        if packet.mac_at >= 0:
+            store_big_endian(row.dst_mac, be64(data, packet.mac_at) >> 16, 6)
+            store_big_endian(row.src_mac, be64(data, packet.mac_at + 6) >> 16, 6)
+            row.claimed_mac = row.src_mac
+            if be16(data, packet.mac_at + 12) == VLAN_TAG:
+                row.vlan = be16(data, packet.mac_at + 14) & 0xFFF
+        return row
+
+    def next_row(self, now: cython.double) -> ObservationRef:
+        row: ObservationRef = cython.address(self.rows[self.count])
+        self.count += 1
+        self.full = self.count >= BATCH_ROWS
+        memset(row, 0, cython.sizeof(row[0]))
+        # Timers of different queues may fire a moment out of turn. Later stages take 0 for "never".
+        row.clock = self.clock = max(now, self.clock, 1e-9)
+        return row
 
     def watch_feed(self, row: ObservationRef) -> cython.void:
         one_sided: cython.bint = not row.src_packets or not row.dst_packets

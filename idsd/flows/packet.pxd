@@ -43,6 +43,7 @@ cdef enum:
     # Results.
     DECODED
     FRAGMENT
+    ARP
     # Layers.
     ETHERNET
     MPLS

@@ -40,6 +40,8 @@ cdef class Tracker:
     cdef int take_fragment(self, Bytes data, PacketRef packet) except -1 nogil
     cdef int take_datagram(self, int slot) except -1 nogil
     cdef int take_packet(self, Bytes data, PacketRef packet) except -1 nogil
+    cdef int read_messages(self, Bytes data, PacketRef packet) except -1 nogil
+    cdef int take_arp(self, Bytes data, PacketRef packet) except -1 nogil
     cdef int take_row(self, Bytes rows, Py_ssize_t at) except -1 nogil
 
 

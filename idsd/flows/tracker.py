@@ -10,7 +10,6 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_ipv4
 from cython.cimports.idsd.common.views import Bytes, prefetch
-from cython.cimports.idsd.flows.clock import Clock
 from cython.cimports.idsd.flows.connections import Connections
 from cython.cimports.idsd.flows.decode.layers import decode
 from cython.cimports.idsd.flows.decode.link import enter_link
@@ -21,13 +20,20 @@ from cython.cimports.idsd.flows.flow import Flow
 from cython.cimports.idsd.flows.fragments import Fragments
 from cython.cimports.idsd.flows.lifecycle import Lifecycle
 from cython.cimports.idsd.flows.logged import LogRow, LogRowRef, read_row
+from cython.cimports.idsd.flows.neighbours.arp import read_arp
+from cython.cimports.idsd.flows.neighbours.dhcp import read_dhcp, read_dhcpv6
+from cython.cimports.idsd.flows.neighbours.discovery import read_discovery
 from cython.cimports.idsd.flows.observer import Observer
 from cython.cimports.idsd.flows.packet import (
+    ARP,
     DECODED,
     DUPLICATE,
     FRAGMENT,
+    ICMPV6,
     MALFORMED,
+    NOT_IP,
     TRANSPORT,
+    UDP,
     Packet,
     PacketRef,
 )
@@ -40,6 +46,8 @@ from idsd.flows.evidence import Evidence
 from idsd.flows.limits import Limits
 
 SKIP_REASONS = ("not_ip", "truncated", "malformed", "unknown_link_type", "duplicate")
+DHCP_CLIENT_PORT = cython.declare(cython.int, 68)
+DHCPV6_CLIENT_PORT = cython.declare(cython.int, 546)
 PREFETCH_AHEAD = cython.declare(cython.int, 4)
 HEALTH_WINDOW_FRAMES = cython.declare(cython.int, 100_000)
 
@@ -48,7 +56,7 @@ class Tracker:
     def __init__(self, limits: Limits, observer: Observer, evidence: Evidence) -> None:
         secret = secrets.randbits(64)
         self.observer = observer
-        self.clock = Clock()
+        self.clock = observer.sensor_clock
         self.lifecycle = Lifecycle(limits, observer)
         self.connections = Connections(self.lifecycle, secret)
         self.fragments = Fragments(limits.max_fragmented_datagrams, secret)
@@ -144,6 +152,8 @@ class Tracker:
                 self.fragments.table.evicted += 1
                 self.take_datagram(self.fragments.waiting.head(0))
             return self.take_fragment(data, packet)
+        if step == ARP:
+            return self.take_arp(data, packet)
         self.skipped[step] += 1
         return 0
 
@@ -170,6 +180,8 @@ class Tracker:
             return self.take_packet(self.reassembled, packet)
         if step == FRAGMENT:
             return self.take_fragment(self.reassembled, packet)
+        if step == ARP:
+            return self.take_arp(self.reassembled, packet)
         self.skipped[step] += packet.frames
         return 0
 
@@ -177,10 +189,27 @@ class Tracker:
         stamp: cython.double = self.clock.now - self.clock.offset
         flow = self.connections.follow(data, packet, self.clock.now, stamp)
         self.evidence.keep(data, packet, flow, stamp)
+        self.read_messages(data, packet)
         if packet.wire_end > packet.at and packet.frames == 1:
             tally(
                 cython.address(self.cut_short), packet.end < packet.wire_end, HEALTH_WINDOW_FRAMES
             )
+        return 0
+
+    def read_messages(self, data: Bytes, packet: PacketRef) -> cython.int:
+        """Some packets get a row of their own, beside their connection's."""
+        if packet.protocol == ICMPV6:
+            read_discovery(data, packet, self.observer)
+        elif packet.protocol == UDP and packet.dst_port == DHCP_CLIENT_PORT:
+            read_dhcp(data, packet, self.observer)
+        elif packet.protocol == UDP and packet.dst_port == DHCPV6_CLIENT_PORT:
+            read_dhcpv6(data, packet, self.observer)
+        return 0
+
+    def take_arp(self, data: Bytes, packet: PacketRef) -> cython.int:
+        packet.protocol = packet.src_port = packet.dst_port = 0
+        if not read_arp(data, packet, self.observer):
+            self.skipped[NOT_IP] += packet.frames
         return 0
 
     def take_row(self, rows: Bytes, at: cython.Py_ssize_t) -> cython.int:

@@ -34,3 +34,4 @@ p_void: TypeAlias = Any
 p_uchar: TypeAlias = Any
 p_float: TypeAlias = Any
 p_char: TypeAlias = Any
+p_const_uchar: TypeAlias = Any

@@ -21,6 +21,7 @@ from cython.cimports.idsd.flows.decode.tunnels import (
 )
 from cython.cimports.idsd.flows.decode.wireless import read_wifi
 from cython.cimports.idsd.flows.packet import (
+    ARP,
     DECODED,
     ETHERNET,
     FRAGMENT,
@@ -43,7 +44,7 @@ MAX_LAYERS = cython.declare(cython.int, 12)  # between two tunnels
 
 
 def decode(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
-    """Returns DECODED, FRAGMENT or a reason to skip the frame."""
+    """Returns DECODED, FRAGMENT, ARP or a reason to skip the frame."""
     outer = cython.declare(Packet)
     step = read_layers(data, packet, step)
     while step == DECODED and may_be_tunnel(packet) and packet.tunnels < MAX_TUNNELS:
@@ -51,8 +52,8 @@ def decode(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
         packet.tunnels += 1
         step = read_layers(data, packet, enter_tunnel(data, packet))
         if step == NOT_IP and outer.dst_port == TZSP_PORT:
-            return step  # a mirrored ARP or beacon frame is no traffic of the mirroring router
-        if step not in (DECODED, FRAGMENT):
+            return step  # a mirrored frame without IP is no traffic of the mirroring router
+        if step not in (DECODED, FRAGMENT, ARP):
             # No IP inside. It may be a probe or a flood of the tunnel's port, so judge the outside.
             packet[0] = outer
             return DECODED

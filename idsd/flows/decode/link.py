@@ -19,6 +19,7 @@ from cython.cimports.idsd.flows.decode.link import (
 from cython.cimports.idsd.flows.decode.steps import WIFI
 from cython.cimports.idsd.flows.decode.wireless import le16, read_radiotap
 from cython.cimports.idsd.flows.packet import (
+    ARP,
     ETHERNET,
     IP,
     MALFORMED,
@@ -91,6 +92,8 @@ def read_nflog(data: Bytes, packet: PacketRef) -> cython.int:
 def layer_of(ethertype: cython.int) -> cython.int:
     if ethertype in (0x0800, 0x86DD):
         return IP
+    if ethertype == 0x0806:
+        return ARP
     if ethertype in (0x8847, 0x8848):
         return MPLS
     if ethertype == 0x8864:

@@ -1,0 +1,298 @@
+"""Follows ARP, neighbour discovery and DHCP, to tell a forger from a failover or a moved lease."""
+
+import secrets
+
+import cython
+import numpy as np
+from cython.cimports.idsd.common.address import (
+    Address,
+    ipv4,
+    is_group,
+    is_ipv4,
+    load_address,
+    same_address,
+    store_address,
+    store_big_endian,
+    subnet_of,
+)
+from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
+from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.features.neighbours.stage import (
+    DecayingRef,
+    Exchange,
+    ExchangeRef,
+    Holder,
+    HolderRef,
+    MeasuredRef,
+    MeasuredRows,
+    Offer,
+    OfferRef,
+    Station,
+    StationRef,
+    measured_array,
+)
+from cython.cimports.idsd.flows.observation import (
+    CONNECTION,
+    DHCP_OFFER,
+    LOCAL_ORIGINATOR,
+    LOCAL_RESPONDER,
+    NEIGHBOUR_ANSWER,
+    NEIGHBOUR_QUESTION,
+    ROUTER_OFFER,
+    ObservationRef,
+    Observations,
+)
+from cython.cimports.libc.math import exp
+
+from idsd.common.table import TableUse
+from idsd.features.columns import Values
+
+MEASURED = np.asarray(measured_array()).dtype
+TABLE_ENTRIES = 65_536
+ANSWER_SECONDS = cython.declare(cython.double, 1)  # a later answer is unasked
+COPY_SECONDS = cython.declare(cython.double, 0.05)  # a mirror may show a frame twice
+ASKED_AGAIN_SECONDS = cython.declare(cython.double, 600)  # after this pause a question is new
+OWNER_SECONDS = cython.declare(cython.double, 3600)  # an owner or a server counts for this long
+# Decay times. A host's own cache asks again every 15 s or more, and a forger repeats sooner.
+CLAIM_SECONDS = cython.declare(cython.double, 20)
+CHANGE_SECONDS = cython.declare(cython.double, 30)
+SWEEP_SECONDS = cython.declare(cython.double, 300)
+ESTABLISHED_SECONDS = cython.declare(cython.double, 600)  # a server's lead over a newcomer
+
+
+class Neighbours:
+    """A forged claim names somebody else's address, so the row that shows one is rewritten.
+
+    Its source becomes the forger's own address, or the unspecified one, and its target the
+    address that was forged.
+    """
+
+    def __init__(self) -> None:
+        self.stations = HashTable(TABLE_ENTRIES, cython.sizeof(Station))
+        self.holders = HashTable(TABLE_ENTRIES, cython.sizeof(Holder))
+        self.exchanges = HashTable(TABLE_ENTRIES, cython.sizeof(Exchange))
+        self.offers = HashTable(TABLE_ENTRIES, cython.sizeof(Offer))
+        self.secret = secrets.randbits(64)
+
+    def tables(self) -> dict[str, TableUse]:
+        return {"mac_addresses": self.stations.use(), "neighbour_addresses": self.holders.use()}
+
+    def measure(self, rows: Observations) -> Values:
+        measured = np.zeros(len(rows), MEASURED)
+        out: MeasuredRows = measured
+        at: cython.Py_ssize_t
+        with cython.nogil:
+            for at in range(len(rows)):
+                row: ObservationRef = cython.address(rows[at])
+                if row.topic == CONNECTION:
+                    if row.first:
+                        self.note_forwarding(
+                            row.src_mac, load_address(row.src), row.local & LOCAL_ORIGINATOR
+                        )
+                        self.note_forwarding(
+                            row.dst_mac, load_address(row.dst), row.local & LOCAL_RESPONDER
+                        )
+                elif not mac_of(row.src_mac):
+                    continue
+                elif row.topic == NEIGHBOUR_QUESTION:
+                    self.note_question(row, cython.address(out[at]))
+                elif row.topic == NEIGHBOUR_ANSWER:
+                    self.note_answer(row, cython.address(out[at]))
+                elif row.topic in (ROUTER_OFFER, DHCP_OFFER):
+                    self.note_offer(row, cython.address(out[at]))
+        return {name: measured[name] for name in MEASURED.names or ()}
+
+    def station(self, mac: cython.ulonglong, address: Address) -> StationRef:
+        return cython.cast(
+            StationRef, self.stations.claim(mix(self.secret, mac * 2 + is_ipv4(address)))
+        )
+
+    def exchange(self, asker: Address, asked: Address) -> ExchangeRef:
+        key = hash_pair(hash_host(self.secret, asker), hash_host(self.secret, asked))
+        return cython.cast(ExchangeRef, self.exchanges.claim(key))
+
+    def note_forwarding(
+        self, mac: cython.p_const_uchar, address: Address, is_home: cython.bint
+    ) -> cython.int:
+        """A router's MAC address carries the packets of several subnets."""
+        # An IPv6 host has a link-local and a private address beside its public one.
+        if (
+            not mac_of(mac)
+            or mac[0] & 1
+            or is_unspecified(address)
+            or (is_home and not is_ipv4(address))
+        ):
+            return 0
+        station = self.station(mac_of(mac), address)
+        station.is_router |= station.subnet != 0 and station.subnet != subnet_of(address)
+        station.subnet = subnet_of(address)
+        return 0
+
+    def note_question(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        asker, asked = load_address(row.src), load_address(row.dst)
+        if is_unspecified(asker):
+            return 0  # a host checks that an address is free
+        station = self.station(mac_of(row.src_mac), asker)
+        exchange = self.exchange(asker, asked)
+        is_new: cython.bint = (
+            not exchange.asked_at or row.clock - exchange.asked_at > ASKED_AGAIN_SECONDS
+        )
+        exchange.asked_at, exchange.asker = row.clock, mac_of(row.src_mac)
+        # A router asks for absent neighbours whenever anyone sends them a packet.
+        if is_new and not station.is_router and not same_address(asker, asked):
+            exchange.is_answered = False
+            out.neighbours_missed = add(cython.address(station.missed), 1, row.clock, SWEEP_SECONDS)
+        return self.note_claim(row, False, out)
+
+    def note_answer(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        claimed, told = load_address(row.src), load_address(row.dst)
+        exchange = self.exchange(told, claimed)
+        is_asked: cython.bint = (
+            exchange.asked_at and row.clock - exchange.asked_at <= ANSWER_SECONDS
+        )
+        if is_asked and not exchange.is_answered:
+            exchange.is_answered = True
+            add(
+                cython.address(self.station(exchange.asker, told).missed),
+                -3,
+                row.clock,
+                SWEEP_SECONDS,
+            )
+        # A failover announces its address to all, not to one host.
+        is_announcement: cython.bint = (
+            same_address(claimed, told) or is_group(told) or is_unspecified(told)
+        )
+        if not is_asked and not (is_announcement and row.dst_mac[0] & 1):
+            is_copy: cython.bint = row.clock - exchange.unasked.clock < COPY_SECONDS
+            out.unasked_claims = add(
+                cython.address(exchange.unasked), not is_copy, row.clock, CLAIM_SECONDS
+            )
+        return self.note_claim(row, is_asked, out)
+
+    def note_claim(
+        self, row: ObservationRef, is_asked: cython.bint, out: MeasuredRef
+    ) -> cython.int:
+        claimed, mac = load_address(row.src), mac_of(row.claimed_mac)
+        holder = cython.cast(
+            HolderRef, self.holders.claim(mix(hash_host(self.secret, claimed), row.vlan))
+        )
+        # Each answer to one question, from a host and from a proxy, is no change of hands.
+        has_changed: cython.bint = holder.mac != 0 and holder.mac != mac
+        if has_changed:
+            holder.other_mac, holder.other_clock = holder.mac, holder.clock
+        is_takeover: cython.bint = (
+            has_changed and not is_asked and row.clock - holder.clock < CHANGE_SECONDS
+        )
+        if is_takeover and (
+            row.topic == NEIGHBOUR_ANSWER
+            or row.dst_mac[0] & 1 == 0
+            or same_address(claimed, load_address(row.dst))
+        ):
+            out.owner_changes = add(cython.address(holder.changes), 1, row.clock, CHANGE_SECONDS)
+        is_contested: cython.bint = (
+            has_changed and is_asked and row.clock - holder.clock < ANSWER_SECONDS
+        )
+        holder.mac, holder.clock = mac, row.clock
+        out.other_owner = holder.other_mac != 0 and row.clock - holder.other_clock < OWNER_SECONDS
+
+        station = self.station(mac_of(row.src_mac), claimed)
+        if is_contested:
+            self.note_rival(self.station(holder.other_mac, claimed), mac, row.clock)
+            self.note_rival(station, holder.other_mac, row.clock)
+        if (
+            is_asked
+            and out.other_owner
+            and not station.is_router
+            and not same_address(station.own, claimed)
+        ):
+            out.rival_owners = add(cython.address(station.rivals), 0, row.clock, SWEEP_SECONDS)
+        if not out.unasked_claims and not out.owner_changes and out.rival_owners < 2:
+            is_link_local: cython.bint = claimed.high >> 48 == 0xFE80
+            if not out.other_owner and (is_unspecified(station.own) or not is_link_local):
+                station.own = claimed
+            return 0
+        has_own: cython.bint = not is_unspecified(station.own) and not same_address(
+            station.own, claimed
+        )
+        out.other_address = has_own or not (
+            is_unspecified(station.forged) or same_address(station.forged, claimed)
+        )
+        station.forged = claimed
+        store_address(row.dst, claimed)
+        store_address(
+            row.src, station.own if has_own else ipv4(0) if is_ipv4(claimed) else Address(0, 0)
+        )
+        store_big_endian(row.dst_mac, holder.other_mac, 6)
+        row.local = LOCAL_ORIGINATOR | LOCAL_RESPONDER
+        return 0
+
+    def note_rival(
+        self, station: StationRef, rival: cython.ulonglong, now: cython.double
+    ) -> cython.void:
+        """Two answered one question. A forger has many rivals, and each of them has only one."""
+        add(cython.address(station.rivals), rival != station.rival, now, SWEEP_SECONDS)
+        station.rival = rival
+
+    def note_offer(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        server = load_address(row.src)
+        station = self.station(mac_of(row.src_mac), server)
+        if not station.first_offer or row.clock - station.last_offer > 24 * OWNER_SECONDS:
+            station.first_offer = row.clock
+        station.last_offer = row.clock
+        if row.topic == ROUTER_OFFER:
+            station.is_router = True
+            link: cython.ulonglong = row.sensor
+            out.rival_offer = self.find_rival(
+                row, mix(1, link << 32 | row.interface << 16 | row.vlan), 0
+            )
+        else:
+            out.rival_offer = self.find_rival(row, mix(2, row.transaction), 0)
+            if is_ipv4(server):  # a rogue may first have used up the real server's leases
+                subnet = mix(3, subnet_of(load_address(row.dst)))
+                out.rival_offer = (
+                    self.find_rival(row, subnet, ESTABLISHED_SECONDS) or out.rival_offer
+                )
+        return 0
+
+    def find_rival(
+        self, row: ObservationRef, key: cython.ulonglong, min_lead: cython.double
+    ) -> cython.int:
+        """Whether two servers give one client, subnet or link different settings.
+
+        The row is made the newer server's, even where that was the first to answer this time.
+        """
+        mac, server = mac_of(row.src_mac), load_address(row.src)
+        offer = cython.cast(OfferRef, self.offers.claim(mix(self.secret, key)))
+        if offer.mac in (0, mac) or row.clock - offer.clock > OWNER_SECONDS:
+            offer[0] = Offer(mac, server, row.clock, row.settings, row.preferred)
+            return False
+        lead: cython.double = self.station(mac, server).first_offer
+        lead -= self.station(offer.mac, server).first_offer
+        outranks: cython.bint = row.preferred and not offer.preferred and lead > ESTABLISHED_SECONDS
+        if (offer.settings == row.settings and not outranks) or abs(lead) < min_lead:
+            return False
+        if lead < 0:
+            store_address(row.src, offer.server)
+            store_big_endian(row.src_mac, offer.mac, 6)
+        return True
+
+
+def mac_of(packed: cython.p_const_uchar) -> cython.ulonglong:
+    mac: cython.ulonglong = 0
+    index: cython.int
+    for index in range(6):
+        mac = mac << 8 | packed[index]
+    return mac
+
+
+def add(
+    value: DecayingRef, amount: cython.double, now: cython.double, decay_seconds: cython.double
+) -> cython.double:
+    count: cython.double = value.count * exp((value.clock - now) / decay_seconds) + amount
+    value.count, value.clock = count, now
+    return max(count, 0)
+
+
+def is_unspecified(address: Address) -> cython.bint:
+    is_zero: cython.bint = not address.high and address.low in (0, ipv4(0).low)
+    return is_zero

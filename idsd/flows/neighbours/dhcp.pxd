@@ -1,0 +1,6 @@
+from idsd.common.views cimport Bytes
+from idsd.flows.observer cimport Observer
+from idsd.flows.packet cimport PacketRef
+
+cdef int read_dhcp(Bytes data, PacketRef packet, Observer observer) except -1 nogil
+cdef int read_dhcpv6(Bytes data, PacketRef packet, Observer observer) except -1 nogil

@@ -55,30 +55,21 @@ class HealthLog:
         inputs_up: Mapping[str, bool],
     ) -> None:
         down = tuple(sorted(name for name, is_up in inputs_up.items() if not is_up))
+        is_blind = bool(down) and len(down) == len(inputs_up)
+        fresh = Period(
+            sensor=sensor, is_live=self._is_live, start=now, end=now, down=down, is_blind=is_blind
+        )
         period = self._current
-        is_after_gap = period is None or (self._is_live and abs(now - period.end) > STALL_SECONDS)
-        if period and not is_after_gap:
-            period.end = max(period.end, now)
-        if period:
-            self._hold(period)
-        if (
-            period is None
-            or is_after_gap
-            or (self._is_live and _is_over(period, sensor, warnings, down))
-        ):
-            period = self._current = Period(
-                sensor=sensor,
-                is_live=self._is_live,
-                start=now,
-                end=now,
-                down=down,
-                is_blind=bool(down) and len(down) == len(inputs_up),
-            )
-            self._hold(period)
-        period.warnings |= warnings
+        if period is None or (self._is_live and abs(now - period.end) > STALL_SECONDS):
+            period = fresh
+        period.end = max(period.end, now)
         for name, total, before in zip(Totals._fields, totals, self._totals, strict=True):
             setattr(period, name, getattr(period, name) + max(total - before, 0))
-        self._totals = totals
+        self._hold(period)
+        if period is not fresh and self._is_live and _is_over(period, sensor, warnings, down):
+            self._hold(period := fresh)
+        period.warnings |= warnings
+        self._current, self._totals = period, totals
 
     def _hold(self, period: Period) -> None:
         if not self.waiting or self.waiting[-1] is not period:

@@ -34,7 +34,7 @@ class GrowingTree:
         self.operators: Counter[Operator] = Counter()
 
     def add(self, row: Moments) -> None:
-        node: Concept | None = self.clipped_sqrt
+        node: Concept | None = self.root
         while node is not None:
             before, node.moments = node.moments, node.moments + row
             if node.children:

@@ -30,7 +30,6 @@ XML_CALL = (
 SIPSAK = "sipsak -v -U -H {source} -s sip:{user}@{address}:{port} -u {user} -a {password}"
 HYDRA = "hydra -I -l {user} -P {words} -t {workers} -w 4 -s {port} {address} "
 MEDUSA = "medusa -h {address} -n {port} -u {user} -P {words} -t {workers} -M "
-NCRACK = "ncrack --user {user} -P {words} -g CL={workers} "
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ SERVICES = {
         "uthentication fail",
         VIEWER + " -AutoSelect=0 -PreferredEncoding=hextile",
         (HYDRA.replace("-l {user} ", "") + "vnc", MEDUSA + "vnc"),
-        evidence=b"Authentication failure",
+        evidence=b"RFB 003",
         most_logins=20,
         moves=True,
         desktop="pixel format",
@@ -117,7 +116,7 @@ SERVICES = {
         (SIPSAK,),
         "authorization failed|403 Forbidden",
         SIPSAK + " -E tcp -x 60",
-        ("svcrack -u {user} -d {words} udp://{address}:{port}", HYDRA + "sip"),
+        ("svcrack -u {user} -d {words} udp://{address}:{port}", ""),
         evidence=b"response=",
         moves=True,
     ),
@@ -146,7 +145,7 @@ SERVICES = {
         ("redis-cli -h {address} -p {port} -a {password} INCR visits",),
         "WRONGPASS",
         "redis-cli -3 -h {address} -p {port} --user default --pass {password} DBSIZE",
-        (HYDRA.replace("-l {user} ", "") + "redis", NCRACK + "redis://{address}:{port}"),
+        (HYDRA.replace("-l {user} ", "") + "redis", ""),
         evidence=b"WRONGPASS",
     ),
     "xmlrpc": Service(

@@ -1,11 +1,13 @@
 """Valid inputs for each target to start from, made with the tests' builders."""
 
+import bz2
 import gzip
-import json
+import lzma
 
 from fuzz.targets import FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
 from tests import packets
 from tests.capture import captures
+from tests.capture.test_files import zstd
 from tests.flows.content import scripts
 from tests.flows.decode.test_layers import WRAPPINGS
 
@@ -29,9 +31,22 @@ def files():
         + captures.block(3, len(frames[1]).to_bytes(4) + frames[1], ">")
         + captures.pcapng(frames[2:4]),
         captures.tsv(rows),
-        "".join(json.dumps(row) + "\n" for row in rows).encode(),
+        captures.json_lines(rows),
+        captures.tsv([captures.QUERY], path="dns"),
     ]
-    return plain + [gzip.compress(seed, mtime=0) for seed in plain[::2]]
+    packed = [compress(plain[0]) for compress in (bz2.compress, lzma.compress, zstd.compress)]
+    return plain + packed + [gzip.compress(seed, mtime=0) for seed in plain[::2]]
+
+
+def logs():
+    rows = [
+        captures.ROW | {"ts": "2023-11-14T22:13:20.5Z", "duration": 1e-7, "id.resp_h": "::1"},
+        captures.ROW | {"orig_bytes": None, "orig_ip_bytes": 60, "local_orig": True},
+        captures.QUERY | {"query": "a\\x00.test", "answers": ["a", {"b": '"]'}]},
+    ]
+    for row in (captures.ROW, captures.QUERY, *rows):
+        yield captures.tsv([row], path="dns" if "query" in row else "conn")
+        yield captures.json_lines([row])
 
 
 def as_records(frames, link_type=1, step=1):
@@ -76,4 +91,4 @@ def content():
         yield b"".join(SEGMENT_HEAD.pack(True, 0, jump, 0, size) + piece for jump in jumps)
 
 
-SEEDS = {"files": files, "flows": flows, "content": content}
+SEEDS = {"files": files, "logs": logs, "flows": flows, "content": content}

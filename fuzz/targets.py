@@ -1,18 +1,20 @@
 """What is fuzzed. Each target takes any bytes, and raises only if idsd is at fault."""
 
+import logging
 import struct
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from idsd.capture.blocks import FRAME, FrameBlock, LinkType
+from idsd.capture.blocks import FRAME, STATES, FrameBlock, LinkType
 from idsd.capture.files import FileSource
 from idsd.common.errors import IdsdError
 from idsd.features.extractor import Extractor
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
 from idsd.flows.limits import Limits
+from tests.capture.captures import QUERY, ROW, tsv
 
 # Small enough for one input to fill every table.
 LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragmented_datagrams=16)
@@ -25,6 +27,9 @@ FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, capture
 SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
 FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP = 1, 2, 4, 8
 
+LOG_HEADS = {"conn": tsv([ROW]), "dns": tsv([QUERY], path="dns")}
+
+logging.getLogger("idsd.capture").setLevel(logging.ERROR)  # most inputs have bad lines
 _scratch = tempfile.TemporaryDirectory(prefix="idsd-fuzz-")
 
 
@@ -43,13 +48,23 @@ def check_attributes(batches):
 
 
 def files(data):
-    """The readers of pcap, pcapng, Zeek logs and gzip, and the core on whatever they let in."""
+    """The readers of pcap, pcapng, logs and compression, and the core on what they let in."""
     path = Path(_scratch.name, "input")
     path.write_bytes(data)
     try:
         check_attributes(Extractor(LIMITS).read(FileSource([str(path)])))
     except IdsdError as error:
         assert str(error).isprintable()
+
+
+def logs(data):
+    """The TSV and JSON parsers. The header is valid, so that every input reaches them."""
+    paths = [Path(_scratch.name, name) for name in LOG_HEADS]
+    for path in paths:
+        path.write_bytes(LOG_HEADS[path.name] + data)
+    for block in FileSource(paths):
+        assert (block.rows["duration"] >= 0).all() and (block.rows["state"] < len(STATES)).all()
+        assert all((rows["start"] >= 0).all() for rows in (block.rows, block.lookups))
 
 
 def flows(data):
@@ -92,4 +107,4 @@ def content(data):
     assert inspector.used == 0
 
 
-TARGETS = {"files": files, "flows": flows, "content": content}
+TARGETS = {"files": files, "logs": logs, "flows": flows, "content": content}

@@ -3,18 +3,19 @@
 import logging
 import struct
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from idsd.capture.blocks import FRAME, STATES, FrameBlock, LinkType
 from idsd.capture.files import FileSource
+from idsd.capture.zeek.reader import LOG_TYPES
 from idsd.common.errors import IdsdError
 from idsd.features.extractor import Extractor
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
 from idsd.flows.limits import Limits
-from tests.capture.captures import QUERY, ROW, tsv
 
 # Small enough for one input to fill every table.
 LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragmented_datagrams=16)
@@ -27,7 +28,10 @@ FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, capture
 SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
 FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP = 1, 2, 4, 8
 
-LOG_HEADS = {"conn": tsv([ROW]), "dns": tsv([QUERY], path="dns")}
+LOG_HEADS = {
+    each.name: "\t".join(["#fields", *each.required, *each.optional]).encode() + b"\n"
+    for each in LOG_TYPES
+}
 
 logging.getLogger("idsd.capture").setLevel(logging.ERROR)  # most inputs have bad lines
 _scratch = tempfile.TemporaryDirectory(prefix="idsd-fuzz-")
@@ -62,9 +66,10 @@ def logs(data):
     paths = [Path(_scratch.name, name) for name in LOG_HEADS]
     for path in paths:
         path.write_bytes(LOG_HEADS[path.name] + data)
-    for block in FileSource(paths):
-        assert (block.rows["duration"] >= 0).all() and (block.rows["state"] < len(STATES)).all()
-        assert all((rows["start"] >= 0).all() for rows in (block.rows, block.lookups))
+    with suppress(IdsdError):  # every line was bad
+        for block in FileSource(paths):
+            assert (block.rows["duration"] >= 0).all() and (block.rows["state"] < len(STATES)).all()
+            assert all((rows["start"] >= 0).all() for rows in (block.rows, block.lookups))
 
 
 def flows(data):

@@ -110,6 +110,7 @@ def load_settings(path: Path | None) -> Settings:
     }
     return replace(
         settings,
+        follow=tuple(map(absolute, settings.follow)),
         model=absolute(settings.model, *SHIPPED),
         state=absolute(settings.state, OFF) if settings.state else None,
         outputs=replace(settings.outputs, **paths),

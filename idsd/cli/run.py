@@ -11,13 +11,19 @@ from idsd.service.logs import logging_without_blocking
 
 @click.command(name="run")
 @options.interface_option
+@click.option(
+    "--follow",
+    multiple=True,
+    metavar="PATH",
+    help="A growing Zeek log, or Zeek's log folder. Repeat it for several.",
+)
 @options.config_option
 @options.model_option
 @options.state_option
 @options.output_options
 @options.format_option
 def command(config: Path | None, output_format: str, **overrides: Any) -> None:
-    """Watch interfaces until stopped.
+    """Watch interfaces or Zeek's logs until stopped.
 
     Settings come from /etc/idsd/idsd.yaml if it exists, and options override them. By default
     alerts go to standard output, the local syslog and the store in /var/lib/idsd (--state off

@@ -132,6 +132,7 @@ FEED = (
     Metric("idsd_frames_total", "counter", "Frames read, including those skipped."),
     Metric("idsd_frames_dropped_total", "counter", "Frames that the kernel dropped unread."),
     Metric("idsd_frames_skipped_total", "counter", "Frames that joined no flow.", ("reason",)),
+    Metric("idsd_log_bad_lines_total", "counter", "Lines of followed logs that were skipped."),
     Metric("idsd_interface_up", "gauge", "1 while the interface can be read.", ("interface",)),
     Metric("idsd_interface_frames_total", "counter", "Frames from an interface.", ("interface",)),
     Metric(

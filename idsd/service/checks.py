@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from idsd.capture.live import LiveSource
+from idsd.capture.zeek.follower import LogFollower
 from idsd.common.addresses import to_address
 from idsd.common.errors import IdsdError
 from idsd.config import Settings, load_settings, override, state_folder
@@ -75,6 +76,12 @@ def _user(settings: Settings) -> CheckResult:
 
 
 def _capture(settings: Settings) -> CheckResult:
+    if settings.follow:
+        logs = LogFollower(settings.follow)
+        with acting_as(find_account(settings.user)):
+            logs.check_access()
+    if not settings.interfaces and settings.follow:
+        return "ok", f"can read {', '.join(settings.follow)}"
     if not settings.interfaces:
         return "warning", "no interface is named, so none was tried; give -i, or set `interfaces`"
     with closing(LiveSource(settings.interfaces, settings.capture)) as source:

@@ -11,12 +11,13 @@ import secrets
 import signal
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
 from idsd import __version__
-from idsd.capture.blocks import FrameBlock
-from idsd.capture.live import LiveSource
+from idsd.capture.blocks import Block, LogBlock
+from idsd.capture.feeds import ClockShift
 from idsd.common.errors import IdsdError
 from idsd.common.users import current_user
 from idsd.config import RELOADABLE, Settings, changed_keys
@@ -28,6 +29,7 @@ from idsd.service.files import Files
 from idsd.service.privileges import Account, become, find_account
 from idsd.service.reader import Reader
 from idsd.service.sensor import Sensor, describe_losses
+from idsd.service.sources import Sources
 from idsd.service.systemd import Notifier, stdout_is_journal
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,8 @@ FLUSH_SECONDS = 0.15
 TEND_SECONDS = 0.9
 FINAL_DELIVERY_SECONDS = 3.0
 REPEAT_WARNING_SECONDS = 3600.0
+CHECKPOINT_NAME = "followed_logs"
+CHECKPOINT_BYTES_PER_SECOND = 1 << 20  # so a large one is made less often
 # Python imports these on first use, when the daemon's user may be unable to read its folder.
 LATE_IMPORTS = (
     *("encodings.idna", "encodings.ascii", "encodings.latin_1", "encodings.utf_16_le"),
@@ -55,15 +59,21 @@ class Daemon:
         self._first_settings = settings
         account = find_account(settings.user)
         self._notifier = Notifier()
-        self._source = LiveSource(settings.interfaces, settings.capture)
-        self._reader = Reader(self._source)
+        self._sources = Sources(settings)
+        self._reader = Reader(self._sources.feeds)
         self._sensor = Sensor(model, settings, live=True, seed=secrets.randbits(63))
-        names = [status.name for status in self._source.status()]
+        names = self._sources.interface_names
         # The journal would otherwise hold each alert twice.
         if not (stdout_is_journal() and settings.outputs.syslog.startswith("unix:")):
             self._sensor.add_output("stdout", StdoutSink(formatter(output_format, names)))
         if account:
             self._give_up_root(account)
+        if logs := self._sources.logs:
+            logs.check_access()
+            if checkpoint := self._sensor.recall(CHECKPOINT_NAME):
+                logs.resume(checkpoint)
+        self._checkpoint: Callable[[], bytes] | None = None
+        self._next_checkpoint = -math.inf
         self._delays = Histogram()
         self._reloads = {"applied": 0, "refused": 0}
         self._last_reload_applied = True
@@ -82,6 +92,7 @@ class Daemon:
             self._notifier.ready(self._status())
             self._work()
             self._sensor.finish()
+            self._save_checkpoint()
         finally:
             losses = self._sensor.close(time.monotonic() + FINAL_DELIVERY_SECONDS)
             if sys.exception():  # its message may block on an unread pipe
@@ -91,19 +102,19 @@ class Daemon:
         stats, dropped = self._sensor.pipeline.stats(), self._dropped()
         totals = (f"{name}={stats[name]}" for name in ("connections", "alarms", "incidents"))
         log.info("stopped: frames=%d dropped=%d %s", stats["frames"], dropped, " ".join(totals))
-        self._source.close()
+        self._sources.feeds.close()
 
     def _work(self) -> None:
         flushed = tended = -math.inf
         stopping = False
         for block in self._reader:
-            assert isinstance(block, FrameBlock)
+            assert block is not None
             self._sensor.feed(block)
-            self._measure(block)
+            self._note(block)
             if self._stop_asked and not stopping:
                 stopping = True
                 self._notifier.stopping()
-                self._source.stop()
+                self._sources.feeds.stop()
             if self._reload_asked and not stopping:
                 self._reload()
                 tended = -math.inf
@@ -111,6 +122,8 @@ class Daemon:
             if now >= flushed + FLUSH_SECONDS:
                 flushed = now
                 self._sensor.flush()
+                if now >= self._next_checkpoint:
+                    self._save_checkpoint()
                 self._notifier.feed_watchdog()
             if now >= tended + TEND_SECONDS:
                 tended = now
@@ -153,16 +166,25 @@ class Daemon:
         self._reloads["applied" if self._last_reload_applied else "refused"] += 1
         self._notifier.ready(self._status())
 
-    def _measure(self, block: FrameBlock) -> None:
-        if block.clock_step:
+    def _save_checkpoint(self) -> None:
+        """Only once all that was fed has been judged, so that a crash loses no row."""
+        if self._checkpoint:
+            content, self._checkpoint = self._checkpoint(), None
+            self._sensor.remember(CHECKPOINT_NAME, content)
+            self._next_checkpoint = time.monotonic() + len(content) / CHECKPOINT_BYTES_PER_SECOND
+
+    def _note(self, block: Block) -> None:
+        if isinstance(block, LogBlock):
+            self._checkpoint = block.checkpoint or self._checkpoint
+        elif block.clock_step and not isinstance(block, ClockShift):
             self._clock_steps += 1
             log.warning("the system clock was stepped by %+.1f s", block.clock_step)
         elif len(block.frames):
             self._delays.observe(max(time.time() - float(block.frames["time"][0]), 0))
 
     def _tend(self) -> None:
-        self._sensor.tend(self._reader.depth(), self._snapshot, self._source.status())
-        down = {status.name for status in self._source.status() if not status.up}
+        self._sensor.tend(self._reader.depth(), self._snapshot, self._sources.status())
+        down = {status.name for status in self._sources.status() if not status.up}
         for name in sorted(down - self._down):
             log.warning("%s is down or gone; capture resumes when it returns", name)
         for name in sorted(self._down - down):
@@ -181,11 +203,13 @@ class Daemon:
                 log.warning("%s", sentence)
 
     def _dropped(self) -> int:
-        return sum(status.dropped for status in self._source.status())
+        return sum(status.dropped for status in self._sources.status())
 
     def _snapshot(self) -> Snapshot:
-        statuses = self._source.status()
+        statuses = self._sources.status()
+        logs = self._sources.logs
         return {
+            "idsd_log_bad_lines_total": logs.bad_lines.count if logs else 0,
             "idsd_frames_dropped_total": sum(status.dropped for status in statuses),
             "idsd_interface_up": {status.name: status.up for status in statuses},
             "idsd_interface_frames_total": {status.name: status.frames for status in statuses},
@@ -197,7 +221,7 @@ class Daemon:
         }
 
     def _status(self) -> str:
-        names = ", ".join(status.name for status in self._source.status())
+        names = ", ".join(self._sources.names)
         status = f"watching {names} with model {self._sensor.pipeline.model.name}"
         if (metrics := self._first_settings.outputs.metrics) != OFF:
             status += f"; metrics at http://{metrics}/metrics"

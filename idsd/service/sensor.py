@@ -119,6 +119,14 @@ class Sensor:
             if isinstance(output, AlertOutput) and output.reloadable and output not in old_outputs:
                 self._reopen(output)
 
+    def remember(self, name: str, content: bytes) -> None:
+        """Keeps `content` for the next run, if there is a state folder."""
+        if self._store:
+            self._store.remember(name, content)
+
+    def recall(self, name: str) -> bytes | None:
+        return self._store.recall(name) if self._store else None
+
     def finish(self) -> None:
         if self._has_begun:
             self._record_health(self.pipeline.extractor.wall_time(self.pipeline.extractor.clock))

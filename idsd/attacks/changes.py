@@ -29,6 +29,7 @@ class ChangeDetector:
     gate: str
     # Beyond its cap an input says nothing more, and likewise below its floor. Bits have neither.
     inputs: Mapping[str, tuple[float, float] | None]
+    amounts: tuple[str, ...]  # the inputs that grow as an attack goes on
     # From when a compromise's rows are labelled as an attack. Nothing earlier raises an alarm.
     is_evident: Callable[[Columns], Mask]
     # An alarm waits so long, and is dropped if its peer has become common: then it was a roll-out.
@@ -173,6 +174,7 @@ FAMILIES = (
 )
 
 LEAST_CALLS = 8
+ADMINISTRATORS = 8  # a login port with more clients is a service for everyone
 LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
 
 
@@ -195,12 +197,14 @@ def _is_upload(rows: Columns) -> Mask:
 
 
 def _is_spreading(rows: Columns) -> Mask:
-    return rows["new_logins"] >= np.maximum(LEAST_NEW_LOGINS, rows["usual_logins"])
+    return rows["new_logins"] >= np.maximum(LEAST_NEW_LOGINS, rows["usual_logins"] + 1)
 
 
 def _is_new_use(rows: Columns) -> Mask:
     has_gone_on = (rows["channel_seconds"] >= 5 * MINUTE) & (rows["channel_connections"] >= 4)
-    is_plain = (rows["login_port"] > 0) | (rows["channel_seconds"] >= 2 * MINUTE)
+    is_plain = (rows["channel_seconds"] >= 2 * MINUTE) | (
+        (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
+    )
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
     return has_gone_on | (is_new_port & is_plain)
 
@@ -216,6 +220,7 @@ DETECTORS = (
             **{"upload_bytes": (5e6, 1e9), "upload_ratio": (1, 100), "any_upload_ratio": (0.5, 30)},
             **{"upload_share": None, "upload_datagrams": None, "novelty": (0, 3), **_HOST},
         },
+        amounts=("upload_bytes", "upload_ratio", "any_upload_ratio"),
         is_evident=_is_upload,
         wait_seconds=15 * MINUTE,
     ),
@@ -228,14 +233,21 @@ DETECTORS = (
             **{"call_failed_rate": None, "call_held": None, "call_many_peers": None},
             **{"port_hosts": (1, 8), "novelty": (0, 3), **_HOST},
         },
+        amounts=("call_seconds",),
         is_evident=_is_beacon,
-        wait_seconds=2 * HOUR,
+        wait_seconds=4 * HOUR,
     ),
     ChangeDetector(
         name="logins",
         kind=NEW_BEHAVIOUR,
         gate="new_login",
-        inputs={"new_logins": (1, 12), "usual_logins": (0, 12), "new_service": None},
+        inputs={
+            "new_logins": (1, 12),
+            "usual_logins": (0, 12),
+            "new_service": None,
+            "peer_hosts": (1, 4),
+        },
+        amounts=("new_logins",),
         is_evident=_is_spreading,
         wait_seconds=0,
     ),
@@ -245,13 +257,14 @@ DETECTORS = (
         gate="new_shape",
         inputs={
             **{
-                "novelty": (1, 5),
+                "novelty": (2, 6),
                 "channel_connections": (1, 20),
                 "channel_seconds": (60, 6 * HOUR),
             },
-            **{"inside_peer": None, "login_port": None, "host_services": (2, 10), **_HOST},
+            **{"inside_peer": None, "login_port": None, "upload_share": None, **_HOST},
         },
+        amounts=("channel_connections", "channel_seconds"),
         is_evident=_is_new_use,
-        wait_seconds=2 * HOUR,
+        wait_seconds=4 * HOUR,
     ),
 )

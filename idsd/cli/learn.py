@@ -12,12 +12,17 @@ from idsd.capture.files import FileSource
 from idsd.capture.live import LiveSource
 from idsd.cli import options
 from idsd.cli.saving import out_option, report_saved
+from idsd.common.errors import IdsdError
+from idsd.common.home import Home
 from idsd.common.text import printable
 from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
-from idsd.detect.model import load_model
+from idsd.detect.model import SHIPPED, load_model
 from idsd.exports.files import ExportFiles
 from idsd.features.extractor import Extractor
+from idsd.features.profiles.stage import Profiles
+from idsd.service.disputes import Disputes
+from idsd.store.profiles import ProfileWriter, load_learned
 from idsd.triage.alerts import Incident
 
 MOST_LISTED = 20
@@ -70,6 +75,9 @@ def command(
         blocks = ExportFiles(files, settings.exports, settings.limits)
     else:
         blocks = FileSource(files) if files else listen(interfaces, settings, duration)
+    extractor.features.locality.set_home(Home(settings.triage.home_networks))
+    if (start := model or settings.model) not in SHIPPED:
+        load_learned(Path(start), extractor.features.profiles, is_live=not files)
     with stages(2) as begin:
         begin("Reading" if files else f"Listening for {duration:,} s")
         for records in extractor.read(blocks):
@@ -79,6 +87,7 @@ def command(
         report_left_out(findings.incidents)
         learned = adapt(base, findings, out.resolve().name)
     learned.save(out)
+    save_profiles(extractor.features.profiles, findings.incidents, out)
 
     for warning in (blocks if isinstance(blocks, ExportFiles) else extractor).warnings().values():
         click.echo(f"warning: {warning}", err=True)
@@ -87,6 +96,16 @@ def command(
         f"drawn from {extractor.counters()['connections']:,} connections."
     )
     report_saved(learned, out)
+
+
+def save_profiles(profiles: Profiles, incidents: list[Incident], out: Path) -> None:
+    """A sensor with this model starts from them, and need not learn its hosts for a day."""
+    disputes, writer = Disputes(profiles), ProfileWriter(out, profiles, is_live=False)
+    disputes.note(incidents)
+    disputes.apply(0)
+    writer.close()
+    if writer.fault:
+        raise IdsdError(writer.fault)
 
 
 def listen(interfaces: tuple[str, ...], settings: Settings, seconds: int) -> Iterator[Block]:

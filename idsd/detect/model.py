@@ -1,6 +1,6 @@
 """A model: members that are asked in order, and a filter for their false alarms."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -101,5 +101,15 @@ class Model(Part, frozen=True):
 def load_model(source: str | Path) -> Model:
     """Opens a shipped model by its name, or a folder."""
     if source in SHIPPED:
-        source = Path(import_module("idsd.models").__path__[0], source)
+        source = _shipped(source)
     return read_folder(Path(source), Model)
+
+
+@cache
+def host_model() -> Model:
+    """The judges of changes in hosts. They are asked beside whichever model judges the rest."""
+    return read_folder(_shipped("hosts"), Model)
+
+
+def _shipped(name: str | Path) -> Path:
+    return Path(import_module("idsd.models").__path__[0], name)

@@ -6,9 +6,11 @@ from typing import Any, Literal
 from idsd.capture.blocks import Block
 from idsd.common.home import Home
 from idsd.config import Settings
-from idsd.detect.model import Model
+from idsd.detect.changes import ChangeJudge, merged
+from idsd.detect.model import Model, host_model
 from idsd.features.extractor import Extractor
-from idsd.features.records import Records
+from idsd.flows.observation import ObservationArray
+from idsd.service.disputes import Disputes, by_round
 from idsd.triage.alerts import Alert
 from idsd.triage.marks import Mark
 from idsd.triage.triage import Triage
@@ -33,6 +35,9 @@ class Pipeline:
         self.home = Home(settings.triage.home_networks, own_networks)
         self.extractor = Extractor(settings.limits, evidence=evidence, seed=seed)
         self.extractor.features.locality.set_home(self.home)
+        self.profiles = self.extractor.features.profiles
+        self._changes = ChangeJudge(host_model(), self.profiles.common_since)
+        self._disputes = Disputes(self.profiles)
         self.triage = Triage(
             model, settings.triage, marks, sensor=self.sensor, home=self.home, seed=seed
         )
@@ -47,16 +52,19 @@ class Pipeline:
 
     def feed(self, block: Block) -> Iterator[list[Alert]]:
         """Yields the alerts of each batch of records that fills up. Most blocks fill none."""
-        return map(self._judge, self.extractor.feed(block))
+        return map(self._judge, self.extractor.flows.feed(block))
 
     def flush(self) -> list[Alert]:
         """Judges the records that wait, and runs the incidents' timers."""
-        return self._judge(self.extractor.take()) + self.triage.advance(self.extractor.clock)
+        return self._judge(self.extractor.flows.take()) + self._advance(self.extractor.clock)
 
     def finish(self) -> Iterator[list[Alert]]:
         """Judges the open flows, and ends every incident."""
-        yield from map(self._judge, self.extractor.finish())
-        yield self.triage.finish()
+        yield from map(self._judge, self.extractor.flows.finish())
+        alerts = self._advance(self.extractor.clock, everything=True) + self.triage.finish()
+        self._noted(alerts)
+        self._disputes.apply(self.extractor.clock)
+        yield alerts
 
     def reload(self, model: Model, settings: Settings) -> None:
         self.home = Home(settings.triage.home_networks, self._own_networks)
@@ -74,6 +82,9 @@ class Pipeline:
         return {
             **self.extractor.counters(),
             **self.triage.counters(),
+            **self.profiles.counters(),
+            "changes_shared": self._changes.shared,
+            "changes_filtered": self._changes.filtered,
             "skipped": _nonzero(self.extractor.skipped()),
             "alarms_by_class": _nonzero(self.triage.alarms_by_class()),
             "incidents_by_class": _nonzero(self.triage.incidents_by_class()),
@@ -83,10 +94,31 @@ class Pipeline:
             "warnings": self.extractor.warnings(),
         }
 
-    def _judge(self, records: Records) -> list[Alert]:
-        if not len(records):
-            return []
-        return self.triage.process(records, self.model.judge(records.attributes))
+    def _judge(self, observations: ObservationArray) -> list[Alert]:
+        alerts = []
+        for part in by_round(observations):
+            first, last = part["clock"][[0, -1]].tolist()
+            if first >= self._disputes.due:
+                alerts += self._advance(first)
+                self._disputes.apply(first)
+            records = self.extractor.features.add(part)
+            self._changes.add(records)
+            judged, due = (
+                (records, self.model.judge(records.attributes)),
+                self._changes.release(last),
+            )
+            alerts += self._noted(
+                self.triage.process(*(merged(judged, due) if len(due[0]) else judged))
+            )
+        return alerts
+
+    def _advance(self, clock: float, everything: bool = False) -> list[Alert]:
+        due = self._changes.release(clock, everything=everything)
+        return self._noted(self.triage.process(*due) + self.triage.advance(clock))
+
+    def _noted(self, alerts: list[Alert]) -> list[Alert]:
+        self._disputes.note(alert.incident for alert in alerts)
+        return alerts
 
 
 def _nonzero(counts: dict[str, int]) -> dict[str, int]:

@@ -21,6 +21,7 @@ class Stores:
 
     def __init__(self, readers: Sequence[StoreReader]) -> None:
         self.readers = readers
+        self.folders = [reader.folder for reader in readers]
         self._found_in: dict[str, StoreReader] = {}  # by incident
 
     def find(self, query: Query) -> list[Summary]:

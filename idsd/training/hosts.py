@@ -17,6 +17,7 @@ from idsd.detect.member import Member
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import ANOMALY, NORMAL
+from idsd.features.attributes import COLUMN
 from idsd.features.profiles.attributes import GATES
 from idsd.training.estimators import FASVM
 from idsd.training.filter import alarm_encoding, train_filter
@@ -24,6 +25,7 @@ from idsd.training.members import make_member
 
 ROWS_PER_CASE = 12  # a case is one host's channel, or one compromise
 LESSER_ROWS = 20
+MOST_GROWTH = 10.0
 HARMLESS_WEIGHT = 2.0  # a compromise gives many chances to alarm, and harmless traffic has no end
 GAMMA, COST, CENTRES = 0.1, 10.0, 96
 FOLDS = 3
@@ -79,13 +81,19 @@ def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
     lesser = np.flatnonzero(is_gated & ~is_evident & is_harmless)
     asked[np.random.default_rng(0).permutation(lesser)[:LESSER_ROWS]] = True
     rows, encoding = changes[asked].thinned(), _encoding(detector.inputs)
-    classes = np.where(rows.kinds == "", NORMAL, ANOMALY)
-    labelled = np.column_stack([encoding.encode(rows.attributes).round(1), classes])
+    normal, attacks = rows.attributes[rows.kinds == ""], rows.attributes[rows.kinds != ""]
+    # An attack that has gone further is still one, which few cases alone would not teach.
+    grown = attacks.copy()
+    factors = MOST_GROWTH ** np.random.default_rng(0).random((len(grown), 1))
+    grown[:, [COLUMN[name] for name in detector.amounts]] *= factors
+    points = encoding.encode(np.vstack([normal, attacks, grown])).round(1)
+    labelled = np.column_stack(
+        [points, np.where(np.arange(len(points)) < len(normal), NORMAL, ANOMALY)]
+    )
     distinct, counts = np.unique(labelled, axis=0, return_counts=True)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(points.shape[1], keep_binary=True, C=COST, gamma=GAMMA, max_centres=CENTRES)
     svm.fit(points, classes, np.sqrt(counts) * np.where(classes == NORMAL, HARMLESS_WEIGHT, 1.0))
-    normal = rows.attributes[rows.kinds == ""]
     return make_member(detector.name, encoding, svm.to_scorer(), normal, (detector.gate,))
 
 
@@ -117,6 +125,6 @@ def _fit_filter(changes: Changes) -> AlarmFilter | None:
         np.full(len(alarms.kinds), ANOMALY, np.uint8),
         alarms.kinds == "",
         encoding=alarm_encoding(FILTER_INPUTS),
-        min_similarity=0.6,
+        min_similarity=0.7,
         max_known=512,
     )

@@ -62,11 +62,12 @@ def tally(sites: Sequence[SiteChanges], model: Model | None, filters: bool = Fal
     return total
 
 
-def ablation(training: Sequence[SiteChanges], held: Sequence[SiteChanges]) -> Iterator[str]:
+def ablation(
+    model: Model, training: Sequence[SiteChanges], held: Sequence[SiteChanges]
+) -> Iterator[str]:
     """The lines of a Markdown table."""
     plain = [without_clusters(site) for site in held]
     plain_model = train_hosts(labelled(map(without_clusters, training)))
-    model = train_hosts(labelled(training))
     yield "| Judge | Caught | False | False in 300 host-days |"
     yield "|---|---|---|---|"
     for name, total in {

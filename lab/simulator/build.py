@@ -42,7 +42,7 @@ def build_site(seed: int, hosts: int = 100, days: int = 14, compromises: int = 2
         run_appliances(site, office, model)
     for host in people + late:
         office.work(host)
-    administrators = people[: max(hosts // 30, 1)]
+    administrators = people[: max(hosts // 20, 1)]
     for host in administrators:
         office.administer(host)
     for _ in range(days // 6 + 1):

@@ -201,7 +201,7 @@ class Office:
         site = self.site
         servers = [server.address for server in site.with_role("server")]
         port = site.pick((22, 22, 3389))
-        times = site.during(host.attended, site.between(0.3, 1.5))
+        times = site.during(host.attended, site.between(0.1, 1.5))
         sizes = site.around(20_000, 1.2, len(times)) + 4000
         seconds = site.around(300, 1.3, len(times))
         site.connect(

@@ -20,8 +20,9 @@ from lab.simulator.build import build_site
 from lab.simulator.score import Truth
 from lab.simulator.writers import log_blocks
 
-TRAINING_SEEDS = range(100, 124)
-SITE_SIZES = (100, 60, 30, 12)  # in a small site fewer peers are common
+# Seeds, with their sites' sizes. In a small site fewer peers are common.
+TRAINING_SITES = dict(zip(range(100, 108), (100, 60, 60, 30, 30, 100, 60, 16), strict=True))
+HELD_SEEDS = range(300, 304)
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ class SiteChanges:
     common_since: np.ndarray
 
 
-def site_changes(seed: int, hosts: int) -> SiteChanges:
-    site = build_site(seed, hosts, compromises=hosts * 2 // 5)
+def site_changes(seed: int, hosts: int, compromised_share: float) -> SiteChanges:
+    site = build_site(seed, hosts, compromises=int(hosts * compromised_share))
     profiles = Profiles(Limits())
     records = joined(list(_changes(profiles, log_blocks(site.connections()))))
     pairs = {
@@ -65,9 +66,12 @@ def _changes(profiles: Profiles, blocks: Iterable[Block]) -> Iterator[Records]:
         yield Records(take_rows(observations, rows.astype(np.intp)), attributes)
 
 
-def training_sites() -> Iterator[SiteChanges]:
-    for seed in TRAINING_SEEDS:
-        yield site_changes(seed, SITE_SIZES[seed % len(SITE_SIZES)])
+def training_sites() -> list[SiteChanges]:
+    return [site_changes(seed, hosts, 0.6) for seed, hosts in TRAINING_SITES.items()]
+
+
+def held_sites() -> list[SiteChanges]:
+    return [site_changes(seed, 100, 0.24) for seed in HELD_SEEDS]
 
 
 def labelled(sites: Iterable[SiteChanges]) -> Changes:
@@ -79,7 +83,7 @@ def labelled(sites: Iterable[SiteChanges]) -> Changes:
         ends = np.column_stack([rows["src"], rows["dst"]])
         channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
         cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
-        kept = site.common_since > rows["last"] + 2 * 3600
+        kept = site.common_since > rows["last"] + 4 * 3600
         columns = (site.records.attributes, kinds, cases, np.full(len(rows), number))
         parts.append([column[kept] for column in columns])
     return Changes(*map(np.concatenate, zip(*parts, strict=True)))

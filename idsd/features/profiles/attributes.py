@@ -9,7 +9,6 @@ PROFILE = (
     Attribute("new_shape", "bit", "it lies outside the clusters of a host that does not browse"),
     Attribute("new_login", "bit", "the host logs in to a neighbour for the first time"),
     Attribute("host_web_peers", "count", "new web servers on the host's busiest recent day"),
-    Attribute("host_services", "count", "ports that the host has used"),
     Attribute("host_hours", "count", "hours in which the host was seen"),
     Attribute("peer_hosts", "count", "home hosts that use this peer and port"),
     Attribute("port_hosts", "count", "home hosts that use this port outside"),

@@ -22,5 +22,3 @@ cdef class Learner:
     cdef int use_service(self, VisitRef visit) except -1 nogil
     cdef int use_channel(self, VisitRef visit) except -1 nogil
     cdef int count_amounts(self, VisitRef visit) except -1 nogil
-    cdef int keep_rhythms(self, VisitRef visit) except -1 nogil
-    cdef int keep_rhythm(self, VisitRef visit, int scope) except -1 nogil

@@ -2,7 +2,8 @@
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.address import is_group, load_address
+from cython.cimports.idsd.common.address import is_group
+from cython.cimports.idsd.features.profiles.calls import keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.history import (
     count_login,
@@ -13,20 +14,12 @@ from cython.cimports.idsd.features.profiles.history import (
     pass_time,
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
-from cython.cimports.idsd.features.profiles.rhythms import (
-    add_call,
-    add_heartbeats,
-    enlist,
-    find_predecessor,
-    is_established,
-    is_within,
-)
 from cython.cimports.idsd.features.profiles.rows import (
+    BROWSING_PEERS,
     COMMON_HOSTS,
     DAY,
-    HELD,
     INSIDE,
-    MANY_PEERS,
+    LEAST_NOVELTY,
     OFFERED,
     OUTSIDE,
     ChangeRef,
@@ -35,7 +28,6 @@ from cython.cimports.idsd.features.profiles.rows import (
     Entry,
     EntryRef,
     PeerRef,
-    RhythmRef,
     ServiceRef,
     service_of,
 )
@@ -45,11 +37,11 @@ from cython.cimports.idsd.features.profiles.visit import (
     VisitRef,
     begin_visit,
     describe,
-    is_browsing,
     is_file_share,
     is_login,
     is_upload,
     is_web,
+    web_peers,
 )
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
@@ -58,7 +50,6 @@ from cython.cimports.idsd.flows.observation import (
     SHOWS_HANDSHAKE,
     ObservationRef,
     Observations,
-    source_packets,
     source_port,
     target_of,
     target_packets,
@@ -71,14 +62,6 @@ from idsd.features.profiles.rows import ROW_TYPES
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
 PAGE_BYTES = cython.declare(cython.double, 20_000)
-HELD_SECONDS = cython.declare(cython.double, 300)  # a longer connection may hold heartbeats
-HEARTBEAT_PACKETS = cython.declare(cython.double, 5)  # a second, at most
-HEARTBEAT_BYTES = cython.declare(cython.double, 2000)  # likewise
-CALL_BYTES = cython.declare(
-    cython.double, 50_000
-)  # a larger connection is no call among many peers
-PEER_CHANGES = cython.declare(cython.uint, 6)  # in a rhythm among many peers, at least
-REPEATED_CONNECTIONS = cython.declare(cython.uint, 3)  # most of a browser's channels have fewer
 
 
 class Learner:
@@ -155,7 +138,7 @@ class Learner:
         self.use_service(visit)
         self.count_amounts(visit)
         if not to_home:
-            self.keep_rhythms(visit)
+            keep_rhythms(self.rhythms, visit)
         return visit.is_new and describe(visit, change)
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
@@ -231,6 +214,7 @@ class Learner:
                 host.web_peers_today += 1
                 if visit.received > PAGE_BYTES or not target_packets(visit.row):
                     count_page(host, now)
+                host.is_browsing = web_peers(host) >= BROWSING_PEERS
         visit.is_rare = peer.hosts < COMMON_HOSTS
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
         # Where the feed has no MACs, a host at another's old address brings its own peers along.
@@ -249,11 +233,13 @@ class Learner:
         service.connections += visit.row.first
         if not visit.has_failed and not service.was_answered:
             service.was_answered = True
-            visit.host.services += 1
             self.port_hosts[key.port] += key.scope == OUTSIDE
         visit.port_hosts = self.port_hosts[key.port]
+        if visit.has_failed and service.was_answered:
+            return 0  # an outage has no shape
         set_shape(shape, visit.sent, visit.received, visit.row.duration)
         visit.novelty = learn_shape(visit.host, service, shape, visit.now)
+        visit.channel.novel += visit.row.first * (visit.novelty >= LEAST_NOVELTY)
         return 0
 
     def count_amounts(self, visit: VisitRef) -> cython.int:
@@ -272,61 +258,3 @@ class Learner:
                 visit.is_first_login = True
             visit.channel.has_logged_in = True
         return 0
-
-    def keep_rhythms(self, visit: VisitRef) -> cython.int:
-        row = visit.row
-        if row.duration >= HELD_SECONDS:
-            is_quiet: cython.bint = visit.sent + visit.received <= HEARTBEAT_BYTES * row.duration
-            if is_quiet and 0 < source_packets(row) <= HEARTBEAT_PACKETS * row.duration:
-                self.keep_rhythm(visit, HELD)
-        is_repeated: cython.bint = visit.channel.connections >= REPEATED_CONNECTIONS
-        is_inherited: cython.bint = is_repeated and self.keep_rhythm(visit, OUTSIDE)
-        is_own: cython.bint = visit.is_rare and (visit.is_new or not visit.host.learned_at)
-        is_call: cython.bint = visit.sent + visit.received < CALL_BYTES and not is_inherited
-        if is_own and is_call and (is_repeated or not (is_web(visit) and is_browsing(visit.host))):
-            self.keep_rhythm(visit, MANY_PEERS)
-        return 0
-
-    def keep_rhythm(self, visit: VisitRef, scope: cython.int) -> cython.int:
-        """Gives the visit the rhythm if it is new. Returns whether it carries on a usual one."""
-        key = cython.declare(Entry, visit.key)
-        found = cython.declare(cython.p_void)
-        row, host = visit.row, visit.host
-        key.scope = scope
-        if scope == MANY_PEERS:
-            memset(key.address, 0, 16)
-        self.rhythms.claim(cython.address(key), visit.now, cython.address(found))
-        rhythm = cython.cast(RhythmRef, found)
-        rhythm.is_rare = visit.is_rare
-        if scope == HELD:
-            add_heartbeats(
-                rhythm, row.start, row.last, source_packets(row), visit.sent, visit.received
-            )
-        elif row.first:
-            add_call(rhythm, row.start, visit.has_failed, host.woke_at)
-        rhythm.sent += visit.new_sent
-        rhythm.received += visit.new_received
-        if scope == MANY_PEERS:
-            peer = cython.cast(cython.uint, load_address(visit.key.address).low)
-            rhythm.peer_changes += peer != rhythm.latest_peer
-            rhythm.latest_peer = peer
-            if rhythm.peer_changes < PEER_CHANGES or not is_established(rhythm):
-                return False
-            if not host.learned_at:
-                visit.service.usual_period = rhythm.period
-            if is_within(rhythm.period, visit.service.usual_period, 1.4):
-                return True
-        else:
-            rhythm.entry.first = visit.channel.entry.first
-            enlist(host, self.rhythms, rhythm, self.rhythms.slot)
-        if not (visit.is_new and visit.is_rare):
-            rhythm.is_inherited = rhythm.is_inherited or (scope != MANY_PEERS and not visit.is_new)
-            return False
-        find_predecessor(host, self.rhythms, rhythm, visit.now)
-        if is_established(rhythm) and not rhythm.is_inherited:
-            seconds: cython.float = rhythm.seconds + rhythm.earlier_seconds
-            if not visit.rhythm or seconds > 2 * (
-                visit.rhythm.seconds + visit.rhythm.earlier_seconds
-            ):
-                visit.rhythm = rhythm
-        return rhythm.is_inherited

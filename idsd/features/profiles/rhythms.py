@@ -59,8 +59,9 @@ def add_call(
     rhythm.waited += gap
     if gap < RETRY * usual:
         return
-    # Unrelated peers take each other's place after a pause, so that ends a run among many peers.
+    # A run among many peers ends with a pause, or when one peer gets most calls.
     is_over: cython.bint = rhythm.entry.scope == MANY_PEERS and gap > PAUSE * usual
+    is_over = is_over or (rhythm.entry.scope == MANY_PEERS and rhythm.peer_changes < 0.5)
     if is_over or (rhythm.calls >= AVERAGED_CALLS and rhythm.regularity < IRREGULAR):
         restart(rhythm, time)
     rhythm.calls += 1
@@ -100,7 +101,7 @@ def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
 
 def restart(rhythm: RhythmRef, time: cython.double) -> cython.void:
     rhythm.since = cython.cast(cython.uint, time)
-    rhythm.calls = rhythm.peer_changes = 0
+    rhythm.calls = 0
     rhythm.seconds = rhythm.earlier_seconds = 0
 
 
@@ -183,7 +184,7 @@ def find_predecessor(
             continue
         if is_old_usual:
             rhythm.is_inherited = True
-        else:
+        elif rhythm.entry.scope != MANY_PEERS and old.is_established:
             rhythm.earlier_seconds = max(rhythm.earlier_seconds, old.seconds + old.earlier_seconds)
     return 0
 

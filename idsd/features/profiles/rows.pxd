@@ -9,6 +9,7 @@ cdef enum:
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
+    LEAST_NOVELTY = 2  # from this distance on, a connection lies outside the clusters
     LISTED_RHYTHMS = 32  # of a host, among which a new rhythm's predecessor is sought
 
 
@@ -44,6 +45,7 @@ cdef struct Host:
     unsigned char address[16]
     unsigned char former_address[16]
     unsigned char mac[6]
+    unsigned char is_browsing
     unsigned int moved_at
     unsigned int woke_at  # the end of its latest long silence
     unsigned int learning_since
@@ -51,7 +53,7 @@ cdef struct Host:
     unsigned int changed_at  # the start of its latest incident
     unsigned int disputed_from, disputed_until  # the span of its recent incidents
     unsigned int disputed_port
-    unsigned int peers, services  # that it has used
+    unsigned int peers  # that have answered it
     unsigned int pages  # large answers from new web servers
     unsigned int usual_logins, logins_today  # neighbours that it began to log in to
     unsigned int logins_at, upload_at  # when `new_logins` and `upload` were last decayed
@@ -71,6 +73,7 @@ cdef struct Service:  # a protocol and port that a host uses or offers
     Entry entry
     unsigned int connections
     unsigned char was_answered
+    unsigned char had_many_peers  # while the host was learning
     float usual_period  # of its calls to many peers
     float centres[CLUSTERS * SHAPE_SIZE]
     unsigned int born[CLUSTERS]  # 0 for a cluster that is not in use
@@ -87,10 +90,12 @@ cdef struct Peer:  # an address, protocol and port that home hosts use
 cdef struct Channel:  # a host's connections to one peer
     Entry entry
     unsigned int connections, failed
+    unsigned int novel  # connections outside the host's clusters
     unsigned int next_review
     float upload, reviewed_upload  # decaying, like the host's
     float sent, received
     unsigned char has_logged_in
+    unsigned char inherited  # a bit for each scope in which its rhythm carries on a usual one
 
 
 cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's calls to many peers
@@ -98,8 +103,8 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
     unsigned int since  # the start of its regular run
     double latest
     unsigned int calls
-    unsigned int peer_changes
-    unsigned int latest_peer  # the end of its address
+    unsigned char latest_peer[16]
+    float peer_changes  # the share of calls that went to another peer than the one before
     float seconds  # for which it has kept its period
     float earlier_seconds  # likewise, at the peers that it took over from
     float period, regularity, jitter
@@ -107,13 +112,13 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
     float log_sent, log_received  # of a typical call
     float sent, received, waited  # in the call that is under way
     unsigned char gaps[GAPS]  # in steps of a logarithm, the latest first
-    unsigned char is_rare, is_listed
+    unsigned char is_rare, is_listed, is_established
     unsigned char is_inherited  # it carries on a usual rhythm at another address
 
 
 cdef struct Change:  # one value for each of the attributes in attributes.py
     float new_rhythm, new_upload, new_shape, new_login
-    float host_web_peers, host_services, host_hours, peer_hosts, port_hosts, web_port, login_port
+    float host_web_peers, host_hours, peer_hosts, port_hosts, web_port, login_port
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
     float call_count, call_seconds, call_period, call_regularity, call_failed_rate
     float call_sent, call_received, call_held, call_many_peers

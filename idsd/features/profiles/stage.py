@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.common.addresses import pack_address
+from idsd.common.addresses import to_address
 from idsd.common.table import TableUse
 from idsd.features.columns import Values
 from idsd.features.profiles.learner import Learner
@@ -25,7 +25,13 @@ class Profiles:
     """
 
     def __init__(self, limits: Limits, seed: int = 0) -> None:
-        self._learner = learner = Learner(limits.max_profiles, limits.max_channels, seed)
+        self._limits, self._seed = limits, seed
+        self.clear()
+
+    def clear(self) -> None:
+        self._learner = learner = Learner(
+            self._limits.max_profiles, self._limits.max_channels, self._seed
+        )
         self._tables: dict[str, RowTable] = {
             "names": learner.identities.names,
             "hosts": learner.identities.hosts,
@@ -56,9 +62,12 @@ class Profiles:
         self._learner.common_since(observations, times)
         return times
 
-    def dispute(self, address: str, service: int, start: float, last: float) -> None:
+    def has(self, address: bytes) -> bool:
+        return self._learner.slot_of(address) >= 0
+
+    def dispute(self, address: bytes, service: int, start: float, last: float) -> None:
         """An incident blames this host, so what it has lately begun does not become usual."""
-        if (slot := self._learner.slot_of(pack_address(address))) < 0:
+        if (slot := self._learner.slot_of(address)) < 0:
             return
         host = self._tables["hosts"].rows()[slot]
         if start > int(host["disputed_until"]) + UNRELATED_SECONDS:
@@ -91,6 +100,19 @@ class Profiles:
             "hosts_known": known,
             "hosts_learning": len(hosts) - known,
             "already_learned": self._learner.repeated,
+        }
+
+    def latest_hosts(self, count: int) -> dict[tuple[str, str], int]:
+        """When hosts were `new`, or `changed` as an incident says, for the latest of each."""
+        hosts = self._tables["hosts"].rows()
+        return {
+            (str(to_address(hosts["address"][at])), change): int(times[at])
+            for change, times in (
+                ("new", hosts["entry"]["first"]),
+                ("changed", hosts["changed_at"]),
+            )
+            for at in np.argsort(times)[-count:]
+            if times[at]
         }
 
     def tables(self) -> dict[str, TableUse]:

@@ -31,7 +31,7 @@ cdef void begin_visit(VisitRef visit, ObservationRef row) noexcept nogil
 cdef bint is_web(VisitRef visit) noexcept nogil
 cdef bint is_login(VisitRef visit) noexcept nogil
 cdef bint is_file_share(VisitRef visit) noexcept nogil
-cdef bint is_browsing(HostRef host) noexcept nogil
+cdef bint has_new_shape(VisitRef visit) noexcept nogil
 cdef float web_peers(HostRef host) noexcept nogil
 cdef bint is_upload(VisitRef visit) noexcept nogil
 cdef bint describe(VisitRef visit, ChangeRef change) noexcept nogil

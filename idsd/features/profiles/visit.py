@@ -3,9 +3,9 @@
 import cython
 from cython.cimports.idsd.features.profiles.history import is_usual
 from cython.cimports.idsd.features.profiles.rows import (
-    BROWSING_PEERS,
     HELD,
     INSIDE,
+    LEAST_NOVELTY,
     MANY_PEERS,
     Change,
     ChangeRef,
@@ -30,7 +30,7 @@ LASTING_SECONDS = cython.declare(cython.double, 60)
 # Below these a change is not worth a judge's time.
 LEAST_UPLOAD = cython.declare(cython.float, 5e6)
 LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
-LEAST_NOVELTY = cython.declare(cython.float, 1.5)
+STEADY_HOURS = cython.declare(cython.uint, 16)  # a laptop's first day may show no browsing
 SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
 # A channel is described again after a fifth of its age, within these bounds, or when its upload
 # has grown by as much.
@@ -75,10 +75,6 @@ def is_file_share(visit: VisitRef) -> cython.bint:
     return visit.key.port in (139, 445)
 
 
-def is_browsing(host: HostRef) -> cython.bint:
-    return web_peers(host) >= BROWSING_PEERS
-
-
 def web_peers(host: HostRef) -> cython.float:
     """An appliance's cloud may have many addresses too, but it sends no pages."""
     return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
@@ -102,16 +98,12 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     is_inside: cython.bint = visit.key.scope == INSIDE
     service = cython.address(visit.service.entry)
     change.new_service = not is_usual(host, service.first, service_of(service), visit.now)
-    if visit.rhythm:
+    if visit.rhythm != cython.NULL and not channel.inherited:
         describe_rhythm(visit.rhythm, change)
     if visit.is_rare and not is_inside:
         describe_upload(visit, change)
     change.new_login = visit.is_first_login
-    is_own: cython.bint = visit.is_rare or (is_inside and is_login(visit))
-    change.new_shape = is_own and visit.novelty >= LEAST_NOVELTY and not is_browsing(host)
-    change.new_shape = (
-        change.new_shape and not visit.rhythm and (visit.is_answered or not is_inside)
-    )
+    change.new_shape = has_new_shape(visit)
     if not (change.new_rhythm or change.new_upload or change.new_login or change.new_shape):
         return False
 
@@ -120,14 +112,29 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     channel.next_review = visit.now + cython.cast(cython.uint, wait)
     channel.reviewed_upload = channel.upload
     change.host_web_peers = web_peers(host)
-    change.host_services, change.host_hours = host.services, host.entry.hours
+    change.host_hours = host.entry.hours
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts
     change.web_port, change.login_port = is_web(visit), is_login(visit)
+    change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
     change.inside_peer, change.novelty = is_inside, visit.novelty
     change.channel_connections, change.channel_seconds = channel.connections, age
     if visit.is_first_login:
         change.new_logins, change.usual_logins = host.new_logins, host.usual_logins
     return True
+
+
+def has_new_shape(visit: VisitRef) -> cython.bint:
+    """Whether a host that keeps to its habits leaves them with most of this channel."""
+    channel = visit.channel
+    if visit.host.is_browsing or visit.host.entry.hours < STEADY_HOURS:
+        return False
+    if visit.rhythm != cython.NULL or channel.inherited:
+        return False
+    if visit.novelty < LEAST_NOVELTY or 2 * (channel.novel + 1) < channel.connections:
+        return False
+    if visit.key.scope == INSIDE:
+        return visit.is_answered and (visit.is_rare or is_login(visit))
+    return visit.is_rare
 
 
 def describe_rhythm(rhythm: RhythmRef, change: ChangeRef) -> cython.void:
@@ -154,4 +161,3 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.upload_ratio = host.upload / usual
     change.any_upload_ratio = host.upload / max(host.usual_any_upload, usual)
     change.upload_datagrams = visit.key.protocol == UDP
-    change.upload_share = channel.sent / (channel.sent + channel.received)

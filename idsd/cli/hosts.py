@@ -1,0 +1,81 @@
+"""`idsd hosts`: what the profiles know of the home hosts, also while the daemon runs."""
+
+import gc
+from collections.abc import Iterable
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+
+import click
+from msgspec.structs import asdict
+
+from idsd.cli import options, store_options
+from idsd.common.addresses import pack_address, to_address
+from idsd.common.errors import IdsdError
+from idsd.config import find_settings, load_settings
+from idsd.outputs import host_text
+from idsd.outputs.host_json import json_line
+from idsd.store.hosts import read_host, read_hosts
+from idsd.store.reader import Query
+
+LISTED_INCIDENTS = 20
+NO_HOSTS = (
+    "no home host has a profile yet; if yours have public addresses, "
+    "list their networks in triage.home_networks"
+)
+
+
+def address(text: str) -> str:
+    return str(to_address(pack_address(text)))
+
+
+def host_names(config: Path | None) -> dict[str, str]:
+    names = load_settings(find_settings(config)).triage.host_names
+    return {str(ip_address(key)): name for key, name in names.items()}
+
+
+def echo(lines: Iterable[str]) -> None:
+    click.echo("".join(f"{line}\n" for line in lines), nl=False)
+
+
+@click.group(name="hosts")
+def command() -> None:
+    """Show what is known of the home hosts."""
+
+
+@command.command(name="list")
+@options.format_option
+@store_options.states_option
+@options.config_option
+def list_hosts(output_format: str, states: tuple[str, ...], config: Path | None) -> None:
+    """List the home hosts, by address."""
+    gc.disable()  # it would scan every host again and again, and find nothing
+    names = host_names(config)
+    with store_options.open_states(states, config) as stores:
+        hosts = read_hosts(stores.folders)
+    if output_format == "json":
+        echo(json_line(host, {"name": names.get(host.address)}) for host in hosts)
+    else:
+        echo(host_text.host_list(hosts, names))
+    if not hosts:
+        click.echo(NO_HOSTS, err=True)
+
+
+@command.command()
+@click.argument("wanted", metavar="ADDRESS", type=address)
+@options.format_option
+@store_options.states_option
+@options.config_option
+def show(wanted: str, output_format: str, states: tuple[str, ...], config: Path | None) -> None:
+    """Show a host's services, peers, what is new, and its incidents."""
+    names = host_names(config)
+    with store_options.open_states(states, config) as stores:
+        details = read_host(stores.folders, wanted)
+        if details is None:
+            raise IdsdError(f"{wanted} has no profile; `idsd hosts list` shows the hosts that do")
+        incidents = stores.find(Query(network=ip_network(wanted), limit=LISTED_INCIDENTS))
+    if output_format == "json":
+        fields = asdict(details)
+        summary, listed = fields.pop("summary"), [each.id for each in incidents]
+        echo([json_line(summary, {"name": names.get(wanted), **fields, "incidents": listed})])
+    else:
+        echo(host_text.host_page(details, incidents, names))

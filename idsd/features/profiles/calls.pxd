@@ -1,0 +1,11 @@
+from idsd.features.profiles.rows cimport RhythmRef
+from idsd.features.profiles.tables cimport RowTable
+from idsd.features.profiles.visit cimport VisitRef
+
+
+cdef int keep_rhythms(RowTable rhythms, VisitRef visit) except -1 nogil
+cdef int follow_channel(RowTable rhythms, VisitRef visit, int scope) except -1 nogil
+cdef int follow_service(RowTable rhythms, VisitRef visit) except -1 nogil
+cdef bint is_typical(VisitRef visit, RhythmRef rhythm) noexcept nogil
+cdef RhythmRef add_visit(RowTable rhythms, VisitRef visit, int scope) except NULL nogil
+cdef void offer(VisitRef visit, RhythmRef rhythm) noexcept nogil

@@ -1,0 +1,211 @@
+"""The profiles' rows as facts about hosts, for people."""
+
+from collections import defaultdict
+from socket import AF_INET6, inet_ntoa, inet_ntop
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from idsd.common.addresses import MAPPED_PREFIX, pack_address
+from idsd.features.profiles.rows import MOST_HOSTS_OF_RARE_PEER, Rows, Scope, Tables
+
+Role = Literal["workstation", "server", "appliance", "unknown"]
+LISTED_SERVICES, LISTED_CHANNELS = 4, 10
+NEW_SECONDS = 7 * 86_400
+LEAST_SERVED = 3  # connections; a scan alone makes no server
+
+
+class Port(Struct, frozen=True, gc=False):
+    protocol: int
+    port: int
+    connections: int
+
+
+class HostSummary(Struct, frozen=True, kw_only=True):
+    address: str
+    mac: str | None
+    role: Role
+    status: Literal["learning", "known"]
+    first_seen: int
+    last_seen: int
+    learned: int | None  # since when it is judged
+    active_hours: int
+    connections: int
+    failed: int
+    sent_bytes: int
+    received_bytes: int
+    peers: int
+    offers: list[Port]  # the busiest first
+
+    @property
+    def packed(self) -> bytes:
+        return pack_address(self.address)
+
+
+class Channel(Struct, frozen=True, kw_only=True):
+    dest_ip: str
+    protocol: int
+    dest_port: int
+    first_seen: int
+    last_seen: int
+    connections: int
+    failed: int
+    sent_bytes: int
+    received_bytes: int
+    hosts: int  # home hosts that use this peer and port
+    period_seconds: float | None  # if it is regular
+
+
+class HostDetails(Struct, frozen=True, kw_only=True):
+    summary: HostSummary
+    former_address: str | None
+    hours_of_day: list[int]  # on how many days it was active in each hour, UTC
+    uses: list[Port]
+    top_peers: list[Channel]
+    new_ports: list[Port]  # since it was learned, and in its last week
+    new_peers: list[Channel]  # likewise, and rare; the busiest
+
+
+def address_text(packed: bytes) -> str:
+    is_ipv4 = packed.startswith(MAPPED_PREFIX)
+    return inet_ntoa(packed[12:]) if is_ipv4 else inet_ntop(AF_INET6, packed)
+
+
+def peer_keys(rows: Rows) -> NDArray[np.uint64]:
+    """A number for each row's address, protocol and port, to join tables by."""
+    entries = rows["entry"]
+    high, low = np.ascontiguousarray(entries["address"]).view(np.uint64).T
+    service = entries["protocol"].astype(np.uint64) << 16 | entries["port"]
+    keys: NDArray[np.uint64] = _mixed(_mixed(_mixed(high) ^ low) ^ service)
+    return keys
+
+
+def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    product = words * np.uint64(0x9E3779B97F4A7C15)
+    return product ^ product >> 32
+
+
+def look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray, default: float) -> np.ndarray:
+    """For each key, the value that stands beside it in `known`."""
+    if not len(known):
+        return np.full(len(keys), default)
+    order = np.argsort(known)
+    at = order.take(np.searchsorted(known, keys, sorter=order), mode="clip")
+    return np.where(known[at] == keys, values[at], default)
+
+
+def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[HostSummary]:
+    hosts, services = tables["hosts"], tables["services"]
+    offers = _ports_by_host(services, services["entry"]["scope"] == Scope.offered, most_services)
+    names = ("is_browsing", "learned_at", "connections", "failed", "sent", "received", "peers")
+    columns = zip(
+        *(hosts["entry"][name].tolist() for name in ("host", "first", "last", "hours")),
+        *(map(bytes, np.ascontiguousarray(hosts[name])) for name in ("address", "mac")),
+        *(hosts[name].tolist() for name in names),
+        strict=True,
+    )
+    return [
+        HostSummary(
+            address=address_text(address),
+            mac=mac.hex(":") if any(mac) else None,
+            role=_role(browses, offers[number], learned),
+            status="known" if learned else "learning",
+            first_seen=first,
+            last_seen=last,
+            learned=learned or None,
+            active_hours=hours,
+            connections=counts[0],
+            failed=counts[1],
+            sent_bytes=counts[2],
+            received_bytes=counts[3],
+            peers=counts[4],
+            offers=offers[number],
+        )
+        for number, first, last, hours, address, mac, browses, learned, *counts in columns
+    ]
+
+
+def _role(browses: bool, offers: list[Port], learned_at: int) -> Role:
+    if browses:
+        return "workstation"
+    if offers and offers[0].connections >= LEAST_SERVED:
+        return "server"
+    return "appliance" if learned_at else "unknown"
+
+
+def _ports_by_host(
+    services: Rows, chosen: NDArray[np.bool_], most: int
+) -> defaultdict[int, list[Port]]:
+    entries, connections = services["entry"][chosen], services["connections"][chosen]
+    order = np.lexsort((-connections.astype(np.int64), entries["host"]))
+    owners = entries["host"][order]
+    order = order[np.arange(len(order)) - np.searchsorted(owners, owners) < most]
+    ports = defaultdict(list)
+    columns = (entries["host"], entries["protocol"], entries["port"], connections)
+    for host, *port in zip(*(column[order].tolist() for column in columns), strict=True):
+        ports[host].append(Port(*port))
+    return ports
+
+
+def detail(tables: Tables) -> HostDetails:
+    """`tables` hold one host's rows, and the peers."""
+    (host,), services, channels = tables["hosts"], tables["services"], tables["channels"]
+    number, learned = int(host["entry"]["host"]), int(host["learned_at"])
+    since = max(learned, int(host["entry"]["last"]) - NEW_SECONDS) if learned else np.inf
+    keys, rhythms = peer_keys(channels), tables["rhythms"]
+    users = look_up(keys, peer_keys(tables["peers"]), tables["peers"]["hosts"], 1)
+    regular = rhythms[(rhythms["is_established"] > 0) & (rhythms["entry"]["scope"] != Scope.held)]
+    periods = look_up(keys, peer_keys(regular), regular["period"], 0)
+
+    def listed(order: NDArray[np.intp]) -> list[Channel]:
+        return [_channel(channels[at], users[at], periods[at]) for at in order[:LISTED_CHANNELS]]
+
+    def ports(chosen: NDArray[np.bool_]) -> list[Port]:
+        is_used = (services["entry"]["scope"] != Scope.offered) & (services["was_answered"] > 0)
+        found = _ports_by_host(services, chosen & is_used, 2 * LISTED_CHANNELS)[number]
+        return _merged(found)[:LISTED_CHANNELS]
+
+    # A channel counts for its bytes or for its connections, whichever it has the larger share of.
+    sizes = channels["sent"] + channels["received"]
+    shares = np.maximum(*(each / max(each.sum(), 1) for each in (sizes, channels["connections"])))
+    busiest = np.argsort(-shares, kind="stable")
+    is_new = (channels["entry"]["first"] >= since) & (users <= MOST_HOSTS_OF_RARE_PEER)
+    former = host["former_address"]
+    return HostDetails(
+        summary=summarise(tables, LISTED_CHANNELS)[0],
+        former_address=address_text(former.tobytes()) if former.any() else None,
+        hours_of_day=host["hours_of_day"].tolist(),
+        uses=ports(np.ones(len(services), np.bool_)),
+        top_peers=listed(busiest),
+        new_ports=ports(services["entry"]["first"] >= since),
+        new_peers=listed(busiest[is_new[busiest]]),
+    )
+
+
+def _merged(ports: list[Port]) -> list[Port]:
+    """A port that is used inside and outside has a row for each."""
+    counts: defaultdict[tuple[int, int], int] = defaultdict(int)
+    for each in ports:
+        counts[each.protocol, each.port] += each.connections
+    return sorted(
+        (Port(*key, count) for key, count in counts.items()), key=lambda p: -p.connections
+    )
+
+
+def _channel(row: np.void, hosts: int, period: float) -> Channel:
+    entry = row["entry"]
+    return Channel(
+        dest_ip=address_text(entry["address"].tobytes()),
+        protocol=int(entry["protocol"]),
+        dest_port=int(entry["port"]),
+        first_seen=int(entry["first"]),
+        last_seen=int(entry["last"]),
+        connections=int(row["connections"]),
+        failed=int(row["failed"]),
+        sent_bytes=int(row["sent"]),
+        received_bytes=int(row["received"]),
+        hosts=int(hosts),
+        period_seconds=round(float(period), 1) or None,
+    )

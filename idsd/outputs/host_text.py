@@ -1,0 +1,140 @@
+"""Hosts and leads, for people to read."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from click import style
+
+from idsd.attacks.summary import counted, port_name
+from idsd.common.text import printable
+from idsd.common.units import rough_bytes, rough_duration
+from idsd.features.profiles.hunt import Lead
+from idsd.features.profiles.inventory import Channel, HostDetails, HostSummary, Port
+from idsd.outputs.eve import local_time
+from idsd.store.rows import Summary
+from idsd.triage.alerts import SEVERITIES
+
+Names = Mapping[str, str]  # by address
+INDENT = "  "
+BARS = " .:-=+*#"
+
+
+def host_list(hosts: Sequence[HostSummary], names: Names) -> Iterator[str]:
+    rows = [
+        (
+            _named(host.address, names),
+            *(host.role, host.status, _minute(host.first_seen), _minute(host.last_seen)),
+            *(f"{host.peers:,}", rough_bytes(host.sent_bytes), rough_bytes(host.received_bytes)),
+            ", ".join(map(_port, host.offers)),
+        )
+        for host in hosts
+    ]
+    heading = ("HOST", "ROLE", "STATUS", "FIRST SEEN", "LAST SEEN", ">PEERS", ">SENT", ">RECEIVED")
+    return _table((*heading, "OFFERS"), rows)
+
+
+def host_page(details: HostDetails, incidents: Sequence[Summary], names: Names) -> Iterator[str]:
+    host = details.summary
+    yield style(_named(host.address, names), bold=True) + f"  {host.role}"
+    status = "learning: it is judged once it has been seen for a day, in 4 hours or more"
+    facts = {
+        "status": f"known since {_minute(host.learned)}" if host.learned else status,
+        "MAC": host.mac,
+        "was at": details.former_address,
+        "seen": f"{_minute(host.first_seen)} to {_minute(host.last_seen)}, "
+        f"in {counted(host.active_hours, 'hour')}",
+        "hours": _hours(details),
+        "traffic": f"{counted(host.connections, 'connection')} ({host.failed:,} failed) to "
+        f"{counted(host.peers, 'peer')}, {rough_bytes(host.sent_bytes)} sent, "
+        f"{rough_bytes(host.received_bytes)} received",
+        "offers": _ports(host.offers),
+        "uses": _ports(details.uses),
+        "new ports": _ports(details.new_ports),
+    }
+    yield from (f"{INDENT}{name:<11}{value}" for name, value in facts.items() if value)
+    yield from _section("Top peers", _channels(details.top_peers, names))
+    yield from _section("New in its last week, and rare here", _channels(details.new_peers, names))
+    rows = [
+        (each.id, _minute(each.start), SEVERITIES[each.severity], printable(each.sentence))
+        for each in incidents
+    ]
+    yield from _section("Incidents", _table(("ID", "START", "SEVERITY", "WHAT"), rows))
+
+
+def lead_list(leads: Iterable[Lead], names: Names) -> Iterator[str]:
+    for rank, lead in enumerate(leads, 1):
+        peer = _endpoint(lead.dest_ip, lead.protocol, lead.dest_port, names)
+        ends = style(f"{_named(lead.src_ip, names)} -> {peer}", bold=True)
+        seen = f"{_minute(lead.first_seen)} to {_minute(lead.last_seen)}"
+        yield f"{rank:>2}. {ends}  " + style(f"score {lead.score:.2f}, {seen}", dim=True)
+        yield f"    {lead.summary}"
+        if lead.reasons:
+            yield f"    why: {'; '.join(lead.reasons)}"
+
+
+def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
+    if indented := [INDENT + line for line in lines]:
+        yield from ("", style(title, bold=True), *indented)
+
+
+def _channels(channels: Sequence[Channel], names: Names) -> Iterator[str]:
+    rows = [
+        (
+            _endpoint(each.dest_ip, each.protocol, each.dest_port, names),
+            *(f"{each.connections:,}", rough_bytes(each.sent_bytes)),
+            *(rough_bytes(each.received_bytes), f"{each.hosts:,}", _minute(each.first_seen)),
+            ", ".join(_notes(each)),
+        )
+        for each in channels
+    ]
+    return _table(("PEER", ">CONNECTIONS", ">SENT", ">RECEIVED", ">HOSTS", "FIRST SEEN", ""), rows)
+
+
+def _notes(channel: Channel) -> Iterator[str]:
+    if channel.period_seconds:
+        yield f"every {rough_duration(channel.period_seconds)}"
+    if 2 * channel.failed > channel.connections:
+        yield "fails"
+
+
+def _hours(details: HostDetails) -> str:
+    """How often it is active in each local hour."""
+    offset = local_time(details.summary.last_seen).utcoffset()
+    shift = round(offset.total_seconds() / 3600) if offset else 0
+    most = max(*details.hours_of_day, 1)
+    days = (details.hours_of_day[(hour - shift) % 24] for hour in range(24))
+    return f"0h |{''.join(BARS[-(-count * (len(BARS) - 1) // most)] for count in days)}| 24h"
+
+
+def _table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """A title that starts with > aligns its column to the right."""
+    if not rows:
+        return
+    titles = [title.lstrip(">") for title in heading]
+    widths = [max(map(len, column)) for column in zip(titles, *rows, strict=True)]
+    line = "  ".join(
+        f"{{:{'>' if title.startswith('>') else '<'}{width}}}"
+        for title, width in zip(heading, widths, strict=True)
+    )
+    yield style(line.format(*titles).rstrip(), dim=True)
+    yield from (line.format(*row).rstrip() for row in rows)
+
+
+def _named(address: str, names: Names) -> str:
+    return f"{address} ({printable(names[address])})" if address in names else address
+
+
+def _endpoint(address: str, protocol: int, port: int, names: Names) -> str:
+    return f"{_named(address, names)} {port_name(protocol << 16 | port)}"
+
+
+def _port(port: Port) -> str:
+    return port_name(port.protocol << 16 | port.port)
+
+
+def _ports(ports: Sequence[Port]) -> str:
+    return ", ".join(f"{_port(each)} ({each.connections:,})" for each in ports)
+
+
+def _minute(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,0 +1,46 @@
+"""Tells the host profiles of incidents."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from idsd.common.addresses import pack_address
+from idsd.features.profiles.stage import Profiles
+from idsd.flows.observation import ObservationArray
+from idsd.triage.alerts import Incident
+
+# Incidents reach the profiles at multiples of this on the clock, so that what is learned does not
+# depend on where batches happen to end.
+ROUND_SECONDS = 6 * 3600
+
+
+class Disputes:
+    """Keeps the profiles from learning what an incident covers."""
+
+    def __init__(self, profiles: Profiles) -> None:
+        self._profiles = profiles
+        self._incidents: dict[tuple[bytes, str], Incident] = {}  # the latest, by host and kind
+        self.due = -math.inf
+
+    def note(self, incidents: Iterable[Incident]) -> None:
+        for incident in incidents:
+            address = pack_address(incident.attacker.address)
+            if incident.suppressed_by is None and self._profiles.has(address):
+                self._incidents[address, incident.kind] = incident
+
+    def apply(self, clock: float) -> None:
+        for (address, _), incident in self._incidents.items():
+            service = incident.flow.protocol << 16 | incident.flow.dst_port
+            self._profiles.dispute(address, service, incident.start, incident.last)
+        self._incidents.clear()
+        self.due = (clock // ROUND_SECONDS + 1) * ROUND_SECONDS
+
+
+def by_round(observations: ObservationArray) -> Iterator[ObservationArray]:
+    while len(observations):
+        clocks = observations["clock"]
+        end = (clocks[0] // ROUND_SECONDS + 1) * ROUND_SECONDS
+        count = len(clocks) if clocks[-1] < end else max(int(np.searchsorted(clocks, end)), 1)
+        yield observations[:count]
+        observations = observations[count:]

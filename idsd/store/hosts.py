@@ -1,0 +1,71 @@
+"""What the saved profiles of one or more state folders say, for people and reports."""
+
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.common.addresses import pack_address
+from idsd.common.errors import IdsdError
+from idsd.features.profiles.hunt import Lead, find_leads, may_be_lead
+from idsd.features.profiles.inventory import HostDetails, HostSummary, detail, summarise
+from idsd.features.profiles.rows import ROW_TYPES, Rows, Tables
+from idsd.store.profiles import FILE_NAME, read_parts
+
+Selection = Callable[[str, Rows], NDArray[np.bool_] | slice]
+
+
+def read_hosts(folders: Iterable[Path]) -> list[HostSummary]:
+    """In the order of their addresses. Of two hosts with one address, the later comes first."""
+    hosts = [host for folder in folders for host in summarise(_read(folder, ("hosts", "services")))]
+    return sorted(hosts, key=lambda host: (host.packed, -host.last_seen))
+
+
+def read_host(folders: Sequence[Path], address: str) -> HostDetails | None:
+    """The host that had this address last."""
+    packed, found = np.frombuffer(pack_address(address), np.uint8), []
+    for folder in folders:
+        hosts = _read(folder, ("hosts",))["hosts"]
+        for field, rank in (("address", 1), ("former_address", 0)):
+            own = hosts[(hosts[field] == packed).all(axis=1)]["entry"]
+            found += [(rank, int(each["last"]), int(each["host"]), folder) for each in own]
+    if not found:
+        return None
+    _, _, number, folder = max(found)
+    return detail(
+        _read(folder, ROW_TYPES.keys() - {"names"}, lambda _, rows: _of_host(rows, number))
+    )
+
+
+def read_leads(folders: Iterable[Path], limit: int) -> list[Lead]:
+    """The most suspect first."""
+    tables = ROW_TYPES.keys() - {"names"}
+    leads = [
+        lead for each in folders for lead in find_leads(_read(each, tables, may_be_lead), limit)
+    ]
+    return sorted(leads, key=attrgetter("score"), reverse=True)[:limit]
+
+
+def _of_host(rows: Rows, number: int) -> NDArray[np.bool_]:
+    return np.isin(rows["entry"]["host"], (number, 0))  # peers belong to no host
+
+
+def _read(
+    folder: Path, tables: Iterable[str], select: Selection = lambda name, rows: slice(None)
+) -> Tables:
+    """A folder without profiles has empty tables."""
+    parts = {name: [np.empty(0, np.uint8)] for name in tables}
+    path = folder / FILE_NAME
+    try:
+        with path.open("rb") as file:
+            for name, rows in read_parts(file, path, parts):
+                # Rows of plain bytes are copied many times as fast as rows with fields.
+                plain = rows.view(np.uint8).reshape(len(rows), -1)
+                parts[name].append(plain[select(name, rows)].ravel())
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise IdsdError(f"cannot read {path}: {error.strerror}; try sudo") from error
+    return {name: np.concatenate(parts.pop(name)).view(ROW_TYPES[name]) for name in list(parts)}

@@ -1,0 +1,62 @@
+"""python -m lab.simulator: writes simulated sites, scores idsd on them, and trains `hosts`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from lab.simulator.build import build_site
+from lab.simulator.score import Truth, replay_and_score
+from lab.simulator.writers import write_capture, write_log
+
+TRUTH = "truth.json"
+
+
+@click.group()
+def cli() -> None:
+    """Simulate a site over weeks."""
+
+
+@cli.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--seed", default=1, show_default=True)
+@click.option("--hosts", type=click.IntRange(12, 1000), default=100, show_default=True)
+@click.option("--days", type=click.IntRange(4, 60), default=14, show_default=True)
+@click.option("--capture", is_flag=True, help="Write packets, not a Zeek log. For small sites.")
+def write(folder: Path, seed: int, hosts: int, days: int, capture: bool) -> None:
+    """Write a site's traffic and its truth. A quarter of the hosts get compromised."""
+    site = build_site(seed, hosts, days, hosts // 4)
+    folder.mkdir(parents=True, exist_ok=True)
+    if capture:
+        write_capture(site.connections(), folder / "site.pcap")
+    else:
+        write_log(site.connections(), folder / "conn.log")
+    (folder / TRUTH).write_bytes(msgspec.json.encode(Truth(site.host_days, site.compromises)))
+
+
+@cli.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def score(folder: Path) -> None:
+    """Replay all of a folder's traffic, and compare the alerts with its truth.json."""
+    truth = msgspec.json.decode((folder / TRUTH).read_bytes(), type=Truth)
+    click.echo(replay_and_score(truth, sorted(set(folder.iterdir()) - {folder / TRUTH})))
+
+
+@cli.command()
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="models/hosts")
+@click.option("--ablation", "ablates", is_flag=True, help="Also measure each part, on other sites.")
+def train(out: Path, ablates: bool) -> None:
+    """Train the model `hosts`."""
+    from idsd.training.hosts import train_hosts
+    from lab.simulator.ablation import ablation
+    from lab.simulator.training import held_sites, labelled, training_sites
+
+    sites = training_sites()
+    model = train_hosts(labelled(sites))
+    model.save(out)
+    if ablates:
+        click.echo("\n".join(ablation(model, sites, held_sites())))
+
+
+if __name__ == "__main__":
+    cli()

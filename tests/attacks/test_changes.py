@@ -1,0 +1,136 @@
+"""What a compromised host does, each beside the harmless things that look like it."""
+
+import numpy as np
+import pytest
+
+from idsd.capture.blocks import LogBlock
+from idsd.capture.files import FileSource
+from lab.simulator.site import DAY, HOUR, MINUTE, UDP
+from lab.simulator.writers import log_blocks, write_capture
+from tests.sites import CHANGE, appliance, desktop, dotted, incidents, kinds, pipeline, scene
+
+
+def call(site, host, start, seconds, period, port=443, jitter=0.01, received=400, **options):
+    peer = options.pop("peer", site.peers(1)[0])
+    times = site.ticks(start, start + seconds, period, jitter)
+    site.connect(host, times, peer, port, 300, received, **options)
+    return peer
+
+
+def test_a_beacon_is_told_in_a_sentence():
+    site, lock = scene()
+    peer = call(site, lock, CHANGE, 6.1 * HOUR, 600, 8443, jitter=0)
+    beacon = next(each for each in incidents(site) if each.kind == "beacon")
+    assert beacon.sentence.startswith(
+        f"{dotted(lock.address)} has called {dotted(peer)}:8443 every 10 min for 5."
+    )
+    assert beacon.sentence.endswith("it never did before, and no other host does")
+    assert "call_count" in [reason.attribute for reason in beacon.reasons]
+
+
+@pytest.mark.parametrize(("period", "jitter"), [(1, 0), (45, 0.5), (600, 0.2), (HOUR, 0.5)])
+def test_a_desktops_beacon_on_443_is_one_incident(period, jitter):
+    site, host = scene(desktop)
+    call(site, host, CHANGE, DAY if period == 1 else 2 * DAY, period, jitter=jitter)
+    assert kinds(site) == ["beacon"]
+
+
+def test_retries_of_a_dead_server_need_little_time():
+    site, host = scene(desktop)
+    call(site, host, CHANGE, 40 * MINUTE, 20, 1177, state="S0")
+    (incident,) = incidents(site)
+    assert "in vain every 20 s" in incident.sentence
+
+
+@pytest.mark.parametrize("as_packets", [False, True])
+def test_heartbeats_within_one_connection(as_packets, tmp_path):
+    site, lock = scene()
+    site.hold(lock, np.array([[CHANGE, CHANGE + 9 * HOUR]]), site.peers(1), 443, 60, 40)
+    write_capture(site.connections(), tmp_path / "site.pcap")
+    blocks = FileSource([str(tmp_path / "site.pcap")]) if as_packets else None
+    assert "beacon" in kinds(site, blocks=blocks)
+
+
+@pytest.mark.parametrize("turns", [lambda n: n // 100, lambda n: n % 7, lambda n: n * n % 997])
+def test_many_peers_on_one_cycle(turns):
+    site, host = scene(desktop)
+    times = site.ticks(CHANGE, site.end, 60, 0.2)
+    site.connect(host, times, site.peers(997)[turns(np.arange(len(times)))], 7001, 300, 400)
+    assert kinds(site) == ["beacon"]
+
+
+@pytest.mark.parametrize("parts", [1, 500])
+def test_an_upload_is_measured_against_the_hosts_past(parts):
+    site, host = scene(desktop)
+    times = CHANGE + np.sort(site.random.uniform(0, 8 * HOUR, parts))
+    site.connect(host, times, site.peers(1), 443, 9e8 / parts, 5000)
+    (incident,) = incidents(site)
+    assert incident.kind == "exfiltration"
+    assert "MB to " in incident.sentence
+
+
+def test_an_appliance_that_uses_a_new_port():
+    site, lock = scene()
+    site.connect(lock, CHANGE + np.array([0, 700, 900, 5000]), site.peers(1), 6667, 9000, 7000)
+    (incident,) = incidents(site)
+    assert incident.kind == "new_behaviour"
+    assert "it never used tcp/6667" in incident.sentence
+
+
+def test_a_host_that_begins_to_log_in_to_its_neighbours():
+    site, host = scene(desktop)
+    neighbours = [site.add_host("desktop").address for _ in range(5)]
+    site.connect(host, CHANGE + np.arange(5) * 1200, neighbours, 22, 9000, 30_000, duration=40)
+    (incident,) = incidents(site)
+    assert "has begun to log in to" in incident.sentence
+
+
+def test_a_roll_out_is_silent_on_its_first_host_too():
+    site, first = scene()
+    peer = site.peers(1)[0]
+    for turn, host in enumerate([first, appliance(site), appliance(site), appliance(site)]):
+        call(site, host, CHANGE + turn * HOUR, 2 * DAY, 60, 8883, peer=peer)
+    assert kinds(site) == []
+
+
+def test_a_new_laptop_is_learned_with_its_own_services():
+    site, host = scene(lambda site: desktop(site, since=CHANGE))
+    call(site, host, CHANGE, 3 * DAY, 60, 5222)
+    assert kinds(site) == []
+
+
+def test_a_service_that_changes_address_stays_usual():
+    site, lock = scene(lambda site: appliance(site, until=CHANGE))
+    for start, end in ((CHANGE, CHANGE + DAY), (CHANGE + DAY, site.end)):
+        site.connect(lock, site.ticks(start, end, 600), site.peers(1), 443, 1000, 4200)
+    assert kinds(site) == []
+
+
+def test_a_call_a_backup_and_an_open_page_are_silent():
+    site, host = scene(desktop)
+    site.connect(host, [CHANGE], site.peers(1), 50_002, 9e8, 7e8, protocol=UDP, duration=HOUR)
+    site.connect(host, np.arange(5) * DAY + 23 * HOUR, site.peers(5), 443, 4e9, 1e7)
+    call(site, host, CHANGE, 9 * HOUR, 60, received=90_000)
+    call(site, host, CHANGE + DAY, 6 * HOUR, 30, received=2000)
+    assert kinds(site) == []
+
+
+def test_an_attack_that_goes_on_is_never_learned():
+    site, lock = scene(days=20)
+    call(site, lock, CHANGE, 20 * DAY, 900, 8443)
+    beacon = next(each for each in incidents(site) if each.kind == "beacon")
+    assert beacon.last > site.epoch + site.end - 2 * HOUR
+
+
+def test_alerts_do_not_depend_on_where_batches_end():
+    site, lock = scene(days=12)
+    call(site, lock, CHANGE, 10 * DAY, 900, 8443)
+    (block,) = log_blocks(site.connections())
+    whole = [(each.phase, each.incident) for each in pipeline().run([block])]
+    judge, cut = pipeline(), []
+    for start in range(0, len(block.rows), 37):
+        list(judge.feed(LogBlock(block.rows[start : start + 37])))
+        cut += judge.flush()
+    cut += [alert for alerts in judge.finish() for alert in alerts]
+    assert whole
+    assert [(each.phase, each.incident) for each in cut] == whole

@@ -1,0 +1,72 @@
+"""`idsd hosts` and `idsd hunt`."""
+
+import json
+
+import pytest
+
+from lab.simulator.site import HOUR
+from lab.simulator.writers import write_log
+from tests.sites import CHANGE, appliance, desktop, dotted, scene
+
+
+@pytest.fixture(scope="module")
+def office(idsd, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("office")
+    site, lock = scene()
+    infected, server = desktop(site), appliance(site)
+    old, new = site.peers(2)
+    site.connect(infected, site.ticks(0, site.end, 300, 0.3), old, 443, 300, 200)
+    site.connect(infected, site.ticks(0, site.end, HOUR), server.address, 445, 9000, 90_000)
+    site.connect(lock, site.ticks(CHANGE, site.end, 20), new, 8443, 300, 200)
+    write_log(site.connections(), folder / "conn.log")
+    summary = idsd("replay", folder / "conn.log", "--state", folder / "state").stderr
+    addresses = lock.address, infected.address, server.address, old, new
+    names = dict(
+        zip(("lock", "infected", "server", "old", "new"), map(dotted, addresses), strict=True)
+    )
+    return {"folder": folder, "state": ("--state", folder / "state"), "summary": summary, **names}
+
+
+def objects(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_list_gives_each_hosts_role_and_services(idsd, office):
+    rows = objects(idsd("hosts", "list", *office["state"], "--format", "json"))
+    assert [(row["address"], row["role"]) for row in rows] == [
+        (office["lock"], "appliance"),
+        (office["infected"], "workstation"),
+        (office["server"], "server"),
+    ]
+    assert rows[2]["offers"] == [{"port": 445, "connections": 120, "proto": "TCP"}]
+    assert "3 known" in office["summary"]
+
+
+def test_show_says_what_is_new_and_names_the_incident(idsd, office):
+    page = idsd("hosts", "show", office["lock"], *office["state"]).stdout
+    news, incidents = page.split("New in its last week")[1].split("Incidents")
+    assert f"{office['new']} tcp/8443" in news
+    assert "every 20 s" in news
+    assert "it never did before" in incidents
+
+
+def test_show_refuses_an_unknown_host(idsd, office):
+    assert "has no profile" in idsd("hosts", "show", "10.9.9.9", *office["state"], status=1).stderr
+
+
+def test_hunt_finds_what_is_older_than_the_sensor_and_omits_incidents(idsd, office):
+    leads = objects(idsd("hunt", *office["state"], "--format", "json"))
+    assert (leads[0]["src_ip"], leads[0]["dest_ip"]) == (office["infected"], office["old"])
+    assert office["new"] not in [lead["dest_ip"] for lead in leads]
+    assert "no other host uses this peer" in idsd("hunt", *office["state"]).stdout
+
+
+def test_a_learned_folder_brings_its_profiles(idsd, office, tmp_path):
+    head, _, rest = (office["folder"] / "conn.log").read_text().partition("resp_pkts\n")
+    rows = rest.splitlines(keepends=True)
+    first_new = next(at for at, row in enumerate(rows) if office["new"] in row)
+    for name, part in (("early", rows[:first_new]), ("late", rows[first_new : first_new + 500])):
+        (tmp_path / f"{name}.log").write_text(f"{head}resp_pkts\n{''.join(part)}")
+    idsd("learn", tmp_path / "early.log", "--out", tmp_path / "site")
+    alerts = idsd("replay", tmp_path / "late.log", "--model", tmp_path / "site").stdout
+    assert "it never did before" in alerts

@@ -197,7 +197,7 @@ def _is_upload(rows: Columns) -> Mask:
 
 
 def _is_spreading(rows: Columns) -> Mask:
-    return rows["new_logins"] >= np.maximum(LEAST_NEW_LOGINS, rows["usual_logins"] + 1)
+    return rows["new_logins"] >= LEAST_NEW_LOGINS + 2 * rows["usual_logins"]
 
 
 def _is_new_use(rows: Columns) -> Mask:
@@ -261,7 +261,13 @@ DETECTORS = (
                 "channel_connections": (1, 20),
                 "channel_seconds": (60, 6 * HOUR),
             },
-            **{"inside_peer": None, "login_port": None, "upload_share": None, **_HOST},
+            **{
+                "inside_peer": None,
+                "login_port": None,
+                "host_administered": None,
+                "upload_share": None,
+                **_HOST,
+            },
         },
         amounts=("channel_connections", "channel_seconds"),
         is_evident=_is_new_use,

@@ -34,7 +34,7 @@ FILTER_INPUTS = (
     *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
     *("novelty", "call_seconds", "call_period", "call_failed_rate", "call_sent", "call_received"),
     *("call_held", "call_many_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
-    *("new_logins", "usual_logins"),
+    *("new_logins", "usual_logins", "host_administered", "upload_share"),
 )
 
 
@@ -43,13 +43,13 @@ class Changes:
     """Records that pass a gate of the profiles."""
 
     attributes: Floats
-    kinds: NDArray[np.str_]  # of the compromise that each belongs to; empty if harmless
+    is_attack: NDArray[np.bool_]
     cases: NDArray[np.int64]
     sites: NDArray[np.int64]
 
     def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         return type(self)(
-            self.attributes[rows], self.kinds[rows], self.cases[rows], self.sites[rows]
+            self.attributes[rows], self.is_attack[rows], self.cases[rows], self.sites[rows]
         )
 
     def thinned(self) -> Self:
@@ -62,7 +62,7 @@ class Changes:
 def train_hosts(changes: Changes) -> Model:
     about: dict[str, str | int | float] = {
         "sites": len(np.unique(changes.sites)),
-        "rows": len(changes.kinds),
+        "rows": len(changes.is_attack),
         "idsd": __version__,
     }
     return Model("hosts", _fit_members(changes), _fit_filter(changes), about)
@@ -74,14 +74,13 @@ def _fit_members(changes: Changes) -> tuple[Member, ...]:
 
 def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
     columns = Columns(changes.attributes)
-    is_harmless, is_own = changes.kinds == "", changes.kinds == detector.kind.name
     is_gated, is_evident = columns[detector.gate] > 0, detector.is_evident(columns)
-    asked = is_gated & is_evident & (is_harmless | is_own)
+    asked = is_gated & is_evident
     # Some detectors meet hardly any look-alike, so a few lesser changes stand for normal too.
-    lesser = np.flatnonzero(is_gated & ~is_evident & is_harmless)
+    lesser = np.flatnonzero(is_gated & ~is_evident & ~changes.is_attack)
     asked[np.random.default_rng(0).permutation(lesser)[:LESSER_ROWS]] = True
     rows, encoding = changes[asked].thinned(), _encoding(detector.inputs)
-    normal, attacks = rows.attributes[rows.kinds == ""], rows.attributes[rows.kinds != ""]
+    normal, attacks = rows.attributes[~rows.is_attack], rows.attributes[rows.is_attack]
     # An attack that has gone further is still one, which few cases alone would not teach.
     grown = attacks.copy()
     factors = MOST_GROWTH ** np.random.default_rng(0).random((len(grown), 1))
@@ -112,18 +111,18 @@ def _encoding(inputs: Mapping[str, tuple[float, float] | None]) -> Encoding:
 
 def _fit_filter(changes: Changes) -> AlarmFilter | None:
     """Learns from the alarms that the SVMs raise on sites that they did not train on."""
-    is_alarm = np.zeros(len(changes.kinds), np.bool_)
+    is_alarm = np.zeros(len(changes.is_attack), np.bool_)
     for fold in range(FOLDS):
         held = changes.sites % FOLDS == fold
         model = Model("fold", _fit_members(changes[~held]))
         is_alarm[held] = judge_changes(model, changes.attributes[held])[0] >= 0
     alarms = changes[is_alarm].thinned()
-    if (alarms.kinds != "").all():
+    if alarms.is_attack.all():
         return None
     return train_filter(
         alarms.attributes,
-        np.full(len(alarms.kinds), ANOMALY, np.uint8),
-        alarms.kinds == "",
+        np.full(len(alarms.is_attack), ANOMALY, np.uint8),
+        ~alarms.is_attack,
         encoding=alarm_encoding(FILTER_INPUTS),
         min_similarity=0.7,
         max_known=512,

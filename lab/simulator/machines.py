@@ -47,6 +47,20 @@ def run_server(site: Site, office: Office, host: Host, mirrors: Service) -> None
     for start in site.during(host.awake, 0.004):  # an administrator fetches something
         times = start + np.sort(site.random.uniform(0, 900, site.pick((1, 2, 6))))
         site.connect(host, times, site.peers(1), 443, 900, site.around(2e6, 2, len(times)))
+    for start in site.during(host.awake, 0.002):  # or copies something, or tries a new database
+        times = start + np.sort(site.random.uniform(0, HOUR, site.pick((1, 3, 12))))
+        other, port = site.pick(site.with_role("server")), site.pick((22, 873, 3306, 8080))
+        peer = other.address if other is not host and site.chance(0.7) else site.peers(1)[0]
+        sizes = site.around(2e4, 1.5, len(times))
+        site.connect(
+            host,
+            times,
+            peer,
+            port,
+            sizes,
+            sizes * site.between(0.1, 100),
+            duration=site.between(1, 900),
+        )
     for other in site.some(site.with_role("server"), 2):
         if other is not host:
             times = site.ticks(site.random.uniform(0, 600), site.end, site.pick((600, 3600, DAY)))

@@ -79,11 +79,10 @@ def labelled(sites: Iterable[SiteChanges]) -> Changes:
     parts = []
     for number, site in enumerate(sites):
         rows = site.records.observations
-        kinds = np.array([each.kind for each in site.truth.compromises] + [""])[site.planted]
         ends = np.column_stack([rows["src"], rows["dst"]])
         channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
         cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
         kept = site.common_since > rows["last"] + 4 * 3600
-        columns = (site.records.attributes, kinds, cases, np.full(len(rows), number))
+        columns = (site.records.attributes, site.planted >= 0, cases, np.full(len(rows), number))
         parts.append([column[kept] for column in columns])
     return Changes(*map(np.concatenate, zip(*parts, strict=True)))

@@ -10,6 +10,7 @@ PROFILE = (
     Attribute("new_login", "bit", "the host logs in to a neighbour for the first time"),
     Attribute("host_web_peers", "count", "new web servers on the host's busiest recent day"),
     Attribute("host_hours", "count", "hours in which the host was seen"),
+    Attribute("host_administered", "bit", "it is usual that someone logs in to the host"),
     Attribute("peer_hosts", "count", "home hosts that use this peer and port"),
     Attribute("port_hosts", "count", "home hosts that use this port outside"),
     Attribute("web_port", "bit", "the port is 80 or 443"),

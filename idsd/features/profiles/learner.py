@@ -164,7 +164,11 @@ class Learner:
         memset(key.address, 0, 16)
         key.host, key.scope = visit.host.entry.host, OFFERED
         self.services.claim(cython.address(key), visit.now, cython.address(found))
-        cython.cast(ServiceRef, found).connections += 1
+        service = cython.cast(ServiceRef, found)
+        service.connections += 1
+        if is_login(visit) and not is_file_share(visit):
+            born, port = service.entry.first, service_of(cython.address(key))
+            visit.host.is_administered |= is_usual(visit.host, born, port, visit.now)
         return 0
 
     def is_server_side(self, visit: VisitRef) -> cython.int:

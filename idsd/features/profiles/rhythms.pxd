@@ -12,5 +12,5 @@ cdef bint is_established(RhythmRef rhythm) noexcept nogil
 cdef int enlist(HostRef host, RowTable rhythms, RhythmRef rhythm, int slot) except -1 nogil
 cdef double worth_of(RhythmRef rhythm) noexcept nogil
 cdef int find_predecessor(HostRef host, RowTable rhythms, RhythmRef rhythm, unsigned int now) except -1 nogil
-cdef bint takes_over(RhythmRef rhythm, RhythmRef old, bint is_old_usual) noexcept nogil
+cdef bint takes_over(RhythmRef rhythm, RhythmRef old, bint is_old_usual, bint is_browsing) noexcept nogil
 cdef bint is_within(double one, double other, double factor) noexcept nogil

@@ -11,6 +11,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     MANY_PEERS,
     HostRef,
     RhythmRef,
+    is_web_port,
     service_of,
 )
 from cython.cimports.idsd.features.profiles.tables import RowTable
@@ -35,6 +36,7 @@ LONGEST_PERIOD = cython.declare(cython.float, 8 * HOUR)  # a day's routine is no
 LIKE_PERIOD = cython.declare(cython.double, 1.4)
 LIKE_POOLED_PERIOD = cython.declare(cython.double, 12)  # each address of a pool gets few calls
 LIKE_SIZE = cython.declare(cython.float, logf(2.5))
+CLOSE_SIZE = cython.declare(cython.float, logf(1.4))
 SAME_SIZE = cython.declare(cython.float, logf(1.06))
 HANDOVER_PERIODS = cython.declare(cython.double, 5)
 SETTLED_SECONDS = cython.declare(cython.double, 3 * HOUR)
@@ -180,7 +182,7 @@ def find_predecessor(
             continue
         is_old_usual: cython.bint = old.is_inherited or not old.is_rare
         is_old_usual = is_old_usual or is_usual(host, old.entry.first, service, now)
-        if not takes_over(rhythm, old, is_old_usual):
+        if not takes_over(rhythm, old, is_old_usual, host.is_browsing):
             continue
         if is_old_usual:
             rhythm.is_inherited = True
@@ -189,7 +191,9 @@ def find_predecessor(
     return 0
 
 
-def takes_over(rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint) -> cython.bint:
+def takes_over(
+    rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint, is_browsing: cython.bint
+) -> cython.bint:
     if (rhythm.entry.scope == HELD) != (old.entry.scope == HELD):
         return False
     unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
@@ -197,13 +201,19 @@ def takes_over(rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint) -> 
     is_pooled: cython.bint = is_old_usual and is_within(
         rhythm.period, old.period, LIKE_POOLED_PERIOD
     )
-    if is_pooled and old.is_rare and unlike < SAME_SIZE and has_sizes:
-        return True  # one more address of the same service
+    # One more address of the same service. The more programs share a port, the more must agree.
+    has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
+    tolerance: cython.float = SAME_SIZE * old.is_rare
+    if not is_web_port(rhythm.entry.port):
+        tolerance = LIKE_SIZE
+    elif has_same_period and not is_browsing:
+        tolerance = CLOSE_SIZE
+    if is_pooled and has_sizes and unlike < tolerance:
+        return True
     silence: cython.double = rhythm.since - old.latest
     period: cython.double = max(rhythm.period, old.period)
     if (has_sizes and unlike > LIKE_SIZE) or silence < -period - 60:
         return False
-    has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
     if silence < HANDOVER_PERIODS * period + 60:
         return has_same_period or (
             is_pooled and has_sizes and old.latest < rhythm.latest - 3 * period

@@ -46,6 +46,7 @@ cdef struct Host:
     unsigned char former_address[16]
     unsigned char mac[6]
     unsigned char is_browsing
+    unsigned char is_administered  # it is usual that someone logs in to it
     unsigned int moved_at
     unsigned int woke_at  # the end of its latest long silence
     unsigned int learning_since
@@ -118,7 +119,8 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
 
 cdef struct Change:  # one value for each of the attributes in attributes.py
     float new_rhythm, new_upload, new_shape, new_login
-    float host_web_peers, host_hours, peer_hosts, port_hosts, web_port, login_port
+    float host_web_peers, host_hours, host_administered
+    float peer_hosts, port_hosts, web_port, login_port
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
     float call_count, call_seconds, call_period, call_regularity, call_failed_rate
     float call_sent, call_received, call_held, call_many_peers
@@ -164,3 +166,7 @@ cdef inline void touch(EntryRef entry, unsigned int now) noexcept nogil:
 
 cdef inline unsigned int service_of(EntryRef entry) noexcept nogil:
     return entry.protocol << 16 | entry.port
+
+
+cdef inline bint is_web_port(int port) noexcept nogil:
+    return port == 80 or port == 443

@@ -11,6 +11,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     ChangeRef,
     HostRef,
     RhythmRef,
+    is_web_port,
     service_of,
 )
 from cython.cimports.idsd.features.profiles.visit import Visit, VisitRef
@@ -62,7 +63,7 @@ def begin_visit(visit: VisitRef, row: ObservationRef) -> cython.void:
 
 
 def is_web(visit: VisitRef) -> cython.bint:
-    return visit.key.port in (80, 443)
+    return is_web_port(visit.key.port)
 
 
 def is_login(visit: VisitRef) -> cython.bint:
@@ -112,7 +113,7 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     channel.next_review = visit.now + cython.cast(cython.uint, wait)
     channel.reviewed_upload = channel.upload
     change.host_web_peers = web_peers(host)
-    change.host_hours = host.entry.hours
+    change.host_hours, change.host_administered = host.entry.hours, host.is_administered
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts
     change.web_port, change.login_port = is_web(visit), is_login(visit)
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)

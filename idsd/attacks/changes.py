@@ -186,6 +186,7 @@ def _is_beacon(rows: Columns) -> Mask:
         [4 * MINUTE, 20 * MINUTE, HOUR, 2 * HOUR],
         4 * HOUR,
     )
+    needed = np.maximum(needed, rows["call_held"] * 30 * MINUTE)
     return (rows["call_count"] >= LEAST_CALLS) & (rows["call_seconds"] >= needed)
 
 

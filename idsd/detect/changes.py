@@ -46,13 +46,13 @@ class ChangeJudge:
     """`add` takes each batch, and `release` gives the alarms that have waited, at their new clock.
 
     Whether a peer is rare shows only afterwards: the first host of a roll-out looks just like a
-    compromised one. `common_since` says when the peers of observations became common.
+    compromised one. `cleared_at` says when the changes of observations turned out harmless.
     """
 
     def __init__(
-        self, model: Model, common_since: Callable[[ObservationArray], NDArray[np.float64]]
+        self, model: Model, cleared_at: Callable[[ObservationArray], NDArray[np.float64]]
     ) -> None:
-        self._model, self._common_since = model, common_since
+        self._model, self._cleared_at = model, cleared_at
         nothing = np.empty((0, len(ATTRIBUTES)), np.float32)
         self._records = Records(np.empty(0, OBSERVATION), nothing)
         self._verdicts = Verdicts.of_classes(np.empty(0, np.uint8), np.empty(0, np.float32))
@@ -88,7 +88,7 @@ class ChangeJudge:
             return records, verdicts
         self._records, self._verdicts = self._records[count:], self._verdicts[count:]
         rows = records.observations
-        is_own = self._common_since(rows) > _stamps(rows)
+        is_own = self._cleared_at(rows) > _stamps(rows)
         rows["clock"] = np.minimum(rows["clock"], clock)
         self.shared += int(count - is_own.sum())
         return records[is_own], verdicts[is_own]

@@ -36,7 +36,7 @@ class Pipeline:
         self.extractor = Extractor(settings.limits, evidence=evidence, seed=seed)
         self.extractor.features.locality.set_home(self.home)
         self.profiles = self.extractor.features.profiles
-        self._changes = ChangeJudge(host_model(), self.profiles.common_since)
+        self._changes = ChangeJudge(host_model(), self.profiles.cleared_at)
         self._disputes = Disputes(self.profiles)
         self.triage = Triage(
             model, settings.triage, marks, sensor=self.sensor, home=self.home, seed=seed

@@ -92,7 +92,9 @@ def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
     distinct, counts = np.unique(labelled, axis=0, return_counts=True)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(points.shape[1], keep_binary=True, C=COST, gamma=GAMMA, max_centres=CENTRES)
-    svm.fit(points, classes, np.sqrt(counts) * np.where(classes == NORMAL, HARMLESS_WEIGHT, 1.0))
+    svm.fit(
+        points, classes, counts / ROWS_PER_CASE * np.where(classes == NORMAL, HARMLESS_WEIGHT, 1.0)
+    )
     return make_member(detector.name, encoding, svm.to_scorer(), normal, (detector.gate,))
 
 

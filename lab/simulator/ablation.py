@@ -46,7 +46,7 @@ def alarms(site: SiteChanges, model: Model | None, filters: bool) -> np.ndarray:
         found = np.select(holds, range(len(DETECTORS)), -1)
     if model and model.filter and filters:
         found[model.filter.is_false(attributes, np.full(len(found), ANOMALY, np.uint8))] = -1
-    return np.where(site.common_since > due_times(site.records, WAITS[found]), found, -1)
+    return np.where(site.cleared_at > due_times(site.records, WAITS[found]), found, -1)
 
 
 def tally(sites: Sequence[SiteChanges], model: Model | None, filters: bool = False) -> Tally:

@@ -30,7 +30,7 @@ class SiteChanges:
     truth: Truth
     records: Records
     planted: np.ndarray  # each record's position in the truth's compromises, or -1
-    common_since: np.ndarray
+    cleared_at: np.ndarray
 
 
 def site_changes(seed: int, hosts: int, compromised_share: float) -> SiteChanges:
@@ -50,8 +50,8 @@ def site_changes(seed: int, hosts: int, compromised_share: float) -> SiteChanges
             for at in [pairs.get((str(to_address(row["src"])), str(to_address(row["dst"]))), -1)]
         ]
     )
-    common_since = profiles.common_since(records.observations)
-    return SiteChanges(Truth(site.host_days, site.compromises), records, planted, common_since)
+    cleared_at = profiles.cleared_at(records.observations)
+    return SiteChanges(Truth(site.host_days, site.compromises), records, planted, cleared_at)
 
 
 def _changes(profiles: Profiles, blocks: Iterable[Block]) -> Iterator[Records]:
@@ -82,7 +82,7 @@ def labelled(sites: Iterable[SiteChanges]) -> Changes:
         ends = np.column_stack([rows["src"], rows["dst"]])
         channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
         cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
-        kept = site.common_since > rows["last"] + 4 * 3600
+        kept = site.cleared_at > rows["last"] + 4 * 3600
         columns = (site.records.attributes, site.planted >= 0, cases, np.full(len(rows), number))
         parts.append([column[kept] for column in columns])
     return Changes(*map(np.concatenate, zip(*parts, strict=True)))

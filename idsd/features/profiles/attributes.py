@@ -12,7 +12,7 @@ PROFILE = (
     Attribute("host_hours", "count", "hours in which the host was seen"),
     Attribute("host_administered", "bit", "it is usual that someone logs in to the host"),
     Attribute("peer_hosts", "count", "home hosts that use this peer and port"),
-    Attribute("port_hosts", "count", "home hosts that use this port outside"),
+    Attribute("port_hosts", "count", "home hosts that use this port outside; 0 for the web's"),
     Attribute("web_port", "bit", "the port is 80 or 443"),
     Attribute("login_port", "bit", "the port is for remote logins or Windows shares"),
     Attribute("inside_peer", "bit", "the peer is a home host"),

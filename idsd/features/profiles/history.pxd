@@ -4,7 +4,8 @@ from idsd.features.profiles.rows cimport ChannelRef, HostRef
 cdef void pass_time(HostRef host, unsigned int now) noexcept nogil
 cdef void end_day(HostRef host, unsigned int now) noexcept nogil
 cdef bint is_usual(HostRef host, unsigned int born, unsigned int service, unsigned int now) noexcept nogil
-cdef void count_page(HostRef host, unsigned int now) noexcept nogil
+cdef float web_peers(HostRef host) noexcept nogil
+cdef void count_web_peer(HostRef host, bint is_page, unsigned int now) noexcept nogil
 cdef void count_login(HostRef host, unsigned int now) noexcept nogil
 cdef void count_upload(
     HostRef host, ChannelRef channel, double amount, bint is_rare, bint is_new, unsigned int now

@@ -1,15 +1,22 @@
 """A host's own past: when it is learned, what counts as usual, and its uploads and logins."""
 
 import cython
-from cython.cimports.idsd.features.profiles.rows import DAY, HOUR, ChannelRef, HostRef, touch
+from cython.cimports.idsd.features.profiles.rows import (
+    BROWSING_PEERS,
+    DAY,
+    HOUR,
+    ChannelRef,
+    HostRef,
+    touch,
+)
 from cython.cimports.libc.math import exp
 
 LEARNING_SECONDS = cython.declare(cython.uint, DAY)  # so that each daily job has been seen
 LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been active
 # What is new becomes usual after so long, unless the host has had an incident meanwhile.
 ADOPTION_SECONDS = cython.declare(cython.uint, 7 * DAY)
+RELEARNING_LEAD = cython.declare(cython.uint, 12 * HOUR)  # leaves it one working day to learn
 SLEEP_SECONDS = cython.declare(cython.uint, 2 * HOUR)
-PERSON_PAGES = cython.declare(cython.uint, 20)  # so many show that a person uses the host
 UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)  # uploads decay by 1/e in this time
 LOGIN_SECONDS = cython.declare(cython.double, DAY)
 DAILY_DECAY = cython.declare(cython.float, 0.98)  # of a peak, on each active day
@@ -59,12 +66,25 @@ def is_usual(
     return now > max(born, host.disputed_until) + ADOPTION_SECONDS
 
 
-def count_page(host: HostRef, now: cython.uint) -> cython.void:
+def count_web_peer(host: HostRef, is_page: cython.bint, now: cython.uint) -> cython.void:
     """A computer that stood idle through its first days is learned anew when its person comes."""
-    host.pages += 1
-    is_young: cython.bint = now < host.entry.first + ADOPTION_SECONDS
-    if host.pages == PERSON_PAGES and is_young and host.learned_at and not host.disputed_until:
-        host.learning_since, host.learned_at = now - LEARNING_SECONDS // 2, 0
+    host.web_peers_today += 1
+    host.pages += is_page
+    host.is_browsing = web_peers(host) >= BROWSING_PEERS
+    if host.is_browsing and not host.browsing_since:
+        host.browsing_since = now
+        is_young: cython.bint = now < host.entry.first + ADOPTION_SECONDS
+        if is_young and not host.disputed_until:
+            host.relearned_at = now if host.learned_at else 0
+            host.learning_since, host.learned_at = (
+                max(host.learning_since, now - RELEARNING_LEAD),
+                0,
+            )
+
+
+def web_peers(host: HostRef) -> cython.float:
+    """An appliance's cloud may have many addresses too, but it sends no pages."""
+    return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
 
 
 def count_login(host: HostRef, now: cython.uint) -> cython.void:

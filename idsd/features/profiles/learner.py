@@ -7,15 +7,14 @@ from cython.cimports.idsd.features.profiles.calls import keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.history import (
     count_login,
-    count_page,
     count_upload,
+    count_web_peer,
     decay_upload,
     is_usual,
     pass_time,
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
 from cython.cimports.idsd.features.profiles.rows import (
-    BROWSING_PEERS,
     COMMON_HOSTS,
     DAY,
     INSIDE,
@@ -41,7 +40,6 @@ from cython.cimports.idsd.features.profiles.visit import (
     is_login,
     is_upload,
     is_web,
-    web_peers,
 )
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
@@ -92,14 +90,18 @@ class Learner:
                     count += 1
         return count
 
-    def common_since(self, rows: Observations, times: cython.double[::1]) -> None:
-        """For each row whose outside peer has become common, writes when."""
+    def cleared_at(self, rows: Observations, times: cython.double[::1]) -> None:
+        """For each row whose change has turned out harmless, writes when."""
         visit = cython.declare(Visit)
         found = cython.declare(cython.p_void)
         for at in range(rows.shape[0]):
             begin_visit(cython.address(visit), cython.address(rows[at]))
             if self.peers.find(cython.address(visit.key), cython.address(found)):
                 times[at] = cython.cast(PeerRef, found).common_at or times[at]
+            if self.identities.find_by_address(visit.source):
+                relearned: cython.double = self.identities.host.relearned_at
+                if relearned >= visit.now:
+                    times[at] = min(times[at], relearned)
 
     def slot_of(self, address: bytes) -> int:
         """The position among the hosts' rows, or -1."""
@@ -215,10 +217,8 @@ class Learner:
         if self.channels.is_new and visit.is_answered:
             host.peers += 1
             if key.scope == OUTSIDE and is_web(visit):
-                host.web_peers_today += 1
-                if visit.received > PAGE_BYTES or not target_packets(visit.row):
-                    count_page(host, now)
-                host.is_browsing = web_peers(host) >= BROWSING_PEERS
+                is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
+                count_web_peer(host, is_page, now)
         visit.is_rare = peer.hosts < COMMON_HOSTS
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
         # Where the feed has no MACs, a host at another's old address brings its own peers along.

@@ -47,6 +47,7 @@ cdef struct Host:
     unsigned char mac[6]
     unsigned char is_browsing
     unsigned char is_administered  # it is usual that someone logs in to it
+    unsigned int browsing_since, relearned_at
     unsigned int moved_at
     unsigned int woke_at  # the end of its latest long silence
     unsigned int learning_since

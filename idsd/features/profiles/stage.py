@@ -56,10 +56,10 @@ class Profiles:
         count = self._learner.add(observations, changes, rows)
         return rows[:count], changes[:count]
 
-    def common_since(self, observations: ObservationArray) -> NDArray[np.float64]:
-        """When each one's outside peer came to be used by many hosts; infinite if it is not."""
+    def cleared_at(self, observations: ObservationArray) -> NDArray[np.float64]:
+        """When each one's outside peer became common, or its host was learned anew; else inf."""
         times = np.full(len(observations), np.inf)
-        self._learner.common_since(observations, times)
+        self._learner.cleared_at(observations, times)
         return times
 
     def has(self, address: bytes) -> bool:

@@ -32,7 +32,6 @@ cdef bint is_web(VisitRef visit) noexcept nogil
 cdef bint is_login(VisitRef visit) noexcept nogil
 cdef bint is_file_share(VisitRef visit) noexcept nogil
 cdef bint has_new_shape(VisitRef visit) noexcept nogil
-cdef float web_peers(HostRef host) noexcept nogil
 cdef bint is_upload(VisitRef visit) noexcept nogil
 cdef bint describe(VisitRef visit, ChangeRef change) noexcept nogil
 cdef void describe_rhythm(RhythmRef rhythm, ChangeRef change) noexcept nogil

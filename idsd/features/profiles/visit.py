@@ -1,7 +1,7 @@
 """An observation as its source's profile sees it, and the attributes of one that shows a change."""
 
 import cython
-from cython.cimports.idsd.features.profiles.history import is_usual
+from cython.cimports.idsd.features.profiles.history import is_usual, web_peers
 from cython.cimports.idsd.features.profiles.rows import (
     HELD,
     INSIDE,
@@ -9,7 +9,6 @@ from cython.cimports.idsd.features.profiles.rows import (
     MANY_PEERS,
     Change,
     ChangeRef,
-    HostRef,
     RhythmRef,
     is_web_port,
     service_of,
@@ -76,11 +75,6 @@ def is_file_share(visit: VisitRef) -> cython.bint:
     return visit.key.port in (139, 445)
 
 
-def web_peers(host: HostRef) -> cython.float:
-    """An appliance's cloud may have many addresses too, but it sends no pages."""
-    return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
-
-
 def is_upload(visit: VisitRef) -> cython.bint:
     """Whether the channel is one-way. Over UDP a call may nearly be, or its other side hidden."""
     if visit.key.protocol == TCP:
@@ -114,10 +108,12 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     channel.reviewed_upload = channel.upload
     change.host_web_peers = web_peers(host)
     change.host_hours, change.host_administered = host.entry.hours, host.is_administered
-    change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts
+    change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts * (not is_web(visit))
     change.web_port, change.login_port = is_web(visit), is_login(visit)
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
     change.inside_peer, change.novelty = is_inside, visit.novelty
+    if host.is_browsing and is_web(visit):
+        change.novelty = 0  # the web has every shape
     change.channel_connections, change.channel_seconds = channel.connections, age
     if visit.is_first_login:
         change.new_logins, change.usual_logins = host.new_logins, host.usual_logins
@@ -129,7 +125,7 @@ def has_new_shape(visit: VisitRef) -> cython.bint:
     channel = visit.channel
     if visit.host.is_browsing or visit.host.entry.hours < STEADY_HOURS:
         return False
-    if visit.rhythm != cython.NULL or channel.inherited:
+    if channel.inherited:
         return False
     if visit.novelty < LEAST_NOVELTY or 2 * (channel.novel + 1) < channel.connections:
         return False

@@ -191,10 +191,11 @@ def _is_beacon(rows: Columns) -> Mask:
 
 
 def _is_upload(rows: Columns) -> Mask:
-    least = np.where(rows["host_web_peers"] >= BROWSING_WEB_PEERS, 40e6, 10e6)
-    return (
-        (rows["upload_bytes"] >= least) & (rows["upload_ratio"] >= 3) & (rows["upload_share"] > 0.8)
-    )
+    """A person's uploads to common services say nothing of what is usual with strangers."""
+    browses = rows["host_web_peers"] >= BROWSING_WEB_PEERS
+    is_large = rows["upload_bytes"] >= np.where(browses, 60e6, 10e6)
+    ratio = np.where(browses, rows["upload_ratio"], rows["any_upload_ratio"])
+    return is_large & (ratio >= 4) & (rows["upload_share"] > 0.8)
 
 
 def _is_spreading(rows: Columns) -> Mask:
@@ -202,12 +203,13 @@ def _is_spreading(rows: Columns) -> Mask:
 
 
 def _is_new_use(rows: Columns) -> Mask:
-    has_gone_on = (rows["channel_seconds"] >= 5 * MINUTE) & (rows["channel_connections"] >= 4)
-    is_plain = (rows["channel_seconds"] >= 2 * MINUTE) | (
-        (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
-    )
+    """Administrators try things on their machines, and every device fetches an update."""
+    seconds, connections = rows["channel_seconds"], rows["channel_connections"]
+    has_gone_on = (seconds >= 5 * MINUTE) & (connections >= 4) & (rows["upload_share"] > 0.01)
+    is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
-    return has_gone_on | (is_new_port & is_plain)
+    is_new = has_gone_on | (is_new_port & (is_login | (seconds >= 2 * MINUTE)))
+    return is_new & ((rows["host_administered"] == 0) | (connections >= 20))
 
 
 _HOST = {"host_web_peers": (4, 12), "web_port": None, "new_service": None}
@@ -218,10 +220,13 @@ DETECTORS = (
         kind=EXFILTRATION,
         gate="new_upload",
         inputs={
-            **{"upload_bytes": (5e6, 1e9), "upload_ratio": (1, 100), "any_upload_ratio": (0.5, 30)},
+            **{
+                "upload_bytes": (5e6, 1e9),
+                "upload_ratio": (3, 30),
+            },
             **{"upload_share": None, "upload_datagrams": None, "novelty": (0, 3), **_HOST},
         },
-        amounts=("upload_bytes", "upload_ratio", "any_upload_ratio"),
+        amounts=("upload_bytes", "upload_ratio"),
         is_evident=_is_upload,
         wait_seconds=15 * MINUTE,
     ),

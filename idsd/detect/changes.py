@@ -18,6 +18,7 @@ from idsd.flows.observation import OBSERVATION, ObservationArray
 
 # A log's row is judged at its connection's start, so its alarm also waits for the end, up to this.
 LONGEST_CONNECTION_WAIT = 24 * HOUR
+LONGEST_INSIDE_WAIT = HOUR  # for a peer in the home networks
 MAX_WAITING = 20_000  # beyond these, new alarms do not wait
 KIND_IDS = np.array([KINDS.index(detector.kind) for detector in DETECTORS], np.uint8)
 WAITS = np.array([detector.wait_seconds for detector in DETECTORS])
@@ -95,13 +96,14 @@ class ChangeJudge:
 
 
 def _waits(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The wait counts from the channel's first connection, and is for outside peers only."""
+    """The wait counts from the channel's first connection."""
     rows, columns = records.observations, Columns(records.attributes)
     ahead = np.clip(
         rows["start_clock"] + rows["duration"] - rows["clock"], 0, LONGEST_CONNECTION_WAIT
     )
-    waits: NDArray[np.float64] = ahead + np.maximum(seconds - columns["channel_seconds"], 0)
-    return waits * (columns["inside_peer"] == 0)
+    is_inside = columns["inside_peer"] > 0
+    seconds = np.where(is_inside, np.minimum(seconds, LONGEST_INSIDE_WAIT), seconds)
+    return np.maximum(seconds - columns["channel_seconds"], 0) + ahead * ~is_inside
 
 
 def due_times(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64]:

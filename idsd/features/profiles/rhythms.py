@@ -28,16 +28,17 @@ LATEST = cython.declare(cython.double, 1.4)
 PAUSE = cython.declare(cython.double, 6)
 AVERAGED_CALLS = cython.declare(cython.uint, 32)
 LEAST_CALLS = cython.declare(cython.uint, 6)
+LISTED_CALLS = cython.declare(cython.uint, 3)
 IRREGULAR = cython.declare(cython.float, 0.65)  # of calls at random times, 0.6 are on time
 PRECISE = cython.declare(cython.float, 0.12)  # a jitter so small that a few calls prove a timer
 LONGEST_PERIOD = cython.declare(cython.float, 8 * HOUR)  # a day's routine is no timer
 
 # How like its predecessor a rhythm must be, as factors.
-LIKE_PERIOD = cython.declare(cython.double, 1.4)
+LIKE_PERIOD = cython.declare(cython.double, 1.3)
 LIKE_POOLED_PERIOD = cython.declare(cython.double, 12)  # each address of a pool gets few calls
 LIKE_SIZE = cython.declare(cython.float, logf(2.5))
-CLOSE_SIZE = cython.declare(cython.float, logf(1.4))
-SAME_SIZE = cython.declare(cython.float, logf(1.06))
+CLOSE_SIZE = cython.declare(cython.float, logf(1.3))
+SAME_SIZE = cython.declare(cython.float, logf(1.1))
 HANDOVER_PERIODS = cython.declare(cython.double, 5)
 SETTLED_SECONDS = cython.declare(cython.double, 3 * HOUR)
 ABSENCE_SECONDS = cython.declare(cython.double, 4 * DAY)  # a laptop's long weekend
@@ -136,7 +137,7 @@ def is_established(rhythm: RhythmRef) -> cython.bint:
 
 def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int) -> cython.int:
     """Lists a rhythm with its host, in place of the one that has run least and longest ago."""
-    if rhythm.is_listed or rhythm.calls < LEAST_CALLS:
+    if rhythm.is_listed or rhythm.calls < LISTED_CALLS:
         return 0
     weakest: cython.int = 0
     least: cython.double = 1e300
@@ -194,31 +195,31 @@ def find_predecessor(
 def takes_over(
     rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint, is_browsing: cython.bint
 ) -> cython.bint:
+    """The looser the handover, and the more programs share the port, the more must agree."""
     if (rhythm.entry.scope == HELD) != (old.entry.scope == HELD):
         return False
-    unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
     has_sizes: cython.bint = rhythm.log_sent > 0 and old.log_sent > 0
-    is_pooled: cython.bint = is_old_usual and is_within(
-        rhythm.period, old.period, LIKE_POOLED_PERIOD
-    )
-    # One more address of the same service. The more programs share a port, the more must agree.
-    has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
-    tolerance: cython.float = SAME_SIZE * old.is_rare
-    if not is_web_port(rhythm.entry.port):
-        tolerance = LIKE_SIZE
-    elif has_same_period and not is_browsing:
-        tolerance = CLOSE_SIZE
-    if is_pooled and has_sizes and unlike < tolerance:
-        return True
+    unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
     silence: cython.double = rhythm.since - old.latest
     period: cython.double = max(rhythm.period, old.period)
-    if (has_sizes and unlike > LIKE_SIZE) or silence < -period - 60:
+    has_stopped: cython.bint = silence >= -period - 60
+    has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
+    is_pooled: cython.bint = is_old_usual and has_sizes
+    is_pooled = is_pooled and is_within(rhythm.period, old.period, LIKE_POOLED_PERIOD)
+
+    if has_stopped and silence < HANDOVER_PERIODS * period + 60:
+        is_over: cython.bint = old.latest < rhythm.latest - 3 * period
+        if (unlike < LIKE_SIZE or not has_sizes) and (has_same_period or (is_pooled and is_over)):
+            return True
+    if not is_pooled:
         return False
-    if silence < HANDOVER_PERIODS * period + 60:
-        return has_same_period or (
-            is_pooled and has_sizes and old.latest < rhythm.latest - 3 * period
-        )
-    return has_same_period and is_old_usual and silence < ABSENCE_SECONDS
+    if not is_web_port(rhythm.entry.port):
+        return unlike < LIKE_SIZE
+    if has_same_period and has_stopped and silence < ABSENCE_SECONDS:
+        return unlike < 2 * CLOSE_SIZE
+    if is_browsing and not (has_stopped or old.is_rare):
+        return False  # another address of a service that many hosts use would be common too
+    return unlike < (CLOSE_SIZE if has_same_period else SAME_SIZE)
 
 
 def is_within(one: cython.double, other: cython.double, factor: cython.double) -> cython.bint:

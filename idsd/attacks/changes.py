@@ -179,15 +179,24 @@ LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
 
 
 def _is_beacon(rows: Columns) -> Mask:
-    browses, is_new_port = rows["host_web_peers"] >= BROWSING_WEB_PEERS, rows["new_service"] > 0
+    """It has outlasted what could explain it on such a host, as a page or a shell left open."""
+    is_machine, is_held = rows["host_web_peers"] < BROWSING_WEB_PEERS, rows["call_held"] > 0
     is_dead, is_odd = rows["call_failed_rate"] > 0.9, rows["web_port"] == 0
-    needed = np.select(
-        [~browses & is_new_port, is_dead & (is_odd | ~browses), ~browses, is_odd | is_dead],
-        [4 * MINUTE, 20 * MINUTE, HOUR, 2 * HOUR],
-        4 * HOUR,
+    is_new_port = rows["new_service"] > 0
+    # A page's timer is precise, and its answers carry headers.
+    is_no_page = ((rows["call_jitter"] > 0.12) | (rows["call_received"] < 250)) & ~is_held
+    conditions, seconds = zip(
+        (is_machine & is_new_port & ~is_held, 4 * MINUTE),
+        (is_dead & (is_odd | is_machine), 20 * MINUTE),
+        (is_machine & is_new_port, 30 * MINUTE),
+        (is_machine, HOUR),
+        (is_odd & is_new_port & ~is_held, 2 * HOUR),
+        (is_dead, 6 * HOUR),
+        (is_no_page, 4 * HOUR),
+        strict=True,
     )
-    needed = np.maximum(needed, rows["call_held"] * 30 * MINUTE)
-    return (rows["call_count"] >= LEAST_CALLS) & (rows["call_seconds"] >= needed)
+    has_lasted = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
+    return has_lasted & (rows["call_count"] >= LEAST_CALLS) & (rows["call_sent"] < 200_000)
 
 
 def _is_upload(rows: Columns) -> Mask:
@@ -235,7 +244,7 @@ DETECTORS = (
         kind=BEACON,
         gate="new_rhythm",
         inputs={
-            **{"call_seconds": (20 * MINUTE, DAY), "call_received": (3000, 50_000)},
+            **{"call_seconds": (20 * MINUTE, DAY), "call_received": (5000, 30_000)},
             **{"call_failed_rate": None, "call_held": None, "call_many_peers": None},
             **{"port_hosts": (1, 8), "novelty": (0, 3), **_HOST},
         },

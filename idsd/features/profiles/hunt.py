@@ -17,7 +17,7 @@ LEAST_SECONDS = 600
 LEAST_UPLOAD, LARGE_UPLOAD = 20e6, 2e9
 LARGE_ANSWER = 10_000  # bytes; a beacon's are mostly smaller
 MANY_HOSTS = 4
-WEB_PORTS, TIME_PORT = (80, 443), 123
+WEB_PORTS, TIME_PORT = (80, 443, 8080, 8443), 123
 
 
 class Lead(Struct, frozen=True, kw_only=True):

@@ -123,7 +123,7 @@ cdef struct Change:  # one value for each of the attributes in attributes.py
     float host_web_peers, host_hours, host_administered
     float peer_hosts, port_hosts, web_port, login_port
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
-    float call_count, call_seconds, call_period, call_regularity, call_failed_rate
+    float call_count, call_seconds, call_period, call_regularity, call_jitter, call_failed_rate
     float call_sent, call_received, call_held, call_many_peers
     float upload_bytes, usual_upload, upload_ratio, any_upload_ratio, upload_share, upload_datagrams
     float new_logins, usual_logins
@@ -170,4 +170,4 @@ cdef inline unsigned int service_of(EntryRef entry) noexcept nogil:
 
 
 cdef inline bint is_web_port(int port) noexcept nogil:
-    return port == 80 or port == 443
+    return port in (80, 443, 8080, 8443)

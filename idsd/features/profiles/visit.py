@@ -139,7 +139,7 @@ def describe_rhythm(rhythm: RhythmRef, change: ChangeRef) -> cython.void:
     change.call_seconds = rhythm.seconds + rhythm.earlier_seconds
     change.call_count = rhythm.calls + 1 + rhythm.earlier_seconds / max(rhythm.period, 1e-3)
     change.call_period, change.call_regularity = rhythm.period, rhythm.regularity
-    change.call_failed_rate = rhythm.failed
+    change.call_jitter, change.call_failed_rate = rhythm.jitter, rhythm.failed
     change.call_sent = expf(rhythm.log_sent) - 1
     change.call_received = expf(rhythm.log_received) - 1
     change.call_held = rhythm.entry.scope == HELD

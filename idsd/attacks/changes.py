@@ -259,7 +259,6 @@ DETECTORS = (
         inputs={
             "new_logins": (1, 12),
             "usual_logins": (0, 12),
-            "new_service": None,
             "peer_hosts": (1, 4),
         },
         amounts=("new_logins",),

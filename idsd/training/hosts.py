@@ -26,8 +26,7 @@ from idsd.training.members import make_member
 ROWS_PER_CASE = 12  # a case is one host's channel, or one compromise
 LESSER_ROWS = 20
 MOST_GROWTH = 10.0
-HARMLESS_WEIGHT = 2.0  # a compromise gives many chances to alarm, and harmless traffic has no end
-GAMMA, COST, CENTRES = 0.1, 10.0, 96
+GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
 FOLDS = 3
 FILTER_INPUTS = (
     *GATES,
@@ -92,9 +91,7 @@ def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
     distinct, counts = np.unique(labelled, axis=0, return_counts=True)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(points.shape[1], keep_binary=True, C=COST, gamma=GAMMA, max_centres=CENTRES)
-    svm.fit(
-        points, classes, counts / ROWS_PER_CASE * np.where(classes == NORMAL, HARMLESS_WEIGHT, 1.0)
-    )
+    svm.fit(points, classes, counts / ROWS_PER_CASE)
     return make_member(detector.name, encoding, svm.to_scorer(), normal, (detector.gate,))
 
 

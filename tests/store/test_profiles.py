@@ -59,7 +59,11 @@ def test_a_save_that_was_killed_leaves_the_last_one(days, tmp_path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:-2500] + bytes(900) + b[-1600:]],
+    [
+        lambda b: b[: len(b) // 2],
+        lambda b: b"",
+        lambda b: b.replace(b"\xff\xff\x0a", b"\xff\xff\x0b"),
+    ],
 )
 def test_a_damaged_file_is_set_aside(days, tmp_path, caplog, damage):
     path = tmp_path / FILE_NAME

@@ -71,7 +71,7 @@ class Learner:
 
     def __init__(self, max_hosts: int, max_channels: int, secret: int) -> None:
         self.identities = Identities(max_hosts, secret)
-        self.services = RowTable(max(max_channels // 6, 16), ROW_TYPES["services"], secret)
+        self.services = RowTable(max(max_channels // 4, 16), ROW_TYPES["services"], secret)
         self.peers = RowTable(max(max_channels // 2, 16), ROW_TYPES["peers"], secret)
         self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)

@@ -12,6 +12,9 @@ FIRST_DYNAMIC_PORT = 1024
 AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
 ECHO_REPLIES = (0, 129)
 IMPACT = ("TA0040", "Impact")
+SERVICE_EXHAUSTION = Technique("T1499.002", "Service Exhaustion Flood", *IMPACT)
+# The general detectors also fire on a specific kind of flood, so this share of alarms names it.
+SPECIFIC_SHARE = 0.1
 
 
 def sentence(flood: Summary, deed: str = "flooded") -> str:
@@ -77,15 +80,6 @@ PACKET_FLOOD = flood_kind(
             sameness="same_size_rate",
             cost=100,
         ),
-        DetectorSpec(
-            name="flood of lookups",
-            turn=120,
-            inputs=("service_dns_errors", "service_dns_error_rate"),
-            gate=("dns_errors",),
-            label_thresholds={"service_dns_errors": 2500},
-            caps={"service_dns_errors": 10_000},
-            cost=300,
-        ),
     ),
 )
 REFLECTED_FLOOD = flood_kind(
@@ -104,7 +98,14 @@ CONNECTION_FLOOD = flood_kind(
     name="connection_flood",
     signature="Connection flood",
     signature_id=1_900_204,
-    technique=Technique("T1499.002", "Service Exhaustion Flood", *IMPACT),
+    technique=SERVICE_EXHAUSTION,
+)
+HELD_CONNECTIONS = flood_kind(
+    name="held_connections",
+    signature="Connections held open",
+    signature_id=1_900_206,
+    technique=SERVICE_EXHAUSTION,
+    sentence=lambda flood: flood.tell("held connections open at"),
     detectors=(
         DetectorSpec(
             name="held connections",
@@ -113,6 +114,15 @@ CONNECTION_FLOOD = flood_kind(
             label_thresholds={"source_stalled": 60, "service_stalled": 120},
             caps={"source_stalled": 500, "service_stalled": 500},
         ),
+    ),
+)
+REQUEST_FLOOD = flood_kind(
+    name="request_flood",
+    signature="Request flood",
+    signature_id=1_900_207,
+    technique=SERVICE_EXHAUSTION,
+    sentence=partial(sentence, deed="sent a flood of requests to"),
+    detectors=(
         DetectorSpec(
             name="flood of requests",
             turn=110,
@@ -128,6 +138,24 @@ CONNECTION_FLOOD = flood_kind(
             },
             caps={"source_copies": 5000, "source_repeats": 5000, "service_repeats": 20_000},
             sameness="service_repeat_rate",
+        ),
+    ),
+)
+DNS_FLOOD = flood_kind(
+    name="dns_flood",
+    signature="DNS flood",
+    signature_id=1_900_208,
+    technique=SERVICE_EXHAUSTION,
+    sentence=partial(sentence, deed="sent a flood of DNS queries to"),
+    detectors=(
+        DetectorSpec(
+            name="flood of lookups",
+            turn=120,
+            inputs=("service_dns_errors", "service_dns_error_rate"),
+            gate=("dns_errors",),
+            label_thresholds={"service_dns_errors": 2500},
+            caps={"service_dns_errors": 10_000},
+            cost=300,
         ),
     ),
 )
@@ -149,10 +177,18 @@ MALFORMED_PACKETS = flood_kind(
 )
 
 
+SPECIFIC_KINDS = (HELD_CONNECTIONS, REQUEST_FLOOD, DNS_FLOOD, MALFORMED_PACKETS)
+
+
 def choose_kind(flood: Summary) -> Kind:
+    """The kind of the specific detector that fired, or else what the packets themselves are."""
+    alarms = dict(zip(FLOODS.kinds, flood.totals.alarms_by_kind, strict=False))
+    specific = max(SPECIFIC_KINDS, key=alarms.__getitem__)
+    if alarms[specific] >= SPECIFIC_SHARE * flood.totals.alarms:
+        return specific
     typical, port = flood.typical, flood.typical.source_port
-    if typical["land"] or typical["wrong_fragment"]:
-        return MALFORMED_PACKETS
+    if typical["dns_query"]:
+        return DNS_FLOOD
     if typical.protocol == IPPROTO_TCP:
         is_answer = bool(typical.observation["reversed"])
     elif typical.protocol == IPPROTO_UDP:
@@ -161,10 +197,11 @@ def choose_kind(flood: Summary) -> Kind:
         is_answer = typical.symbol("service") == "ecr_i" and port in ECHO_REPLIES
     if is_answer and flood.totals.sources.distinct > 1:
         return REFLECTED_FLOOD
-    state = typical.symbol("flag")
-    if typical.protocol != IPPROTO_TCP or is_answer or state in ("OTH", "SH"):
+    if typical.protocol == IPPROTO_TCP and not typical["failed"]:
+        return CONNECTION_FLOOD  # whatever its state, which a one-way feed distorts
+    if typical.protocol != IPPROTO_TCP or is_answer or typical.symbol("flag") in ("OTH", "SH"):
         return PACKET_FLOOD
-    return SYN_FLOOD if state in ("S0", "REJ", "RSTOS0") or typical["failed"] else CONNECTION_FLOOD
+    return SYN_FLOOD
 
 
 FLOODS = Family(
@@ -180,7 +217,7 @@ FLOODS = Family(
         aggregate_at=10,
         recounts_old_connections=False,
     ),
-    kinds=(PACKET_FLOOD, REFLECTED_FLOOD, SYN_FLOOD, CONNECTION_FLOOD, MALFORMED_PACKETS),
+    kinds=(PACKET_FLOOD, REFLECTED_FLOOD, SYN_FLOOD, CONNECTION_FLOOD, *SPECIFIC_KINDS),
     generic_kind=PACKET_FLOOD,
     choose_kind=choose_kind,
 )

@@ -67,6 +67,7 @@ class Reporter:
             id=state.id,
             sensor=self.sensor,
             kdd_class=state.family.attack_class,
+            kind=kind.name,
             signature=kind.signature,
             signature_id=kind.signature_id,
             category=kind.category,

@@ -1,6 +1,6 @@
 """An ordinary user who becomes root."""
 
-from idsd.attacks.judges import DetectorSpec
+from idsd.attacks.judges import Rule
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import CRITICAL
 
@@ -14,19 +14,8 @@ PRIVILEGE_ESCALATION = Kind(
     ),
     sentence=lambda attack: attack.tell("tried to gain root on"),
     severity=lambda attack: CRITICAL,
-    detectors=(
-        DetectorSpec(
-            name="root shell",
-            turn=80,
-            inputs=(
-                *("escalated", "su_attempted", "is_host_login", "hot"),
-                *("num_compromised", "num_file_creations", "num_root"),
-            ),
-            gate=("root_shell",),
-            label_thresholds={"escalated": 1},
-        ),
-    ),
     mark=MarkScope(recurs=False),
+    rule=Rule(holds=lambda rows: rows["escalated"] > 0, reasons={"escalated": 0}),
 )
 
 ESCALATION = Family(

@@ -3,7 +3,7 @@
 from functools import partial
 from socket import IPPROTO_TCP, IPPROTO_UDP
 
-from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec
+from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import HIGH
 from idsd.attacks.summary import Summary, counted
@@ -165,14 +165,9 @@ MALFORMED_PACKETS = flood_kind(
     signature_id=1_900_205,
     technique=Technique("T1499.004", "Application or System Exploitation", *IMPACT),
     sentence=partial(sentence, deed="sent malformed packets to"),
-    detectors=(
-        DetectorSpec(
-            name="malformed packets",
-            turn=10,
-            inputs=("land", "wrong_fragment"),
-            gate=("land", "wrong_fragment"),
-            label_thresholds={"land": 1, "wrong_fragment": 1},
-        ),
+    rule=Rule(
+        holds=lambda rows: (rows["land"] > 0) | (rows["wrong_fragment"] > 0),
+        reasons={"land": 0, "wrong_fragment": 0},
     ),
 )
 

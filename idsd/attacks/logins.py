@@ -1,4 +1,4 @@
-"""Attempts to get in: password guessing, and the abuse of a login that anyone may use."""
+"""Attempts to get in: password guessing, and whatever else a user's model calls `r2l`."""
 
 from idsd.attacks.judges import DetectorSpec
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
@@ -61,15 +61,6 @@ REMOTE_ACCESS = Kind(
     technique=Technique("T1190", "Exploit Public-Facing Application", "TA0001", "Initial Access"),
     sentence=lambda attack: attack.tell("tried to break into"),
     severity=severity,
-    detectors=(
-        DetectorSpec(
-            name="abuse of a guest login",
-            turn=90,
-            inputs=("num_access_files", "num_file_creations", "hot"),
-            gate=("is_guest_login",),
-            label_thresholds={"num_access_files": 1, "num_file_creations": 10},
-        ),
-    ),
 )
 
 LOGINS = Family(
@@ -79,7 +70,6 @@ LOGINS = Family(
         owner="source",
         connections=3,
         failed_logins=3,
-        decisive_attributes=("num_access_files",),
         within_seconds=300,
         pause_seconds=900,
         aggregate_at=10,

@@ -1,12 +1,13 @@
 """Every family of attacks. A new one takes a line in FAMILIES, and all else follows from it."""
 
-from idsd.attacks import changes, escalation, floods, logins, scans, unusual
+from idsd.attacks import changes, escalation, floods, guests, logins, scans, unusual
 
 FAMILIES = (
     scans.SCANS,
     floods.FLOODS,
     logins.LOGINS,
     escalation.ESCALATION,
+    guests.GUESTS,
     unusual.UNUSUAL,
     *changes.FAMILIES,
 )

@@ -42,6 +42,7 @@ class Totals(Struct, frozen=True):
     hosts_tried: float
     recent_failed_logins: float
     alarms: int
+    decisive: int  # alarms that would have opened it alone
     alarms_by_kind: list[int]  # in the order of the family's kinds
     connections: int
     packets: int

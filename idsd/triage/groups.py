@@ -234,6 +234,7 @@ class Groups:
         group.clock = alarm.clock
         group.start, group.last = min(group.start, alarm.start), max(group.last, alarm.last)
         group.alarms += 1
+        group.decisive += alarm.decisive
         group.alarms_by_kind[alarm.kind_id - policy.first_kind] += 1
         group.connections += is_new
         group.failed += is_new * alarm.failed

@@ -40,7 +40,7 @@ cdef struct Group:
     Word serial
     int family, suppression_id, is_aggregate
     double clock, start, last, confidence, ports_tried, hosts_tried, recent_failed_logins
-    Word alarms, next_sample, connections, packets, failed, failed_logins, accepted_logins
+    Word alarms, decisive, next_sample, connections, packets, failed, failed_logins, accepted_logins
     Word alarms_by_kind[MAX_FAMILY_KINDS]
     Window amount, members
     Tally sources, targets, ports, probes

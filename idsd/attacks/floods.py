@@ -24,7 +24,11 @@ def sentence(flood: Summary, deed: str = "flooded") -> str:
 
 
 flood_kind = partial(
-    Kind, category="Attempted Denial of Service", sentence=sentence, severity=lambda flood: HIGH
+    Kind,
+    category="Attempted Denial of Service",
+    sentence=sentence,
+    severity=lambda flood: HIGH,
+    absorbs={"scans": 0.25, "remote_access": 1},  # a flood of random ports starts like a scan
 )
 
 PACKET_FLOOD = flood_kind(

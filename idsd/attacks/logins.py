@@ -37,6 +37,7 @@ PASSWORD_GUESSING = Kind(
     category=CATEGORY,
     technique=Technique("T1110.001", "Password Guessing", "TA0006", "Credential Access"),
     sentence=guessing_sentence,
+    absorbs={"floods": 4, "scans": 1},  # when it is fast, or goes to many hosts
     severity=severity,
     detectors=(
         DetectorSpec(

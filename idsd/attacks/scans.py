@@ -13,6 +13,8 @@ UNFLAGGED_PROBES = 16  # a scan's first probes raise no alarm, since they have n
 CATEGORY = "Detection of a Network Scan"
 RECONNAISSANCE = ("TA0043", "Reconnaissance")
 DISCOVERY = ("TA0007", "Discovery")
+# Most of a fast scan looks like a flood, and asking a service its version like a break-in.
+ABSORBS = {"floods": 20, "remote_access": 1}
 
 
 def sentence(scan: Summary) -> str:
@@ -54,6 +56,7 @@ PORT_SCAN = Kind(
     sentence=sentence,
     severity=severity,
     mark=MarkScope(any_target=True, also_covers=("host_sweep",)),
+    absorbs=ABSORBS,
     detectors=(
         DetectorSpec(
             name="port scan",
@@ -78,6 +81,7 @@ HOST_SWEEP = Kind(
     sentence=sentence,
     severity=severity,
     mark=MarkScope(any_target=True),
+    absorbs=ABSORBS,
     detectors=(
         DetectorSpec(
             name="host sweep",

@@ -20,7 +20,7 @@ from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.groups import Groups
 from idsd.triage.polling import NEXT_ROUND_SECONDS, has_come_back, may_be_polling
 from idsd.triage.reporter import Reporter
-from idsd.triage.side_effects import COMPARED_SAMPLES, is_side_effect
+from idsd.triage.side_effects import COMPARED_SAMPLES, is_absorbed_by, is_reply_to
 from idsd.triage.state import IncidentState
 
 SETTLE_SECONDS = 1.0  # lets class and ends become clear, since scripts act on the first alert
@@ -130,7 +130,9 @@ class Grouper:
             anchor = b"" if totals.is_aggregate else sample.target
         else:
             anchor = sample.target if totals.is_aggregate else sample.source
-        state = IncidentState(slot, family, anchor, self._causes[totals.suppression_id], totals)
+        state = IncidentState(
+            slot, family, family.kinds[0], anchor, self._causes[totals.suppression_id], totals
+        )
         self._states[slot] = rivals[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
         self.groups.hold(slot)
         self._wake(state, clock + SETTLE_SECONDS)
@@ -138,16 +140,9 @@ class Grouper:
 
     def _settle(self, state: IncidentState, clock: float, can_wait: bool = True) -> None:
         totals = self._read(state)
-        for other in self._neighbours(state):
-            self._read(other)
-            if is_side_effect(state, other, self.groups.packets_between):
-                # Count these flood alarms as part of the scan.
-                if (state.family.name, other.family.name) == ("floods", "scans"):
-                    other.absorbed_connections += totals.connections
-                    other.absorbed_clock = max(other.absorbed_clock, totals.clock)
-                    other.absorbed_last = max(other.absorbed_last, totals.last)
-                self._drop(state, "strays")
-                return
+        if self._is_side_effect(state):
+            self._drop(state, "strays")
+            return
         if may_be_polling(state):
             if can_wait and clock < state.last_active + NEXT_ROUND_SECONDS:
                 self._wake(state, clock + SETTLE_SECONDS)
@@ -166,6 +161,19 @@ class Grouper:
         state.opened, state.next_reminder = clock, clock + REMINDER_SECONDS[0]
         self._report(state, "opened")
         self._wake(state, clock + UPDATE_SECONDS[0])
+
+    def _is_side_effect(self, state: IncidentState) -> bool:
+        self.reporter.rate(state)
+        for other in self._neighbours(state):
+            self._read(other)
+            if not other.is_open:
+                self.reporter.rate(other)
+            if is_reply_to(state, other, self.groups.packets_between):
+                return True
+            if is_absorbed_by(state, other, self.groups.packets_between):
+                other.absorb(state)
+                return True
+        return False
 
     def _count_return(self, source: bytes, clock: float) -> int:
         """How many incidents this source has had before, none more than a day after the last."""
@@ -193,7 +201,7 @@ class Grouper:
 
     def _is_worse(self, state: IncidentState) -> bool:
         has_widened = state.family.has_widened(state.totals, state.announced or state.totals)
-        return self.reporter.raise_severity(state) or has_widened
+        return self.reporter.rate(state) or has_widened
 
     def _neighbours(self, state: IncidentState) -> list[IncidentState]:
         """The latest states that may share an end with this one."""

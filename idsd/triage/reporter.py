@@ -38,13 +38,14 @@ class Reporter:
         self.home = home
         self._names = {pack_address(key): name for key, name in settings.host_names.items()}
 
-    def raise_severity(self, state: IncidentState) -> bool:
-        """Rates the incident again, and says whether it got worse. Severity never falls."""
+    def rate(self, state: IncidentState) -> bool:
+        """Sets the incident's kind and severity, and says whether it got worse."""
         totals, before = state.totals, state.severity
         summary = self._summarise(
             state, state.samples[-1], totals.sources.busiest, totals.targets.busiest
         )
-        state.severity = min(before, _choose_kind(state, summary).severity(summary))
+        state.kind = _choose_kind(state, summary)
+        state.severity = min(before, state.kind.severity(summary))
         return state.severity < before
 
     def report(self, state: IncidentState, phase: Phase, packets_between: PacketsBetween) -> Alert:
@@ -58,7 +59,7 @@ class Reporter:
         if phase == "opened":
             state.id = _identify(state)
             state.reasons = tuple(self._explain(state, sample))
-        self.raise_severity(state)
+        self.rate(state)
 
         summary = self._summarise(state, sample, source, target)
         kind = _choose_kind(state, summary)

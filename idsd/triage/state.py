@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from idsd.attacks.kind import Family
+from idsd.attacks.kind import Family, Kind
 from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Totals
 from idsd.detect.verdicts import Reason
@@ -17,6 +17,7 @@ MAX_SAMPLES = 64
 class IncidentState:
     slot: int  # of its group in the compiled table
     family: Family
+    kind: Kind  # as last rated
     anchor: bytes  # the address that all its alarms share; empty for an aggregate of targets
     cause: Cause | None
     totals: Totals  # as last read
@@ -45,6 +46,13 @@ class IncidentState:
     def last_active(self) -> float:
         """The clock at its latest alarm."""
         return max(self.totals.clock, self.absorbed_clock)
+
+    def absorb(self, side_effect: "IncidentState") -> None:
+        """Counts it as part of this attack, which lasts as long as its side effects do."""
+        if not side_effect.kind.is_vague:
+            self.absorbed_connections += side_effect.totals.connections
+            self.absorbed_clock = max(self.absorbed_clock, side_effect.totals.clock)
+            self.absorbed_last = max(self.absorbed_last, side_effect.totals.last)
 
     def keep(self, sample: Sample) -> None:
         if len(self.samples) == MAX_SAMPLES:

@@ -14,7 +14,7 @@ from tests.triage.traffic import (
 )
 
 SPOOFED = hosts("100.64.0.0", 20_000)
-UNREACHABLE = {"protocol": 1, "src_port": 3, "dst_port": 3}
+UNREACHABLE = {"protocol": 1, "src_port": 3, "dst_port": 3, "reply": 1}
 
 ONE_ATTACK = {
     "a flood of random ports starts like a scan": (
@@ -57,7 +57,7 @@ ONE_ATTACK = {
     "a flooded host answers the spoofed sources": (
         "dos",
         flood(20_000, src=SPOOFED),
-        records("probe", 20_000, at=0.0001, src=SPOOFED, dst=VICTIM, reversed=1),
+        records("probe", 20_000, at=0.0001, src=SPOOFED, dst=VICTIM, reversed=1, reply=1),
         records("dos", 20_000, at=0.0001, src=VICTIM, dst=SPOOFED, **UNREACHABLE),
     ),
 }

@@ -3,10 +3,12 @@
 from functools import partial
 from socket import IPPROTO_TCP, IPPROTO_UDP
 
+from msgspec.structs import replace
+
 from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import HIGH
-from idsd.attacks.summary import Summary, counted
+from idsd.attacks.summary import Counts, Sample, Summary, Totals, counted, plain_counts
 
 FIRST_DYNAMIC_PORT = 1024
 AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
@@ -15,6 +17,7 @@ IMPACT = ("TA0040", "Impact")
 SERVICE_EXHAUSTION = Technique("T1499.002", "Service Exhaustion Flood", *IMPACT)
 # The general detectors also fire on a specific kind of flood, so this share of alarms names it.
 SPECIFIC_SHARE = 0.1
+FEW_SOURCES, MANY_SOURCES = 10, 100  # a flood that goes from the one to the other is a second flood
 
 
 def sentence(flood: Summary, deed: str = "flooded") -> str:
@@ -203,6 +206,20 @@ def choose_kind(flood: Summary) -> Kind:
     return SYN_FLOOD
 
 
+def count(totals: Totals, latest: Sample, absorbed_connections: int) -> Counts:
+    """A flood's first few hundred attempts raise no alarm, but the attributes have counted them."""
+    attempts = round(max(latest["service_failures"], latest["service_empties"]))
+    return replace(
+        plain_counts(totals, latest, absorbed_connections),
+        connections=max(totals.connections, attempts),
+        packets=max(totals.packets, attempts, round(latest["target_packets"])),
+    )
+
+
+def has_widened(now: Totals, then: Totals) -> bool:
+    return then.sources.distinct <= FEW_SOURCES and now.sources.distinct >= MANY_SOURCES
+
+
 FLOODS = Family(
     name="floods",
     attack_class="dos",
@@ -214,9 +231,13 @@ FLOODS = Family(
         within_seconds=20,
         pause_seconds=300,
         aggregate_at=10,
+        newcomer_packets=500,
+        newcomer_signs={"failed": 1, "empty": 1, "source_stalled": 30, "source_requests": 50},
         recounts_old_connections=False,
     ),
     kinds=(PACKET_FLOOD, REFLECTED_FLOOD, SYN_FLOOD, CONNECTION_FLOOD, *SPECIFIC_KINDS),
     generic_kind=PACKET_FLOOD,
     choose_kind=choose_kind,
+    has_widened=has_widened,
+    count=count,
 )

@@ -82,7 +82,14 @@ class Grouping:
     aggregate_at: int = 0
     aggregate_min_ports: int = 0  # an alarm joins the aggregate only with this many `ports_tried`
 
-    follows_logins: bool = False  # an accepted login of the source at a target joins the incident
+    # A source or port that joins an open incident is announced when it reaches so many packets,
+    # if one of these attributes has reached its value too: a bystander's does not.
+    newcomer_packets: int = 0
+    newcomer_signs: Mapping[str, float] = field(default_factory=dict)
+
+    # Its sources are remembered for days, and their accepted logins at the same targets join the
+    # incident or open one. One family has this.
+    follows_logins: bool = False
     # Whether a later record of a connection that is too old to look up counts as a new connection.
     recounts_old_connections: bool = True
 
@@ -102,5 +109,8 @@ class Family:
     choose_kind: Callable[[Summary], Kind] | None = None
     # Whether an open incident has changed enough for an alert, by its totals now and at the last.
     has_widened: Callable[[Totals, Totals], bool] = lambda now, then: False
-    # The counts to show, given the totals and the connections of the side effects it absorbed.
-    count: Callable[[Totals, int], Counts] = plain_counts
+    # The counts to show, from the totals, the latest alarm and the connections of side effects.
+    count: Callable[[Totals, Sample, int], Counts] = plain_counts
+    # For attributes that count what the sentence counts: the sentence's figures, for its reasons.
+    restate: Callable[[Summary], Mapping[str, float]] = lambda summary: {}
+    subject: Callable[[Sample], str] = lambda sample: ""  # the value of `split_by`, as safe text

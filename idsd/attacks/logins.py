@@ -3,29 +3,38 @@
 from idsd.attacks.judges import DetectorSpec
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import CRITICAL, by_attempts
-from idsd.attacks.summary import Summary, Totals, counted
+from idsd.attacks.summary import Summary, counted
 
 CATEGORY = "Attempted User Privilege Gain"
 LOGIN_COUNTS = ("failed_logins", "good_logins", "source_failed_logins", "service_failed_logins")
 
 
-def is_guessing(totals: Totals) -> bool:
-    return totals.failed_logins > 0 or totals.recent_failed_logins >= 1
-
-
 def guessing_sentence(guessing: Summary) -> str:
     counts = guessing.counts
-    amount = counted(counts.connections, "connection")
-    if counts.failed_logins:
-        amount = counted(counts.failed_logins, "failed login")
+    amount = counted(counts.failed_logins, "failed login")
     told = f"{guessing.who} guessed passwords at {guessing.whom} on {guessing.where}"
-    outcome = f"; {counted(counts.accepted_logins, 'login')} then succeeded"
-    return f"{told}: {amount} in {guessing.span}{outcome * bool(counts.accepted_logins)}"
+    told += f": {amount} in {guessing.span}"
+    if not counts.accepted_logins:
+        return told
+    told += f"; {counted(counts.accepted_logins, 'login')} then succeeded"
+    if counts.sources == counts.targets == 1:
+        return told
+    return f"{told}{', the latest' * (counts.accepted_logins > 1)} at {guessing.target}"
+
+
+def restate(guessing: Summary) -> dict[str, float]:
+    """Each count that covers the same logins as the sentence does."""
+    counts, names = guessing.counts, []
+    if counts.sources == 1:
+        names += ["source_failed_logins", *["failed_logins"] * (counts.targets == 1)]
+    if counts.targets == 1 and guessing.typical["service_failed_logins"] <= counts.failed_logins:
+        names += ["service_failed_logins"]
+    return dict.fromkeys(names, counts.failed_logins)
 
 
 def severity(attack: Summary) -> int:
     totals = attack.totals
-    if is_guessing(totals) and totals.accepted_logins:
+    if totals.accepted_logins:
         return CRITICAL
     return by_attempts(attack, max(totals.connections, totals.failed_logins))
 
@@ -78,6 +87,7 @@ LOGINS = Family(
     ),
     kinds=(PASSWORD_GUESSING, REMOTE_ACCESS),
     generic_kind=REMOTE_ACCESS,
-    choose_kind=lambda attack: PASSWORD_GUESSING if is_guessing(attack.totals) else REMOTE_ACCESS,
+    choose_kind=lambda attack: PASSWORD_GUESSING if attack.totals.failed_logins else REMOTE_ACCESS,
+    restate=restate,
     has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
 )

@@ -5,11 +5,12 @@ from msgspec.structs import replace
 from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import by_attempts
-from idsd.attacks.summary import ALL_PORTS, Counts, Summary, Totals, plain_counts
+from idsd.attacks.summary import ALL_PORTS, Counts, Sample, Summary, Totals, plain_counts
 
 # A host was scanned if so many of its ports were tried, and so many ports raised alarms.
 SCANNED_PORTS, FLAGGED_PORTS = 10, 5
 UNFLAGGED_PROBES = 16  # a scan's first probes raise no alarm, since they have no context yet
+ROUNDING = 0.01  # percent; tolerance for float32, since the share is rounded down
 CATEGORY = "Detection of a Network Scan"
 RECONNAISSANCE = ("TA0043", "Reconnaissance")
 DISCOVERY = ("TA0007", "Discovery")
@@ -17,10 +18,27 @@ DISCOVERY = ("TA0007", "Discovery")
 ABSORBS = {"floods": 20, "remote_access": 1}
 
 
+def failed_share(probe: Sample) -> float:
+    """Of all that the source tried lately. Only its failures raise alarms, so they cannot tell."""
+    unit = "ports" if probe["ports_tried"] >= probe["hosts_tried"] else "hosts"
+    return min(probe[f"{unit}_failed"] / max(probe[f"{unit}_tried"], 1), 1)
+
+
+def restate(scan: Summary) -> dict[str, float]:
+    ports, hosts, share = scan.counts.ports, scan.counts.targets, failed_share(scan.typical)
+    return {
+        "ports_tried": ports,
+        "ports_failed": round(ports * share),
+        "hosts_tried": hosts,
+        "hosts_in_a_row": min(round(scan.typical["hosts_in_a_row"]), hosts),
+        **dict.fromkeys(("hosts_failed", "admin_hosts_failed"), round(hosts * share)),
+    }
+
+
 def sentence(scan: Summary) -> str:
     counts = scan.counts
     what = f"{scan.whom} on {scan.where}" if counts.ports == 1 else f"{scan.where} of {scan.whom}"
-    failed = 100 * counts.failed // max(counts.connections, 1)
+    failed = int(100 * failed_share(scan.typical) + ROUNDING)
     return f"{scan.who} tried {what} in {scan.span}; {failed}% refused or unanswered"
 
 
@@ -34,13 +52,13 @@ def is_port_scan(totals: Totals) -> bool:
     return has_scanned or totals.ports.distinct >= totals.targets.distinct
 
 
-def count(totals: Totals, absorbed_connections: int) -> Counts:
+def count(totals: Totals, latest: Sample, absorbed_connections: int) -> Counts:
     def with_unflagged(flagged: int, tried: float) -> int:
         most = flagged + absorbed_connections + UNFLAGGED_PROBES
         return flagged if flagged == 1 else max(flagged, min(round(tried), most))
 
     return replace(
-        plain_counts(totals, absorbed_connections),
+        plain_counts(totals, latest, absorbed_connections),
         targets=with_unflagged(totals.targets.distinct, totals.hosts_tried),
         ports=min(with_unflagged(totals.ports.distinct, totals.ports_tried), ALL_PORTS),
     )
@@ -120,4 +138,5 @@ SCANS = Family(
     choose_kind=lambda scan: PORT_SCAN if is_port_scan(scan.totals) else HOST_SWEEP,
     has_widened=lambda now, then: is_port_scan(now) and not is_port_scan(then),
     count=count,
+    restate=restate,
 )

@@ -34,20 +34,21 @@ class Totals(Struct, frozen=True):
     family: int  # a position in FAMILIES
     suppression_id: int
     is_aggregate: int
+    importance: int  # of its most important source, for room in a full table
     clock: float  # of its latest alarm
     start: float
     last: float
     confidence: float  # summed
-    ports_tried: float  # the peaks of three attributes
+    ports_tried: float  # the peaks of two attributes
     hosts_tried: float
-    recent_failed_logins: float
     alarms: int
     decisive: int  # alarms that would have opened it alone
     alarms_by_kind: list[int]  # in the order of the family's kinds
     connections: int
     packets: int
+    bytes: int
     failed: int
-    failed_logins: int
+    failed_logins: int  # with those before each source's and target's first alarm
     accepted_logins: int
     sources: Tally
     targets: Tally
@@ -67,9 +68,10 @@ class Counts(Struct, frozen=True, kw_only=True):
     failed: int  # connections that were refused or came to nothing
     failed_logins: int
     accepted_logins: int
+    bytes: int = 0  # payload from the sources; version 1 of the store lacks it
 
 
-def plain_counts(totals: Totals, absorbed_connections: int) -> Counts:
+def plain_counts(totals: Totals, latest: "Sample", absorbed_connections: int) -> Counts:
     return Counts(
         alarms=totals.alarms,
         connections=totals.connections,
@@ -78,12 +80,13 @@ def plain_counts(totals: Totals, absorbed_connections: int) -> Counts:
         targets=totals.targets.distinct,
         ports=min(totals.ports.distinct, ALL_PORTS),
         failed=totals.failed,
-        failed_logins=max(totals.failed_logins, round(totals.recent_failed_logins)),
+        failed_logins=totals.failed_logins,
         accepted_logins=totals.accepted_logins,
+        bytes=totals.bytes,
     )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class Sample:
     """One alarm that is kept whole. Its source is the end that acts, whichever began."""
 
@@ -93,6 +96,9 @@ class Sample:
     source: bytes
     target: bytes
     port: int  # the protocol << 16 | the target's port, or the ICMP type
+    kind_id: int  # a position in KINDS
+    is_verified: bool  # the source completed a TCP handshake
+    local: tuple[bool, bool]  # whether the feed calls the source and the target local
 
     def __getitem__(self, attribute: str) -> float:
         return float(self.attributes[COLUMN[attribute]])
@@ -109,7 +115,7 @@ class Sample:
         return int(self.observation["dst_port" if self.observation["reversed"] else "src_port"])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Summary:
     """An incident so far. `who`, `whom`, `where` and `span` are phrases for its sentence."""
 
@@ -120,6 +126,8 @@ class Summary:
     target: object
     from_inside: bool
     earlier_incidents: int  # of this source lately, in a family that follows logins
+    login: Sample | None  # the latest that followed its guessing; the hosts named are this one's
+    is_news: bool  # the hosts named have just joined it, and need not be the busiest
 
     @property
     def who(self) -> str:
@@ -146,8 +154,9 @@ class Summary:
     def _hosts(self, count: int, noun: str, named: object, tally: Tally) -> str:
         if count == 1:
             return str(named)
-        has_lead = tally.count * tally.distinct > LEAD * self.totals.packets
-        return f"{counted(count, noun)} ({'busiest' if has_lead else 'such as'} {named})"
+        has_lead = tally.count * tally.distinct > LEAD * self.totals.packets and not self.login
+        label = "now" if self.is_news else "busiest" if has_lead else "such as"
+        return f"{counted(count, noun)} ({label} {named})"
 
 
 def duration(seconds: float) -> str:

@@ -5,7 +5,8 @@ training data, where an RBF score is flat. So attributes are reset one after ano
 orders, all the way to a normal row, and each is credited with its mean fall: its Shapley value.
 """
 
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +19,38 @@ from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 ORDERS = 12  # each is also walked backwards, which cancels most of the sampling error
 SPARE_CANDIDATES = 3
+MIN_DIFFERENCE = 0.1  # from normal, for a reason: of a share, or else of the larger value
+CACHED = 4096  # explanations for each member
+STEPS_PER_OCTAVE = 4  # rows whose values round to the same steps share an explanation
+WHOLE_UNITS = ("count", "bytes", "per second")
+
+
+class Explainer:
+    """Explains one member's alarms. The alarms of an attack are alike, so it keeps its results."""
+
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._columns = np.array([COLUMN[name] for name in member.attributes])
+        self._is_number = np.array([not ATTRIBUTES[at].symbols for at in self._columns])
+        self._weigh = lru_cache(CACHED)(self._weigh_rounded)
+
+    def reasons(self, row: Floats, score_column: int, most: int) -> list[Reason]:
+        values = row[self._columns]
+        fraction, exponent = np.frexp(values)
+        rounded = np.ldexp(
+            np.round(fraction * 2 * STEPS_PER_OCTAVE) / (2 * STEPS_PER_OCTAVE), exponent
+        )
+        key = floats(np.where(self._is_number, rounded, values)).tobytes()
+        reasons = (
+            replace(each, value=shown_value(row, COLUMN[each.attribute]))
+            for each in self._weigh(key, score_column, most)
+        )
+        return [each for each in reasons if each.value != each.normal]
+
+    def _weigh_rounded(self, values: bytes, score_column: int, most: int) -> list[Reason]:
+        row = np.zeros(len(ATTRIBUTES), np.float32)
+        row[self._columns] = np.frombuffer(values, np.float32)
+        return explain(self._member, row, score_column, most)
 
 
 def explain(member: Member, row: Floats, score_column: int, most: int) -> list[Reason]:
@@ -38,7 +71,9 @@ def explain(member: Member, row: Floats, score_column: int, most: int) -> list[R
     weights = np.take_along_axis(falls, turns, axis=1).mean(axis=0)
 
     # Among the heaviest, prefer those that also lower the score when they alone are reset.
-    heaviest = [at for at in np.argsort(-weights)[: most + SPARE_CANDIDATES] if weights[at] > 0]
+    heaviest = [
+        at for at in np.argsort(-weights) if weights[at] > 0 and _differs(row, normal, columns[at])
+    ][: most + SPARE_CANDIDATES]
     if not heaviest:
         return []
     groups = np.array(list(combinations(heaviest, min(most, len(heaviest)))))
@@ -77,7 +112,27 @@ def _turns(count: int) -> NDArray[np.intp]:
     return np.vstack([forwards, count - 1 - forwards])
 
 
+def _differs(row: Floats, normal: Floats, column: int) -> bool:
+    value, usual = shown_value(row, column), shown_value(normal, column)
+    if isinstance(value, str) or isinstance(usual, str):
+        return value != usual
+    scale = 1 if ATTRIBUTES[column].unit == "share" else max(abs(value), abs(usual))
+    return abs(value - usual) > MIN_DIFFERENCE * scale
+
+
 def shown_value(row: Floats, column: int) -> float | str:
-    symbols = ATTRIBUTES[column].symbols
-    # By way of its shortest text, so that float32's 0.07 does not become 0.07000000029.
-    return symbols[int(row[column])] if symbols else float(str(row[column]))
+    attribute, value = ATTRIBUTES[column], float(row[column])
+    if attribute.symbols:
+        return attribute.symbols[int(value)]
+    return float(round(value)) if attribute.unit in WHOLE_UNITS else round(value, 2)
+
+
+def in_words(value: float | str, unit: str) -> str:
+    if isinstance(value, str):
+        return value
+    if unit == "bit":
+        return "yes" if value else "no"
+    if unit == "share":
+        return f"{value:.0%}"
+    number = f"{value:,.0f}" if unit in WHOLE_UNITS else f"{round(value, 2):,.10g}"
+    return number + {"bytes": " bytes", "seconds": " s", "per second": " a second"}.get(unit, "")

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.attacks.registry import KIND_OF_MEMBER, KINDS
-from idsd.detect.explanation import explain
+from idsd.detect.explanation import Explainer
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.folder import read_folder, write_folder
 from idsd.detect.member import UNJUDGED, Member
 from idsd.detect.packing import pack
 from idsd.detect.parts import Floats, Part, floats, require
-from idsd.detect.verdicts import CLASS_OF_KIND, GENERIC_KIND_OF_CLASS, Reason, Verdicts
+from idsd.detect.verdicts import CLASS_OF_KIND, CLASSES, GENERIC_KIND_OF_CLASS, Reason, Verdicts
 
 SHIPPED = ("default", "kdd99")
 BATCH_ROWS = 4096  # bounds the memory that a large table takes
@@ -38,6 +38,15 @@ class Model(Part, frozen=True):
     def attributes(self) -> tuple[str, ...]:
         """The names of those that its members read."""
         return tuple(dict.fromkeys(name for each in self.members for name in each.attributes))
+
+    @cached_property
+    def is_trained_on_kdd(self) -> bool:
+        """Whether it knows only the traffic of 1999, and so cannot be trusted on today's."""
+        return any(member.encoding.kdd_conventions for member in self.members)
+
+    @cached_property
+    def _explainers(self) -> list[Explainer]:
+        return [Explainer(member) for member in self.members]
 
     @cached_property
     def _kinds(self) -> list[NDArray[np.uint8]]:
@@ -71,30 +80,36 @@ class Model(Part, frozen=True):
     def score(self, attributes: Floats, attack_class: int) -> Floats:
         """Each row's highest score for an attack class, over the members. Above 0 is an alarm."""
         scores = [
-            member.scores(attributes)[:, at] for member, at in self._members_for(attack_class)
+            self.members[index].scores(attributes)[:, at]
+            for index, at in self._members_for(attack_class)
         ]
         return floats(np.max(scores, axis=0) if scores else np.full(len(attributes), UNJUDGED))
 
-    def explain(self, row: Floats, attack_class: int, most: int = 3) -> list[Reason]:
-        """The attributes that weighed most in giving `row` that class, heaviest first."""
-        row = floats(row)
+    def explain(
+        self, row: Floats, attack_class: int, most: int = 3, *, kind_id: int | None = None
+    ) -> list[Reason]:
+        """The attributes that weighed most in giving `row` that class and kind, heaviest first."""
+        row, best, chosen = floats(row), -np.inf, None
         candidates = self._members_for(attack_class)
-        if not candidates:
-            return []
-        scores = np.array([member.scores(row[None])[0, at] for member, at in candidates])
-        member, at = candidates[np.argmax(scores > 0 if scores.max() > 0 else scores)]
-        return explain(member, row, at, most)
+        of_kind = [(index, at) for index, at in candidates if self._kinds[index][at] == kind_id]
+        for index, at in of_kind or candidates:
+            if (score := self.members[index].scores(row[None])[0, at]) > best:
+                best, chosen = score, (index, at)
+            if best > 0:
+                break
+        return self._explainers[chosen[0]].reasons(row, chosen[1], most) if chosen else []
 
     def save(self, folder: str | Path) -> None:
         """Writes a new or empty folder, or replaces the model in one, in a single step."""
         write_folder(Path(folder), self)
 
-    def _members_for(self, attack_class: int) -> list[tuple[Member, int]]:
-        """The members that can name a class, each with the column of its score."""
+    def _members_for(self, attack_class: int) -> list[tuple[int, int]]:
+        """The positions of the members that can name a class, each with the column of its score."""
         return [
-            (member, int(at))
-            for member in self.members
-            for at in np.flatnonzero(member.classes == attack_class)
+            (index, at)
+            for index, member in enumerate(self.members)
+            for at, name in enumerate(member.scorer.classes)
+            if name == CLASSES[attack_class]
         ]
 
 

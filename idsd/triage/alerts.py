@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from idsd.attacks.kind import Technique as Technique
 from idsd.attacks.summary import Counts as Counts
+from idsd.detect.explanation import in_words
 from idsd.detect.verdicts import Reason
+from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 # `updated` only refreshes the counts in the store.
 Phase = Literal["opened", "ongoing", "updated", "ended"]
@@ -108,8 +110,11 @@ class Alert:
 
 
 def describe_reason(reason: Reason) -> str:
-    value, normal = (
-        each if isinstance(each, str) else f"{round(each, 2):.10g}"
-        for each in (reason.value, reason.normal)
-    )
-    return f"{reason.attribute}={value} (normal {normal})"
+    """In words, such as "logins that the source failed on this port lately: 31 (normal 0)"."""
+    if reason.attribute not in COLUMN:  # of a stored incident, from another release
+        return f"{reason.attribute}: {reason.value} (normal {reason.normal})"
+    attribute = ATTRIBUTES[COLUMN[reason.attribute]]
+    if attribute.unit == "bit" and reason.value:
+        return attribute.meaning
+    value, normal = (in_words(each, attribute.unit) for each in (reason.value, reason.normal))
+    return f"{attribute.meaning}: {value} (normal {normal})"

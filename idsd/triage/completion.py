@@ -1,6 +1,5 @@
 """Works out an incident's kind and participants from its signature and sample connections."""
 
-from dataclasses import replace
 from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 
 import msgspec
@@ -8,16 +7,11 @@ import msgspec
 from idsd.attacks.registry import GENERIC_KINDS, KINDS
 from idsd.common.addresses import Networks, pack_address
 from idsd.common.home import PRIVATE_NETWORKS
-from idsd.triage.alerts import Alert, Flow, Incident, Participants
+from idsd.triage.alerts import Flow, Incident, Participants
 from idsd.triage.marks import subnet_of
 
 KIND_OF_SIGNATURE = {kind.signature_id: kind for kind in KINDS}
 PRIVATE = Networks(PRIVATE_NETWORKS)
-
-
-def completed_alert(alert: Alert) -> Alert:
-    has_all = alert.incident.kind and alert.incident.participants.sources
-    return alert if has_all else replace(alert, incident=completed(alert.incident))
 
 
 def completed(incident: Incident) -> Incident:

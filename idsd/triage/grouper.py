@@ -8,18 +8,19 @@ import heapq
 import itertools
 import math
 from collections import Counter
+from collections.abc import Container
 
 import msgspec
 
 from idsd.attacks.registry import FAMILIES
-from idsd.attacks.summary import Sample, Totals
-from idsd.detect.verdicts import NORMAL
+from idsd.attacks.summary import Sample, Tally, Totals
 from idsd.features.records import Records
-from idsd.triage.alarms import Alarms
+from idsd.triage.alarms import Alarms, to_sample
 from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.groups import Groups
 from idsd.triage.polling import NEXT_ROUND_SECONDS, has_come_back, may_be_polling
 from idsd.triage.reporter import Reporter
+from idsd.triage.room import Room, rank_of
 from idsd.triage.side_effects import COMPARED_SAMPLES, is_absorbed_by, is_reply_to
 from idsd.triage.state import IncidentState
 
@@ -27,9 +28,12 @@ SETTLE_SECONDS = 1.0  # lets class and ends become clear, since scripts act on t
 UPDATE_SECONDS = (10.0, 600.0)  # half the incident's age, within these bounds
 REMINDER_SECONDS = (300.0, 86_400.0)  # three times its age, within these
 DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end an incident
-MAX_NEIGHBOURS = 16
-MAX_GUESSERS = 10_000  # whose past incidents are remembered
-GUESSER_SECONDS = 86_400.0
+MAX_NEIGHBOURS = 16  # incidents of one host that a new one is compared with
+MAX_NEWCOMERS = 10  # sources or ports that are announced as they join one incident
+FEW = 10  # among more sources or ports, a newcomer must have STANDS_OUT times their mean packets
+STANDS_OUT = 5
+MAX_RETURNING = 10_000  # sources whose past incidents are remembered
+RETURN_SECONDS = 86_400.0
 
 
 class Grouper:
@@ -46,29 +50,31 @@ class Grouper:
         self.counts: Counter[str] = Counter()
         self._causes = causes  # by suppression_id
         self._states: dict[int, IncidentState] = {}  # by slot
-        self._by_family: list[dict[int, IncidentState]] = [
-            {} for _ in FAMILIES
-        ]  # the least active first
+        self._rooms = {family: Room() for family in FAMILIES}
         self._by_anchor: dict[bytes, dict[int, IncidentState]] = {}
         self._timers: list[tuple[float, int, IncidentState]] = []
         self._turns = itertools.count()
         self._alerts: list[Alert] = []
-        self._guessers: dict[
-            bytes, tuple[int, float]
-        ] = {}  # incidents so far, and the last's clock
+        self._returns: dict[bytes, tuple[int, float]] = {}  # incidents so far, and the last's clock
 
     @property
     def states(self) -> list[IncidentState]:
         return list(self._states.values())
 
     def add(self, alarms: Alarms, records: Records) -> None:
-        row = 0
+        row, groups, clocks = 0, self.groups, alarms["clock"]
         while row < len(alarms):
-            self.advance(float(alarms["clock"][row]))
-            row = self.groups.add(alarms, row, self._timers[0][0] if self._timers else math.inf)
-            for slot in (self.groups.noticed_aggregate, self.groups.noticed):
+            self.advance(clocks.item(row))
+            row = groups.add(alarms, row, self._timers[0][0] if self._timers else math.inf)
+            slots, login = (groups.noticed_aggregate, groups.noticed), groups.noticed_login
+            if max(*slots, login) < 0:
+                continue
+            sample = to_sample(alarms, records, row - 1)
+            for slot in slots:
                 if slot >= 0:
-                    self._notice(slot, alarms[row - 1 : row], records[row - 1 : row])
+                    self._notice(slot, sample, groups.has_newcomer and slot == groups.noticed)
+            if login >= 0:
+                self._notice_login(login, sample)
 
     def advance(self, clock: float) -> None:
         while self._timers and self._timers[0][0] <= clock:
@@ -84,62 +90,90 @@ class Grouper:
             self._end(state)
         self._timers.clear()
 
+    def end_incidents(self, ids: Container[str]) -> None:
+        for state in self.states:
+            if state.is_open and state.id in ids:
+                self._end(state)
+
     def take_alerts(self) -> list[Alert]:
         alerts, self._alerts = self._alerts, []
         return alerts
 
-    def _notice(self, slot: int, alarm: Alarms, record: Records) -> None:
-        flow = record.flows.copy()[0]
-        source, target = flow["src"].tobytes(), flow["dst"].tobytes()
-        if flow["reversed"]:
-            source, target = target, source
-        sample = Sample(
-            alarm.copy(), flow, record.attributes[0].copy(), source, target, int(alarm["port"][0])
-        )
-        clock = float(flow["clock"])
-        state = self._states.get(slot) or self._admit(slot, sample, clock)
+    def _notice(self, slot: int, sample: Sample, is_newcomer: bool) -> None:
+        state = self._states.get(slot)
+        if state is None:
+            self._admit(slot, sample)
+            return
+        self._read(state)
+        state.keep(sample)
+        state.participants.note_local(sample)
+        if state.is_open:
+            if is_newcomer and _is_new_attack(state, sample):
+                state.newcomers += 1
+                self._report(state, "ongoing", sample)
+            elif _has_widened(state):
+                self._report(state, "ongoing", sample)
+            elif self.reporter.rate(state):
+                self._report(state, "ongoing")
+            elif state.cause and state.totals.alarms >= 2 * state.reported_alarms:
+                self._report(state, "updated")  # it may have outgrown its mark
+        self._rooms[state.family].touch(state)
+
+    def _notice_login(self, slot: int, login: Sample) -> None:
+        state = self._states.get(slot) or self._admit(slot, login)
         if state is None:
             return
-        family = self._read(state).family
-        self._by_family[family][slot] = self._by_family[family].pop(slot)
-        is_own = alarm["attack_class"][0] != NORMAL and alarm["family"][0] == family
-        if is_own or not state.samples:
-            state.keep(sample)
-        else:
-            state.login = sample
-        if state.is_open and self._is_worse(state):
+        is_first_there = state.login is None or state.login.target != login.target
+        state.login = login
+        self._read(state)
+        if (self.reporter.rate(state) or is_first_there) and state.is_open:
             self._report(state, "ongoing")
+        self._rooms[state.family].touch(state)
 
-    def _admit(self, slot: int, sample: Sample, clock: float) -> IncidentState | None:
+    def _admit(self, slot: int, sample: Sample) -> IncidentState | None:
         totals = msgspec.convert(self.groups.read(slot), Totals)
-        rivals = self._by_family[totals.family]
-        if len(rivals) >= self.reporter.settings.max_open_incidents:
-            rival = next(iter(rivals.values()))
-            heavier, dormant = 2 * self._read(rival).alarms, rival.last_active + DORMANT_SECONDS
-            if totals.alarms < heavier and clock < dormant:
-                self.groups.bar(slot, heavier, dormant)
-                return None
-            self.counts["displaced"] += 1
-            if rival.is_open:
-                self._end(rival)
-            else:
-                self._forget(rival)
-                self.groups.release(rival.slot)
         family = FAMILIES[totals.family]
         if family.grouping.owner == "target":
             anchor = b"" if totals.is_aggregate else sample.target
         else:
             anchor = sample.target if totals.is_aggregate else sample.source
+        cause = self._causes[totals.suppression_id]
         state = IncidentState(
-            slot, family, family.kinds[0], anchor, self._causes[totals.suppression_id], totals
+            slot, family, family.kinds[0], anchor, cause, totals, samples=[sample]
         )
-        self._states[slot] = rivals[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
+        state.participants.note_local(sample)
+        if not self._make_room(state):
+            return None
+        self._states[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
+        self._rooms[family].touch(state)
         self.groups.hold(slot)
-        self._wake(state, clock + SETTLE_SECONDS)
+        self._wake(state, totals.clock + SETTLE_SECONDS)
         return state
 
+    def _make_room(self, state: IncidentState) -> bool:
+        """A higher rank displaces a lower; an equal one, if it is heavier or the other dormant."""
+        room, totals = self._rooms[state.family], state.totals
+        self.reporter.rate(state)
+        if len(room) < self.reporter.settings.max_open_incidents:
+            return True
+        rival = room.weakest()
+        heavier, dormant = 2 * self._read(rival).alarms, rival.last_active + DORMANT_SECONDS
+        if rank_of(state) < rank_of(rival):
+            self.groups.bar(state.slot, 2 * totals.alarms, totals.clock + DORMANT_SECONDS)
+            return False
+        if rank_of(state) == rank_of(rival) and totals.alarms < heavier and totals.clock < dormant:
+            self.groups.bar(state.slot, heavier, dormant)
+            return False
+        self.counts["displaced"] += 1
+        if rival.is_open:
+            self._end(rival)
+        else:
+            self._forget(rival)
+            self.groups.release(rival.slot)
+        return True
+
     def _settle(self, state: IncidentState, clock: float, can_wait: bool = True) -> None:
-        totals = self._read(state)
+        self._read(state)
         if self._is_side_effect(state):
             self._drop(state, "strays")
             return
@@ -155,11 +189,11 @@ class Grouper:
             self.groups.release(state.slot)
             return
         self.groups.open(state.slot)
-        self.counts["suppressed_incidents" if state.cause else state.family.attack_class] += 1
         if state.family.grouping.follows_logins and not state.cause:
             state.earlier_incidents = self._count_return(state.anchor, clock)
         state.opened, state.next_reminder = clock, clock + REMINDER_SECONDS[0]
         self._report(state, "opened")
+        self._rooms[state.family].touch(state)
         self._wake(state, clock + UPDATE_SECONDS[0])
 
     def _is_side_effect(self, state: IncidentState) -> bool:
@@ -177,12 +211,12 @@ class Grouper:
 
     def _count_return(self, source: bytes, clock: float) -> int:
         """How many incidents this source has had before, none more than a day after the last."""
-        earlier, last = self._guessers.pop(source, (0, clock))
-        if clock - last > GUESSER_SECONDS:
+        earlier, last = self._returns.pop(source, (0, clock))
+        if clock - last > RETURN_SECONDS:
             earlier = 0
-        if len(self._guessers) >= MAX_GUESSERS:
-            del self._guessers[next(iter(self._guessers))]
-        self._guessers[source] = earlier + 1, clock
+        if len(self._returns) >= MAX_RETURNING:
+            del self._returns[next(iter(self._returns))]
+        self._returns[source] = earlier + 1, clock
         return earlier
 
     def _revisit(self, state: IncidentState, clock: float) -> None:
@@ -200,8 +234,7 @@ class Grouper:
         self._wake(state, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
 
     def _is_worse(self, state: IncidentState) -> bool:
-        has_widened = state.family.has_widened(state.totals, state.announced or state.totals)
-        return self.reporter.rate(state) or has_widened
+        return self.reporter.rate(state) or _has_widened(state)
 
     def _neighbours(self, state: IncidentState) -> list[IncidentState]:
         """The latest states that may share an end with this one."""
@@ -220,11 +253,12 @@ class Grouper:
         state.totals = msgspec.convert(self.groups.read(state.slot), Totals)
         return state.totals
 
-    def _report(self, state: IncidentState, phase: Phase) -> None:
+    def _report(self, state: IncidentState, phase: Phase, news: Sample | None = None) -> None:
+        state.participants.add_logged(self.groups.take_participants(state.slot))
         state.reported_alarms = state.totals.alarms
         if phase != "updated":
             state.announced = state.totals
-        self._alerts.append(self.reporter.report(state, phase, self.groups.packets_between))
+        self._alerts.append(self.reporter.report(state, phase, self.groups.packets_between, news))
 
     def _wake(self, state: IncidentState, clock: float) -> None:
         if len(self._timers) > 2 * len(self._states) + 100:  # those of incidents that ended early
@@ -244,10 +278,34 @@ class Grouper:
 
     def _forget(self, state: IncidentState) -> None:
         self.groups.bar(state.slot, 0, 0.0)  # there is room again
-        del self._states[state.slot], self._by_family[state.totals.family][state.slot]
+        self._rooms[state.family].remove(state)
+        del self._states[state.slot]
         del self._by_anchor[state.anchor][state.slot]
         if not self._by_anchor[state.anchor]:
             del self._by_anchor[state.anchor]
+
+
+def _has_widened(state: IncidentState) -> bool:
+    return state.family.has_widened(state.totals, state.announced or state.totals)
+
+
+def _is_new_attack(state: IncidentState, sample: Sample) -> bool:
+    """Whether a source or port that has just reached its packets is a second attack."""
+    now, then, grouping = state.totals, state.announced or state.totals, state.family.grouping
+
+    def is_new(tally: Tally, before: Tally) -> bool:
+        stands_out = grouping.newcomer_packets * tally.distinct >= STANDS_OUT * now.packets
+        is_clear = tally.distinct <= FEW or stands_out
+        return tally.distinct > before.distinct and is_clear
+
+    return (
+        state.newcomers < MAX_NEWCOMERS
+        and any(sample[name] >= least for name, least in grouping.newcomer_signs.items())
+        and (
+            (sample.source != state.named[0] and is_new(now.sources, then.sources))
+            or (sample.port != then.ports.low and is_new(now.ports, then.ports))
+        )
+    )
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

@@ -6,15 +6,16 @@ cdef extern from *:
     void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 cdef enum:
-    MAX_FAMILIES = 30
+    MAX_FAMILIES = 31
     MAX_FAMILY_KINDS = 10
 
 cdef struct Alarm:
     double clock, start, last
-    Word id, source_high, source_low, target_high, target_low, packets, subject
+    Word id, source_high, source_low, target_high, target_low, packets, bytes, subject
     unsigned int port, suppression_id, new_failed_logins
     float confidence, ports_tried, hosts_tried, failed_logins
-    unsigned char attack_class, family, kind_id, decisive, first, failed, accepted, inside
+    unsigned char attack_class, family, kind_id, decisive, first, failed, accepted
+    unsigned char inside, verified, source_local, target_local, expected
 
 cdef struct Entry:
     unsigned int tag, count
@@ -31,26 +32,36 @@ cdef struct Window:
 cdef struct Policy:
     double per_alarm, per_connection, per_probe, per_packet, per_failed_login, within
     double aggregate_at, aggregate_min_ports
+    Word newcomer_packets
     bint by_source, by_target, follows_logins, recounts_old_connections
     int first_kind
+    # While incidents have no room: groups of this importance or less need so many alarms.
     double bar_until
     Word bar_alarms
+    int bar_importance
+
+# What Python reads of a group; attacks.summary.Totals explains it.
+cdef struct Totals:
+    int family, suppression_id, is_aggregate, importance
+    double clock, start, last, confidence, ports_tried, hosts_tried
+    Word alarms, decisive, connections, packets, bytes, failed, failed_logins, accepted_logins
+    Word alarms_by_kind[MAX_FAMILY_KINDS]
+    Tally sources, targets, ports, probes
 
 cdef struct Group:
-    Word serial
-    int family, suppression_id, is_aggregate
-    double clock, start, last, confidence, ports_tried, hosts_tried, recent_failed_logins
-    Word alarms, decisive, next_sample, connections, packets, failed, failed_logins, accepted_logins
-    Word alarms_by_kind[MAX_FAMILY_KINDS]
+    Word serial  # a hash that no other group has; its four tallies are owned by serial + 0 to 3
+    Word next_sample  # the count of alarms at which the grouper wants one
+    Word latest_participant  # its number in the participants' log, or 0
+    bint first_source_local, first_target_local
     Window amount, members
-    Tally sources, targets, ports, probes
+    Totals totals
 
 # What a search of the table reads, apart from the groups so that it touches few cache lines.
 cdef struct Slot:
     Word key
     double expires
     float worth
-    int state
+    short state, importance
 
 ctypedef const Alarm[::1] Alarms
 ctypedef const Alarm* AlarmRef
@@ -58,6 +69,7 @@ ctypedef Entry* EntryRef
 ctypedef Tally* TallyRef
 ctypedef Window* WindowRef
 ctypedef Policy* PolicyRef
+ctypedef Totals* TotalsRef
 ctypedef Group* GroupRef
 ctypedef Slot* SlotRef
 
@@ -66,6 +78,23 @@ cdef inline Word mix(Word state, Word value) noexcept nogil:
     state = (state ^ value) * 0x9E3779B97F4A7C15ULL
     state = (state ^ state >> 32) * 0xD6E8FEB86659FD93ULL
     return state ^ state >> 32
+
+
+# An outsider can use any address of its IPv6 /64, so there the network stands for the host.
+cdef inline Word mix_source(Word state, AlarmRef alarm) noexcept nogil:
+    cdef bint is_global_ipv6 = (<const unsigned char*>&alarm.source_high)[0] >> 5 == 1
+    state = mix(state, alarm.source_high)
+    return state if is_global_ipv6 and not alarm.inside else mix(state, alarm.source_low)
+
+
+cdef inline Word mix_target(Word state, AlarmRef alarm) noexcept nogil:
+    return mix(mix(state, alarm.target_high), alarm.target_low)
+
+
+# Who gives way last in a full table: what is not suppressed, then home hosts, then sources that
+# cannot be forged.
+cdef inline int importance_of(AlarmRef alarm) noexcept nogil:
+    return 4 * (alarm.suppression_id == 0) + 2 * alarm.inside + alarm.verified
 
 
 cdef inline void* memory_of(unsigned char[::1] buffer) except NULL:

@@ -2,19 +2,20 @@
 
 import base64
 import hashlib
+from functools import lru_cache
 from socket import IPPROTO_SCTP, IPPROTO_TCP, IPPROTO_UDP
 
 import communityid
 import numpy as np
 
 from idsd.attacks.kind import Kind
-from idsd.attacks.registry import KINDS
+from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Summary
 from idsd.common.addresses import pack_address, to_address
 from idsd.common.home import Home
 from idsd.detect.model import Model
-from idsd.detect.rules import departures, rule_reasons
-from idsd.detect.verdicts import CLASSES, Reason
+from idsd.detect.verdicts import CLASSES
+from idsd.triage import reasons
 from idsd.triage.alarms import ICMP
 from idsd.triage.alerts import Alert, Direction, Flow, Host, Incident, Phase
 from idsd.triage.settings import TriageSettings
@@ -23,6 +24,7 @@ from idsd.triage.state import IncidentState
 
 SHOWN_SAMPLES = 8
 ID_LENGTH = 10
+CACHED_HOSTS = 4096
 DIRECTIONS: dict[tuple[bool, bool], Direction] = {
     (False, True): "inbound",
     (True, False): "outbound",
@@ -37,89 +39,101 @@ class Reporter:
         self.model, self.settings, self.sensor = model, settings, sensor
         self.home = home
         self._names = {pack_address(key): name for key, name in settings.host_names.items()}
+        self._host = lru_cache(CACHED_HOSTS)(self._make_host)
 
     def rate(self, state: IncidentState) -> bool:
         """Sets the incident's kind and severity, and says whether it got worse."""
-        totals, before = state.totals, state.severity
-        summary = self._summarise(
-            state, state.samples[-1], totals.sources.busiest, totals.targets.busiest
-        )
+        totals, latest, before = state.totals, state.samples[-1], state.severity
+        summary = self._summarise(state, latest, totals.sources.busiest, totals.targets.busiest)
         state.kind = _choose_kind(state, summary)
-        state.severity = min(before, state.kind.severity(summary))
+        is_doubtful = self.model.is_trained_on_kdd and not reasons.by_rule(latest)
+        state.severity = min(before, LOW if is_doubtful else state.kind.severity(summary))
         return state.severity < before
 
-    def report(self, state: IncidentState, phase: Phase, packets_between: PacketsBetween) -> Alert:
+    def report(
+        self, state: IncidentState, phase: Phase, between: PacketsBetween, news: Sample | None
+    ) -> Alert:
+        """`news` is an alarm that changed the incident, and whose hosts the alert is to name."""
         totals = state.totals
-        packets, sample = _typical(state, packets_between)
-        source, target = totals.sources.busiest, totals.targets.busiest
-        if packets >= min(totals.sources.count, totals.targets.count) and (
-            totals.sources.distinct == 1 or totals.targets.distinct == 1
-        ):
-            source, target = sample.source, sample.target  # as busy, and it has a flow to show
+        typical, source, target = _typical(state, between)
+        shown = state.login or news or typical
+        if shown is not typical or news:
+            source, target = shown.source, shown.target
+            state.participants.add_named(shown)
         if phase == "opened":
             state.id = _identify(state)
-            state.reasons = tuple(self._explain(state, sample))
+        if phase in ("opened", "ongoing"):
+            state.named = source, target
+            state.reasons = reasons.explain(news or typical, state.family, self.model)
         self.rate(state)
 
-        summary = self._summarise(state, sample, source, target)
+        summary = self._summarise(state, news or typical, source, target, shown is news)
         kind = _choose_kind(state, summary)
-        from_inside = self.home.has(source)
+        samples = _shown(state)
+        state.flows = {each: state.flows.get(each) or _flow(each) for each in (*samples, shown)}
+        inside = summary.from_inside, state.participants.is_inside(target, self.home)
+        by_mac = state.family.grouping.split_by == "src_mac"
         incident = Incident(
             id=state.id,
             sensor=self.sensor,
             kdd_class=state.family.attack_class,
             kind=kind.name,
+            subject=state.family.subject(shown),
             signature=kind.signature,
             signature_id=kind.signature_id,
             category=kind.category,
             sentence=kind.sentence(summary),
             severity=state.severity,
             confidence=round(totals.confidence / totals.alarms, 3),
-            technique=(kind.technique_from_inside if from_inside else None) or kind.technique,
-            attacker=self._host(source, state),
-            target=self._host(target, state),
-            direction=DIRECTIONS[from_inside, self.home.has(target)],
+            technique=(kind.technique_from_inside if inside[0] else None) or kind.technique,
+            attacker=self._with_mac(source, state) if inside[0] or by_mac else self._host(source),
+            target=self._with_mac(target, state) if inside[1] else self._host(target),
+            direction=DIRECTIONS[inside],
+            source_verified=any(
+                each.is_verified and each.source == source for each in (*state.samples, shown)
+            ),
             start=totals.start,
             last=max(totals.last, state.absorbed_last),
             counts=summary.counts,
-            reasons=state.reasons,
-            flow=_flow(sample),
-            samples=tuple(map(_flow, _shown(state))),
+            participants=state.participants.listed(totals, self.home, self._host),
+            reasons=reasons.restated(state.reasons, state.family, summary),
+            flow=state.flows[shown],
+            samples=tuple(state.flows[each] for each in samples),
             suppressed_by=state.cause,
         )
         return Alert(phase, incident, np.array([each.attributes for each in state.samples]))
 
     def _summarise(
-        self, state: IncidentState, typical: Sample, source: bytes, target: bytes
+        self,
+        state: IncidentState,
+        typical: Sample,
+        source: bytes,
+        target: bytes,
+        is_news: bool = False,
     ) -> Summary:
         return Summary(
             state.totals,
-            state.family.count(state.totals, state.absorbed_connections),
+            state.family.count(state.totals, typical, state.absorbed_connections),
             typical,
-            Host(str(to_address(source)), self._names.get(source)),
-            Host(str(to_address(target)), self._names.get(target)),
-            self.home.has(source),
+            self._host(source),
+            self._host(target),
+            state.participants.is_inside(source, self.home),
             state.earlier_incidents,
+            state.login,
+            is_news,
         )
 
-    def _explain(self, state: IncidentState, sample: Sample) -> list[Reason]:
-        kind = KINDS[sample.alarm["kind_id"][0]]
-        if kind.reasons:
-            return departures(kind.reasons(sample), sample.attributes)
-        reasons = rule_reasons(kind.rule, sample.attributes) if kind.rule else []
-        attack_class = CLASSES.index(state.family.attack_class)
-        return reasons or self.model.explain(sample.attributes, attack_class)
+    def _make_host(self, address: bytes) -> Host:
+        return Host(str(to_address(address)), self._names.get(address))
 
-    def _host(self, address: bytes, state: IncidentState) -> Host:
-        macs = (
-            each.observation[f"{end}_mac"].tobytes()
-            for each in reversed(state.samples)
-            for end in ("src", "dst")
-            if each.observation[end].tobytes() == address
-        )
-        mac = next(macs, b"") if self.home.has(address) else b""
-        shown = mac.hex(":") if any(mac) else None
-        return Host(str(to_address(address)), self._names.get(address), shown)
+    def _with_mac(self, address: bytes, state: IncidentState) -> Host:
+        host = self._host(address)
+        for each in (*filter(None, [state.login]), *reversed(state.samples)):
+            if address in (each.source, each.target):
+                is_originator = (address == each.source) != bool(each.observation["reversed"])
+                mac = each.observation["src_mac" if is_originator else "dst_mac"].tobytes()
+                return Host(host.address, host.name, mac.hex(":") if any(mac) else None)
+        return host
 
 
 def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
@@ -129,18 +143,20 @@ def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
     return family.kinds[alarms.index(max(alarms))]
 
 
-def _typical(state: IncidentState, packets_between: PacketsBetween) -> tuple[int, Sample]:
-    """The latest sample between the busiest ends, at the busiest port if there is one."""
-    ranks = [
-        (
-            packets_between(state.slot, each.source, each.target),
-            each.port == state.totals.ports.low,
-            at,
-        )
-        for at, each in enumerate(state.samples)
-    ]
-    packets, _, at = max(ranks)
-    return packets, state.samples[at]
+def _typical(state: IncidentState, between: PacketsBetween) -> tuple[Sample, bytes, bytes]:
+    """The latest sample between the busiest ends, at the busiest port if any; and those ends."""
+    totals = state.totals
+    sources, targets = totals.sources, totals.targets
+    pairs = {(each.source, each.target) for each in state.samples}
+    packets = {pair: between(state.slot, *pair) for pair in pairs}
+    sample = max(
+        reversed(state.samples),
+        key=lambda each: (packets[each.source, each.target], each.port == totals.ports.low),
+    )
+    is_as_busy = packets[sample.source, sample.target] >= min(sources.count, targets.count)
+    if is_as_busy and 1 in (sources.distinct, targets.distinct):
+        return sample, sample.source, sample.target  # it has a flow to show
+    return sample, sources.busiest, targets.busiest
 
 
 def _shown(state: IncidentState) -> list[Sample]:

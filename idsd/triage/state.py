@@ -8,7 +8,8 @@ from idsd.attacks.kind import Family, Kind
 from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Totals
 from idsd.detect.verdicts import Reason
-from idsd.triage.alerts import Cause
+from idsd.triage.alerts import Cause, Flow
+from idsd.triage.participants import ParticipantList
 
 MAX_SAMPLES = 64
 
@@ -21,8 +22,11 @@ class IncidentState:
     anchor: bytes  # the address that all its alarms share; empty for an aggregate of targets
     cause: Cause | None
     totals: Totals  # as last read
+    severity: int = LOW  # it never falls
     samples: list[Sample] = field(default_factory=list)
     login: Sample | None = None  # the latest that was accepted, though it raised no alarm
+    participants: ParticipantList = field(default_factory=ParticipantList)
+    flows: dict[Sample, Flow] = field(default_factory=dict)  # of the samples last shown
     # Of the side effects that it absorbed.
     absorbed_connections: int = 0
     absorbed_clock: float = -np.inf
@@ -31,8 +35,9 @@ class IncidentState:
     # Set when it opens.
     id: str = ""
     opened: float = 0.0
-    reasons: tuple[Reason, ...] = ()
-    severity: int = LOW
+    reasons: list[Reason] = field(default_factory=list)
+    named: tuple[bytes, bytes] = (b"", b"")  # the source and target that people were last told
+    newcomers: int = 0  # announced so far
     earlier_incidents: int = 0  # of the same source lately
     announced: Totals | None = None  # as people were last told
     reported_alarms: int = 0

@@ -3,6 +3,7 @@
 import socket
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from idsd.detect.verdicts import CLASSES, Verdicts
 from idsd.features.records import Records
 from idsd.triage.alarms import select, to_alarms
 from idsd.triage.alerts import Alert
-from idsd.triage.completion import completed_alert
 from idsd.triage.grouper import Grouper
 from idsd.triage.marks import Mark
 from idsd.triage.reporter import Reporter
@@ -59,8 +59,13 @@ class Triage:
             self._alarms += np.bincount(verdicts.classes, minlength=len(CLASSES))
             alarms = to_alarms(flagged, verdicts, reporter.home)
             self._suppressor.apply(alarms, flagged.attributes, reporter.model.filter)
+            is_rule = [
+                cause is not None and cause.kind == "rule" for cause in self._suppressor.causes
+            ]
+            if any(is_rule):
+                alarms["expected"] = np.take(is_rule, alarms["suppression_id"])
             self._grouper.add(alarms, flagged)
-        return self.advance(float(records.flows["clock"][-1]))
+        return self.advance(float(records.observations["clock"][-1]))
 
     def advance(self, clock: float) -> list[Alert]:
         """Lets time pass. All records up to `clock` must have been processed."""
@@ -92,6 +97,15 @@ class Triage:
         if marks is not None:
             self._suppressor.set_marks(marks)
             self._review.set_marks(marks)
+            self._grouper.end_incidents({m.incident_id for m in marks if m.verdict == "false"})
+
+    def export_memory(self) -> bytes:
+        """What must outlive the process: who has guessed passwords where. At most 1 MB."""
+        return self._grouper.groups.guessers.to_bytes()
+
+    def import_memory(self, stored: bytes) -> None:
+        """Raises ValueError unless it comes from `export_memory`."""
+        self._grouper.groups.guessers.load(stored)
 
     def counters(self) -> dict[str, int]:
         return {
@@ -125,13 +139,13 @@ class Triage:
     def tables(self) -> dict[str, tuple[int, int, int]]:
         """Each table's entries in use, capacity and evictions."""
         grouper, groups = self._grouper, self._grouper.groups
+        compiled: dict[str, Any] = {
+            "alarm_groups": groups.slots,
+            "incident_tallies": groups.counting.tallies,
+            "guessers": groups.guessers,
+        }
         return {
-            "alarm_groups": (groups.used, groups.capacity, groups.evicted),
-            "incident_tallies": (
-                groups.tallies.used,
-                groups.tallies.capacity,
-                groups.tallies.evicted,
-            ),
+            **{name: (each.used, each.capacity, each.evicted) for name, each in compiled.items()},
             "incidents": (
                 len(grouper.states),
                 grouper.reporter.settings.max_open_incidents * len(FAMILIES),
@@ -140,9 +154,7 @@ class Triage:
         }
 
     def _take_alerts(self) -> list[Alert]:
-        alerts = list(
-            self._review.apply([completed_alert(it) for it in self._grouper.take_alerts()])
-        )
+        alerts = list(self._review.apply(self._grouper.take_alerts()))
         for alert in alerts:
             incident = alert.incident
             if alert.phase == "opened":

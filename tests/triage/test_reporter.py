@@ -34,7 +34,7 @@ def login(**values):
     ("attack", "sentence"),
     [
         (
-            scan(998, every=0.002, failed=np.arange(998) > 5),
+            scan(998, every=0.002, ports_failed=np.arange(998) * 0.995),
             "10.0.0.5 tried 998 ports of 10.0.0.9 in 2 s; 99% refused or unanswered",
         ),
         (
@@ -88,7 +88,14 @@ def test_behaviours(attack, signature, technique):
         (1, [guessing(src=OUTSIDER), login()]),
         (4, [guessing(src=OUTSIDER), login(src="203.0.113.8")]),
         (4, [guessing(src=OUTSIDER), login(dst="10.0.0.8")]),
-        (4, [guessing(src=OUTSIDER, at=100), login(id=1), login(at=120, id=1, first=0)]),
+        (
+            4,
+            [
+                guessing(src=OUTSIDER, at=100),
+                login(id=1),
+                login(at=120, id=1, first=0, new_accepted_login=0),
+            ],
+        ),
     ],
 )
 def test_severity(severity, parts):

@@ -16,10 +16,12 @@ SYMBOLS = {"service": SERVICES, "flag": FLAGS}
 
 
 class FakeModel:
+    is_trained_on_kdd = False
+
     def __init__(self, alarm_filter=None):
         self.filter = alarm_filter
 
-    def explain(self, row, verdict_class, most=3):
+    def explain(self, row, attack_class, most=3, kind_id=None):
         return [Reason("ports_tried", float(row[COLUMN["ports_tried"]]), 1.0, 0.5)]
 
 
@@ -39,6 +41,7 @@ def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **val
         is_text = isinstance(address, str)
         flows[name] = np.frombuffer(pack_address(address), np.uint8) if is_text else address
     usual = {"protocol": 6, "src_port": 40_000, "dst_port": 80, "new_packets": 1, "first": 1}
+    usual["new_accepted_login"] = values.get("accepted_login", 0)
     for name, value in (usual | values).items():
         if name in FLOW.names:
             flows[name] = value
@@ -49,7 +52,11 @@ def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **val
 
 def scan(count=1000, kind="probe", first_port=1, **values):
     ports = first_port + np.arange(count)
-    return records(kind, count, **{"dst_port": ports, "ports_tried": ports, "failed": 1} | values)
+    return records(
+        kind,
+        count,
+        **{"dst_port": ports, "ports_tried": ports, "ports_failed": ports, "failed": 1} | values,
+    )
 
 
 def sweep(count=250, kind="probe", network="10.0.1.1", **values):

@@ -1,0 +1,30 @@
+"""Why an incident alerts: a rule's attributes, or those that weighed most in the model."""
+
+from dataclasses import replace
+
+from idsd.attacks.kind import Family
+from idsd.attacks.registry import KINDS
+from idsd.attacks.summary import Sample, Summary
+from idsd.detect.model import Model
+from idsd.detect.rules import rule_reasons
+from idsd.detect.verdicts import CLASSES, Reason
+
+ACCEPTED_LOGIN = Reason("accepted_login", 1, 0, 1.0)
+
+
+def by_rule(sample: Sample) -> list[Reason]:
+    rule = KINDS[sample.kind_id].rule
+    return rule_reasons(rule, sample.attributes) if rule else []
+
+
+def explain(sample: Sample, family: Family, model: Model) -> list[Reason]:
+    attack_class = CLASSES.index(family.attack_class)
+    return by_rule(sample) or model.explain(sample.attributes, attack_class, kind_id=sample.kind_id)
+
+
+def restated(reasons: list[Reason], family: Family, summary: Summary) -> tuple[Reason, ...]:
+    """Attributes fade and the sentence's counts do not, so a reason takes the sentence's count."""
+    counts = family.restate(summary)
+    current = (replace(each, value=counts.get(each.attribute, each.value)) for each in reasons)
+    differing = tuple(each for each in current if each.value != each.normal)
+    return (ACCEPTED_LOGIN, *differing) if summary.login else differing

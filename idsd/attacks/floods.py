@@ -13,6 +13,7 @@ from idsd.attacks.summary import Counts, Sample, Summary, Totals, counted, plain
 FIRST_DYNAMIC_PORT = 1024
 AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
 ECHO_REPLIES = (0, 129)
+SUBNET_PACKETS = 2000  # just now, which 400 a second come to
 IMPACT = ("TA0040", "Impact")
 SERVICE_EXHAUSTION = Technique("T1499.002", "Service Exhaustion Flood", *IMPACT)
 # The general detectors also fire on a specific kind of flood, so this share of alarms names it.
@@ -173,13 +174,22 @@ MALFORMED_PACKETS = flood_kind(
     technique=Technique("T1499.004", "Application or System Exploitation", *IMPACT),
     sentence=partial(sentence, deed="sent malformed packets to"),
     rule=Rule(
-        holds=lambda rows: (rows["land"] > 0) | (rows["wrong_fragment"] > 0),
-        reasons={"land": 0, "wrong_fragment": 0},
+        holds=lambda rows: (rows["harmful_land"] > 0) | (rows["wrong_fragment"] > 0),
+        reasons={"harmful_land": 0, "wrong_fragment": 0},
+    ),
+)
+SUBNET_FLOOD = flood_kind(
+    name="subnet_flood",
+    signature="Flood over a subnet",
+    signature_id=1_900_209,
+    technique=Technique("T1498.001", "Direct Network Flood", *IMPACT),
+    # Each of its sources looks like a sweep, so this overrides the model.
+    rule=Rule(
+        holds=lambda rows: rows["subnet_packets"] >= SUBNET_PACKETS, reasons={"subnet_packets": 0}
     ),
 )
 
-
-SPECIFIC_KINDS = (HELD_CONNECTIONS, REQUEST_FLOOD, DNS_FLOOD, MALFORMED_PACKETS)
+SPECIFIC_KINDS = (SUBNET_FLOOD, HELD_CONNECTIONS, REQUEST_FLOOD, DNS_FLOOD, MALFORMED_PACKETS)
 
 
 def choose_kind(flood: Summary) -> Kind:
@@ -227,7 +237,7 @@ FLOODS = Family(
         owner="target",
         connections=50,
         packets=500,
-        decisive_attributes=("land", "wrong_fragment"),
+        decisive_attributes=("harmful_land", "wrong_fragment"),
         within_seconds=20,
         pause_seconds=300,
         aggregate_at=10,

@@ -1,6 +1,6 @@
 """What a module of this package declares: kinds of attack, and the family that groups them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -55,6 +55,8 @@ class Kind:
     # Kinds or families whose alarms this attack also raises between the same hosts, each with the
     # most connections that such a side effect can have, as a multiple of this attack's own.
     absorbs: Mapping[str, float] = field(default_factory=dict)
+    is_decisive: bool = False  # one alarm opens an incident, since its judge has already counted
+    pause_seconds: float = 0  # if longer than the family's, while its alarms are the latest
     is_vague: bool = False  # any other incident between the same hosts at the time absorbs it
     mark: MarkScope = MarkScope()
 
@@ -94,6 +96,15 @@ class Grouping:
     recounts_old_connections: bool = True
 
 
+@dataclass(frozen=True)
+class Grace:
+    """Holds back an incident whose start may be harmless, until so long after its last alarm."""
+
+    seconds: float
+    applies: Callable[[Totals, Sequence[Sample]], bool]
+    was_harmless: Callable[[Totals, Sequence[Sample]], bool]  # it is then dropped
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Family:
     """Kinds whose alarms share an incident, as a sweep does with the port scan that follows it."""
@@ -102,6 +113,7 @@ class Family:
     attack_class: AttackClass
     grouping: Grouping
     kinds: tuple[Kind, ...]
+    grace: Grace | None = None
     # For the alarms of this class from a model member that no kind claims. One family of each
     # class has it.
     generic_kind: Kind | None = None

@@ -1,11 +1,15 @@
 """Attempts to get in: password guessing, and whatever else a user's model calls `r2l`."""
 
-from idsd.attacks.judges import DetectorSpec
+from dataclasses import replace
+
+from idsd.attacks.judges import DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import CRITICAL, by_attempts
 from idsd.attacks.summary import Summary, counted
 
 CATEGORY = "Attempted User Privilege Gain"
+SLOW_GUESSES = 12  # today, beyond likely typing errors
+SPREAD_GUESSERS = 25  # in an hour at one service, beyond its good logins
 LOGIN_COUNTS = ("failed_logins", "good_logins", "source_failed_logins", "service_failed_logins")
 
 
@@ -20,6 +24,20 @@ def guessing_sentence(guessing: Summary) -> str:
     if counts.sources == counts.targets == 1:
         return told
     return f"{told}{', the latest' * (counts.accepted_logins > 1)} at {guessing.target}"
+
+
+def slow_sentence(guessing: Summary) -> str:
+    failed = max(guessing.counts.failed_logins, round(guessing.typical["failed_logins_today"]))
+    told = f"{guessing.who} slowly guessed passwords at {guessing.whom} on {guessing.where}"
+    return f"{told}: at least {counted(failed, 'failed login')}, over hours"
+
+
+def choose_kind(attack: Summary) -> Kind:
+    totals = attack.totals
+    slow_alarms = totals.alarms_by_kind[LOGINS.kinds.index(SLOW_GUESSING)]
+    if 2 * slow_alarms > totals.alarms and not totals.accepted_logins:
+        return SLOW_GUESSING
+    return PASSWORD_GUESSING if totals.failed_logins else REMOTE_ACCESS
 
 
 def restate(guessing: Summary) -> dict[str, float]:
@@ -48,6 +66,12 @@ PASSWORD_GUESSING = Kind(
     sentence=guessing_sentence,
     absorbs={"floods": 4, "scans": 1},  # when it is fast, or goes to many hosts
     severity=severity,
+    # Guessing from many sources, of which each stays under the model's amounts.
+    rule=Rule(
+        holds=lambda rows: rows["service_guessers"] >= SPREAD_GUESSERS,
+        reasons={"service_guessers": 0},
+        is_fallback=True,
+    ),
     detectors=(
         DetectorSpec(
             name="password guessing",
@@ -62,6 +86,21 @@ PASSWORD_GUESSING = Kind(
             caps=dict.fromkeys(LOGIN_COUNTS, 100),
         ),
     ),
+)
+SLOW_GUESSING = replace(
+    PASSWORD_GUESSING,
+    name="slow_guessing",
+    signature="Slow password guessing",
+    signature_id=1_900_304,
+    sentence=slow_sentence,
+    detectors=(),
+    rule=Rule(
+        holds=lambda rows: (rows["failed_logins_today"] >= SLOW_GUESSES) & (rows["guesses"] > 0),
+        reasons={"failed_logins_today": 0},
+        is_fallback=True,
+    ),
+    is_decisive=True,
+    pause_seconds=4 * 3600,
 )
 REMOTE_ACCESS = Kind(
     name="remote_access",
@@ -85,9 +124,9 @@ LOGINS = Family(
         aggregate_at=10,
         follows_logins=True,
     ),
-    kinds=(PASSWORD_GUESSING, REMOTE_ACCESS),
+    kinds=(PASSWORD_GUESSING, SLOW_GUESSING, REMOTE_ACCESS),
     generic_kind=REMOTE_ACCESS,
-    choose_kind=lambda attack: PASSWORD_GUESSING if attack.totals.failed_logins else REMOTE_ACCESS,
+    choose_kind=choose_kind,
     restate=restate,
     has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
 )

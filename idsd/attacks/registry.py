@@ -1,6 +1,6 @@
 """Every family of attacks. A new one takes a line in FAMILIES, and all else follows from it."""
 
-from idsd.attacks import changes, escalation, floods, guests, logins, scans, unusual
+from idsd.attacks import changes, escalation, floods, guests, logins, neighbours, scans, unusual
 
 FAMILIES = (
     scans.SCANS,
@@ -8,6 +8,7 @@ FAMILIES = (
     logins.LOGINS,
     escalation.ESCALATION,
     guests.GUESTS,
+    neighbours.NEIGHBOURS,
     unusual.UNUSUAL,
     *changes.FAMILIES,
 )

@@ -1,15 +1,24 @@
 """Port scans and host sweeps. One source's probes are one incident."""
 
-from msgspec.structs import replace
+import dataclasses
 
-from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from idsd.attacks.judges import UNSUCCESSFUL, Columns, DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
+from idsd.attacks.polling import POLLING
 from idsd.attacks.severity import by_attempts
-from idsd.attacks.summary import ALL_PORTS, Counts, Sample, Summary, Totals, plain_counts
+from idsd.attacks.summary import ALL_PORTS, Counts, Sample, Summary, Totals, counted, plain_counts
 
 # A host was scanned if so many of its ports were tried, and so many ports raised alarms.
 SCANNED_PORTS, FLAGGED_PORTS = 10, 5
 UNFLAGGED_PROBES = 16  # a scan's first probes raise no alarm, since they have no context yet
+ANSWERED_SWEEP_HOSTS = 40  # in a row; an administrator's pass over a rack is smaller
+POLLED_HOSTS = 2.5  # what is left of the smallest sweep when a monitor comes back
+SLOW_PORTS, SLOW_HOSTS = 20, 30  # that have failed today
+MISSED_NEIGHBOURS = 40
 ROUNDING = 0.01  # percent; tolerance for float32, since the share is rounded down
 CATEGORY = "Detection of a Network Scan"
 RECONNAISSANCE = ("TA0043", "Reconnaissance")
@@ -20,8 +29,9 @@ ABSORBS = {"floods": 20, "remote_access": 1}
 
 def failed_share(probe: Sample) -> float:
     """Of all that the source tried lately. Only its failures raise alarms, so they cannot tell."""
-    unit = "ports" if probe["ports_tried"] >= probe["hosts_tried"] else "hosts"
-    return min(probe[f"{unit}_failed"] / max(probe[f"{unit}_tried"], 1), 1)
+    if probe["ports_tried"] >= probe["hosts_tried"]:
+        return min(probe["ports_failed"] / max(probe["ports_tried"], 1), 1)
+    return min(probe["hosts_unreached"] / probe["hosts_tried"], 1)
 
 
 def restate(scan: Summary) -> dict[str, float]:
@@ -64,6 +74,46 @@ def count(totals: Totals, latest: Sample, absorbed_connections: int) -> Counts:
     )
 
 
+def is_answered_sweep(rows: Columns) -> NDArray[np.bool_]:
+    """A poller's later rounds count too, since only they can show that it is one."""
+    in_a_row = rows["hosts_in_a_row"]
+    is_large = (in_a_row >= ANSWERED_SWEEP_HOSTS) & (rows["probe"] > 0)
+    is_futile = (rows["failed"] > 0) | (rows["empty"] > 0)
+    has_returned = (rows["returning"] > 0) & is_futile & (in_a_row >= POLLED_HOSTS)
+    return (is_large & (rows["empty"] > 0)) | has_returned
+
+
+def is_slow_scan(rows: Columns) -> NDArray[np.bool_]:
+    is_wide = (rows["ports_failed_today"] >= SLOW_PORTS) | (
+        rows["hosts_failed_today"] >= SLOW_HOSTS
+    )
+    return is_wide & (rows["probe"] > 0) & (rows["failed"] > 0)
+
+
+def slow_sentence(scan: Summary) -> str:
+    ports, hosts = (round(scan.typical[f"{unit}_failed_today"]) for unit in ("ports", "hosts"))
+    what = f"{counted(max(ports, scan.counts.ports), 'port')} of {scan.whom}"
+    if hosts > ports:
+        what = f"{counted(max(hosts, scan.counts.targets), 'host')} on {scan.where}"
+    return f"{scan.who} slowly tried at least {what} in vain, over hours"
+
+
+def neighbour_sentence(sweep: Summary) -> str:
+    asked = max(sweep.counts.targets, round(sweep.typical["neighbours_missed"]))
+    return f"{sweep.who} asked for at least {asked:,} neighbours, such as {sweep.target}, in {sweep.span}"
+
+
+def choose_kind(scan: Summary) -> Kind:
+    """The shape decides between the first two, whichever raised the alarms."""
+    alarms = dict(zip(SCANS.kinds, scan.totals.alarms_by_kind, strict=False))
+    if is_port_scan(scan.totals) and alarms[PORT_SCAN]:
+        return PORT_SCAN
+    most = max(alarms, key=alarms.__getitem__)
+    if most in (SLOW_SCAN, NEIGHBOUR_SWEEP):
+        return most
+    return PORT_SCAN if is_port_scan(scan.totals) else HOST_SWEEP
+
+
 PORT_SCAN = Kind(
     name="port_scan",
     signature="Port scan",
@@ -99,6 +149,7 @@ HOST_SWEEP = Kind(
     sentence=sentence,
     severity=severity,
     mark=MarkScope(any_target=True),
+    rule=Rule(holds=is_answered_sweep, reasons={"hosts_in_a_row": 1}, is_fallback=True),
     absorbs=ABSORBS,
     detectors=(
         DetectorSpec(
@@ -120,6 +171,34 @@ HOST_SWEEP = Kind(
         ),
     ),
 )
+SLOW_SCAN = dataclasses.replace(
+    PORT_SCAN,
+    name="slow_scan",
+    signature="Slow scan",
+    signature_id=1_900_103,
+    sentence=slow_sentence,
+    mark=MarkScope(any_target=True),
+    detectors=(),
+    rule=Rule(
+        holds=is_slow_scan,
+        reasons={"ports_failed_today": 0, "hosts_failed_today": 0},
+        is_fallback=True,
+    ),
+    is_decisive=True,
+    pause_seconds=4 * 3600,
+)
+NEIGHBOUR_SWEEP = dataclasses.replace(
+    HOST_SWEEP,
+    name="neighbour_sweep",
+    signature="ARP or neighbour sweep",
+    signature_id=1_900_104,
+    sentence=neighbour_sentence,
+    detectors=(),
+    rule=Rule(
+        holds=lambda rows: rows["neighbours_missed"] >= MISSED_NEIGHBOURS,
+        reasons={"neighbours_missed": 0},
+    ),
+)
 
 SCANS = Family(
     name="scans",
@@ -133,9 +212,10 @@ SCANS = Family(
         aggregate_min_ports=5,  # or a sweep would start an aggregate at every host
         recounts_old_connections=False,
     ),
-    kinds=(PORT_SCAN, HOST_SWEEP),
+    kinds=(PORT_SCAN, HOST_SWEEP, SLOW_SCAN, NEIGHBOUR_SWEEP),
+    grace=POLLING,
     generic_kind=PORT_SCAN,
-    choose_kind=lambda scan: PORT_SCAN if is_port_scan(scan.totals) else HOST_SWEEP,
+    choose_kind=choose_kind,
     has_widened=lambda now, then: is_port_scan(now) and not is_port_scan(then),
     count=count,
     restate=restate,

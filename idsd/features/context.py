@@ -54,6 +54,7 @@ COUNTERS = (
     Counter("good_logins_today", "source_port", TODAY, "accepted_logins"),
     Counter("hosts_unheard", "source", LATELY, "unheard_host"),
     Counter("all_hosts_reached", "source", LATELY, "reached_host"),
+    Counter("home_hosts_reached", "source", LATELY, "reached_home_host"),
     Counter("home_guessers", "target_port", 3600, "home_guesser"),
     Counter("outside_guessers", "target_port", 3600, "outside_guesser"),
     Counter("service_logins_this_hour", "target_port", 3600, "accepted_logins"),
@@ -300,7 +301,7 @@ CONTEXT = (
         "hosts_answering",
         "count",
         "hosts that answered the source lately",
-        lambda v: np.maximum(v["port_hosts_answering"], v["all_hosts_reached"]),
+        lambda v: np.maximum(v["port_hosts_answering"], v["home_hosts_reached"]),
     ),
     Attribute(
         "ports_failed_today",

@@ -13,6 +13,8 @@ from cython.cimports.idsd.features.signals import (
 from cython.cimports.idsd.flows.flow import RSTO, S1
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
+    LOCAL_ORIGINATOR,
+    LOCAL_RESPONDER,
     UNANSWERED,
     ObservationRef,
     has_failed,
@@ -82,6 +84,7 @@ def signal_new_host(
     sweep: EntryRef = entries.source_port
     signal.new_host = 1
     signal.reached_host = is_served(row)
+    signal.reached_home_host = is_served(row) and row.local == LOCAL_ORIGINATOR | LOCAL_RESPONDER
     signal.answering_host = row.outcome == ANSWERED or was_accepted(row)
     signal.same_size_host = row.first_size == sweep.previous_size
     sweep.previous_size = row.first_size

@@ -7,9 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.flows.observation import OBSERVATION, ObservationArray, join_rows, take_rows
-
-FLOW = OBSERVATION
+from idsd.flows.observation import ObservationArray, join_rows, take_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +16,6 @@ class Records:
 
     observations: ObservationArray
     attributes: NDArray[np.float32]
-
-    @property
-    def flows(self) -> ObservationArray:
-        return self.observations
 
     def __len__(self) -> int:
         return len(self.observations)

@@ -19,7 +19,7 @@ cdef struct Signal:
     double probe, returning
     double new_port, failed_port, slow_port
     double new_host, failed_host, nearby_host, host_in_a_row, same_size_host, slow_host
-    double reached_host, answering_host, unheard_host, served_port, served
+    double reached_host, reached_home_host, answering_host, unheard_host, served_port, served
     # load.py
     double connection, answered, failed, own_failed, empty, failed_source
     double same_size

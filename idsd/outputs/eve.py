@@ -32,8 +32,8 @@ def timestamp(seconds: float) -> str:
     return local_time(seconds).strftime("%Y-%m-%dT%H:%M:%S.%f%z")
 
 
-def protocol_name(number: int) -> str:
-    return PROTOCOLS.get(number, f"{number:03}")
+def protocol_name(flow: Flow) -> str:
+    return "ARP" if flow.service == "arp" else PROTOCOLS.get(flow.protocol, f"{flow.protocol:03}")
 
 
 def alert_line(alert: Alert, interfaces: Sequence[str] = ()) -> str:
@@ -49,7 +49,7 @@ def alert_event(alert: Alert, interfaces: Sequence[str] = ()) -> dict[str, Any]:
         "src_ip": incident.attacker.address,
         "dest_ip": incident.target.address,
         **_ports(flow),
-        "proto": protocol_name(flow.protocol),
+        "proto": protocol_name(flow),
         "ip_v": 6 if ":" in incident.target.address else 4,
         "community_id": flow.community_id,
         "host": incident.sensor,

@@ -136,7 +136,7 @@ def _flow_line(flow: Flow) -> str:
         return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
     return (
-        f"{_moment(flow.start)}  {protocol_name(flow.protocol)} "
+        f"{_moment(flow.start)}  {protocol_name(flow)} "
         f"{end(flow.src, flow.src_port)} -> {end(flow.dst, flow.dst_port)}  {flow.state}  "
         f"{flow.src_packets}/{flow.dst_packets} packets  {flow.community_id}"
     )

@@ -80,7 +80,7 @@ def _fields(alert: Alert) -> dict[str, object]:
         "severity": SEVERITIES[incident.severity],
         "src": incident.attacker.address,
         "dst": incident.target.address,
-        "proto": protocol_name(flow.protocol),
+        "proto": protocol_name(flow),
         "dport": flow.dst_port if flow.protocol in WITH_PORTS else None,
         "msg": incident.sentence,
         "kind": incident.kind,

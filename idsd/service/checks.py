@@ -127,7 +127,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
     hosts: Counter[bytes] = Counter()
     two_way = 0
     for records in _capture_records(extractor, settings, seconds):
-        flows = records.flows
+        flows = records.observations
         two_way += int(np.sum((flows["src_packets"] > 0) & (flows["dst_packets"] > 0)))
         for end in ("src", "dst"):
             for address, sent in zip(flows[end], flows[f"{end}_packets"].tolist(), strict=True):

@@ -43,6 +43,7 @@ ALARM = np.dtype(
     align=True,
 )
 FAMILY_OF_KIND = np.array([FAMILIES.index(FAMILY_OF[kind]) for kind in KINDS], np.uint8)
+IS_DECISIVE = np.array([kind.is_decisive for kind in KINDS])
 IS_OWNED_BY_SOURCE = np.array([family.grouping.owner != "target" for family in FAMILIES])
 ALARM_FIELDS = ALARM.names or ()
 HASH_FACTOR = 0x9E3779B97F4A7C15
@@ -66,6 +67,7 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:
     alarms["attack_class"], alarms["confidence"] = verdicts.classes, verdicts.confidence
     alarms["kind_id"], alarms["family"] = verdicts.kinds, FAMILY_OF_KIND[verdicts.kinds]
     alarms["failed"] = attributes[:, COLUMN["failed"]] > 0
+    alarms["decisive"] = IS_DECISIVE[verdicts.kinds]
     _write_ends(alarms, seen)
 
     groupings = {

@@ -12,13 +12,12 @@ from collections.abc import Container
 
 import msgspec
 
-from idsd.attacks.registry import FAMILIES
+from idsd.attacks.registry import FAMILIES, KINDS
 from idsd.attacks.summary import Sample, Tally, Totals
 from idsd.features.records import Records
 from idsd.triage.alarms import Alarms, to_sample
 from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.groups import Groups
-from idsd.triage.polling import NEXT_ROUND_SECONDS, has_come_back, may_be_polling
 from idsd.triage.reporter import Reporter
 from idsd.triage.room import Room, rank_of
 from idsd.triage.side_effects import COMPARED_SAMPLES, is_absorbed_by, is_reply_to
@@ -177,11 +176,12 @@ class Grouper:
         if self._is_side_effect(state):
             self._drop(state, "strays")
             return
-        if may_be_polling(state):
-            if can_wait and clock < state.last_active + NEXT_ROUND_SECONDS:
+        grace = state.family.grace
+        if grace and grace.applies(state.totals, state.samples):
+            if can_wait and clock < state.last_active + grace.seconds:
                 self._wake(state, clock + SETTLE_SECONDS)
                 return
-            if has_come_back(state):
+            if grace.was_harmless(state.totals, state.samples):
                 self._drop(state, "polls")
                 return
         if self.groups.is_part_of_aggregate(state.slot, state.samples[-1].alarm):
@@ -221,7 +221,8 @@ class Grouper:
 
     def _revisit(self, state: IncidentState, clock: float) -> None:
         totals = self._read(state)
-        end = state.last_active + state.family.grouping.pause_seconds
+        latest = KINDS[state.samples[-1].kind_id]
+        end = state.last_active + max(state.family.grouping.pause_seconds, latest.pause_seconds)
         if clock >= end:
             self._end(state)
             return

@@ -6,7 +6,7 @@ from idsd.attacks.kind import Family
 from idsd.attacks.registry import KINDS
 from idsd.attacks.summary import Sample, Summary
 from idsd.detect.model import Model
-from idsd.detect.rules import rule_reasons
+from idsd.detect.rules import departures, rule_reasons
 from idsd.detect.verdicts import CLASSES, Reason
 
 ACCEPTED_LOGIN = Reason("accepted_login", 1, 0, 1.0)
@@ -17,7 +17,13 @@ def by_rule(sample: Sample) -> list[Reason]:
     return rule_reasons(rule, sample.attributes) if rule else []
 
 
+def is_without_model(sample: Sample) -> bool:
+    return bool(KINDS[sample.kind_id].reasons or by_rule(sample))
+
+
 def explain(sample: Sample, family: Family, model: Model) -> list[Reason]:
+    if normal_values := KINDS[sample.kind_id].reasons:
+        return departures(normal_values(sample), sample.attributes)
     attack_class = CLASSES.index(family.attack_class)
     return by_rule(sample) or model.explain(sample.attributes, attack_class, kind_id=sample.kind_id)
 

@@ -46,7 +46,7 @@ class Reporter:
         totals, latest, before = state.totals, state.samples[-1], state.severity
         summary = self._summarise(state, latest, totals.sources.busiest, totals.targets.busiest)
         state.kind = _choose_kind(state, summary)
-        is_doubtful = self.model.is_trained_on_kdd and not reasons.by_rule(latest)
+        is_doubtful = self.model.is_trained_on_kdd and not reasons.is_without_model(latest)
         state.severity = min(before, LOW if is_doubtful else state.kind.severity(summary))
         return state.severity < before
 
@@ -199,7 +199,7 @@ def _flow(sample: Sample) -> Flow:
         src_port=src_port,
         dst_port=dst_port,
         protocol=protocol,
-        service=sample.symbol("service"),
+        service="arp" if row["topic"] and not protocol else sample.symbol("service"),
         state=sample.symbol("flag"),
         src_packets=int(row[f"{near}_packets"]),
         dst_packets=int(row[f"{far}_packets"]),

@@ -17,7 +17,7 @@ from tests.packets import START, udp, web_visit
 def connections(blocks):
     """The flows and attributes of the TCP connections."""
     batches = list(Extractor(final_only=True).read(blocks))
-    flows = np.concatenate([batch.flows for batch in batches])
+    flows = np.concatenate([batch.observations for batch in batches])
     attributes = np.concatenate([batch.attributes for batch in batches])
     return flows[flows["protocol"] == 6], attributes[flows["protocol"] == 6]
 

@@ -7,7 +7,8 @@ import numpy as np
 from idsd.common.addresses import pack_address
 from idsd.detect.verdicts import CLASSES, Reason, Verdicts
 from idsd.features.attributes import ATTRIBUTES, COLUMN, FLAGS, SERVICES
-from idsd.features.records import FLOW, Records
+from idsd.features.records import Records
+from idsd.flows.observation import OBSERVATION
 from idsd.triage.triage import Triage
 
 EPOCH = 1_700_000_000.0
@@ -33,8 +34,8 @@ def hosts(first, count):
 
 
 def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **values):
-    """`values` are fields of FLOW or attributes, each a constant or one for each row."""
-    flows, attributes = np.zeros(count, FLOW), np.zeros((count, len(ATTRIBUTES)), np.float32)
+    """`values` are fields of OBSERVATION or attributes, each a constant or one for each row."""
+    flows, attributes = np.zeros(count, OBSERVATION), np.zeros((count, len(ATTRIBUTES)), np.float32)
     flows["start"] = flows["last"] = EPOCH + at + every * np.arange(count)
     flows["clock"] = flows["start"] - EPOCH + 2
     for name, address in (("src", src), ("dst", dst)):
@@ -43,9 +44,9 @@ def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **val
     usual = {"protocol": 6, "src_port": 40_000, "dst_port": 80, "new_packets": 1, "first": 1}
     usual["new_accepted_login"] = values.get("accepted_login", 0)
     for name, value in (usual | values).items():
-        if name in FLOW.names:
+        if name in OBSERVATION.names:
             flows[name] = value
-        if name in COLUMN or name not in FLOW.names:
+        if name in COLUMN or name not in OBSERVATION.names:
             attributes[:, COLUMN[name]] = SYMBOLS[name].index(value) if name in SYMBOLS else value
     return flows, attributes, np.full(count, CLASSES.index(kind), np.uint8)
 
@@ -77,7 +78,7 @@ def guessing(count=30, kind="r2l", **values):
 def merge(*parts):
     """In clock order. Rows with no `id` become connections of their own."""
     flows, attributes, classes = map(np.concatenate, zip(*parts, strict=True))
-    flows = flows.astype(FLOW)
+    flows = flows.astype(OBSERVATION)
     order = np.argsort(flows["clock"], kind="stable")
     flows = flows[order]
     flows["id"] = np.where(flows["id"], flows["id"], 1000 + np.arange(len(flows)))

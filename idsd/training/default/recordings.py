@@ -78,7 +78,7 @@ def read_recordings(table: Path) -> list[Recording]:
 
 
 def label(records: Records, attacks: Iterable[Attack], rest: int) -> NDArray[np.uint8]:
-    flows = records.flows
+    flows = records.observations
     backwards = flows["reversed"].astype(bool)[:, None]
     sources = np.where(backwards, flows["dst"], flows["src"])
     targets = np.where(backwards, flows["src"], flows["dst"])

@@ -78,7 +78,7 @@ def belongs_to(
     incident: Incident, records: Records, classes: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
     """Errs towards leaving out: what is wrongly learned as normal is never reported again."""
-    flows = records.flows
+    flows = records.observations
 
     def touches(address: str) -> NDArray[np.bool_]:
         packed = np.frombuffer(pack_address(address), np.uint8)

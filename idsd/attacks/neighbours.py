@@ -1,0 +1,76 @@
+"""Forged ARP and neighbour advertisements, and rogue DHCP servers and routers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idsd.attacks.judges import Columns, Rule
+from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.severity import HIGH
+from idsd.attacks.summary import Summary, counted
+from idsd.common.addresses import to_address
+from idsd.flows.observation import Topic
+
+REPEATED_CLAIMS = 2.3  # three within 8 s, or one every 10 s
+MANY_RIVALS = 2.5  # a duplicate address makes one
+REPEATED_TAKEOVERS = 2.5  # a failover takes an address once, and perhaps once more back
+
+
+def is_spoofing(rows: Columns) -> NDArray[np.bool_]:
+    """Teamed adapters also share one address, but neither has a second one."""
+    is_foreign = (rows["other_owner"] > 0) | (rows["other_address"] > 0)
+    insists = (rows["unasked_claims"] >= REPEATED_CLAIMS) & is_foreign
+    retakes = (rows["owner_changes"] >= REPEATED_TAKEOVERS) & (rows["other_address"] > 0)
+    return insists | retakes | (rows["rival_owners"] >= MANY_RIVALS) | (rows["rival_offer"] > 0)
+
+
+def sentence(spoofing: Summary) -> str:
+    row, mac = spoofing.typical.observation, mac_of(spoofing.typical.observation["src_mac"])
+    is_known = not to_address(spoofing.typical.source).is_unspecified
+    who = f"{spoofing.attacker} [{mac}]" if is_known else f"The host with MAC address {mac}"
+    times = f"{counted(spoofing.counts.alarms, 'time')} in {spoofing.span}"
+    if row["topic"] == Topic.dhcp_offer:
+        return f"{who} offered another router or DNS server than the earlier DHCP server, {times}"
+    if row["topic"] == Topic.router_offer:
+        return f"{who} advertised itself against the link's earlier IPv6 router, {times}"
+    owner = f", which belongs to {mac_of(row['dst_mac'])}" * bool(row["dst_mac"].any())
+    others = f" and {counted(spoofing.counts.targets - 1, 'other')}" * (spoofing.counts.targets > 1)
+    return f"{who} claimed the address {spoofing.target}{owner},{others} {times}"
+
+
+def mac_of(packed: NDArray[np.uint8]) -> str:
+    return packed.tobytes().hex(":")
+
+
+SPOOFING = Kind(
+    name="spoofing",
+    signature="Forged neighbour",
+    signature_id=1_900_310,
+    category="Potentially Bad Traffic",
+    technique=Technique("T1557", "Adversary-in-the-Middle", "TA0006", "Credential Access"),
+    sentence=sentence,
+    severity=lambda spoofing: HIGH,
+    rule=Rule(
+        holds=is_spoofing,
+        reasons=dict.fromkeys(
+            (
+                "rival_offer",
+                "unasked_claims",
+                "owner_changes",
+                "rival_owners",
+                "other_owner",
+                "other_address",
+            ),
+            0,
+        ),
+    ),
+)
+
+NEIGHBOURS = Family(
+    name="neighbours",
+    attack_class="r2l",
+    grouping=Grouping(
+        owner="source", split_by="src_mac", alarms=1, within_seconds=300, pause_seconds=3600
+    ),
+    kinds=(SPOOFING,),
+    subject=lambda sample: mac_of(sample.observation["src_mac"]),
+)

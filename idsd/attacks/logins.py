@@ -27,7 +27,7 @@ def guessing_sentence(guessing: Summary) -> str:
 
 
 def slow_sentence(guessing: Summary) -> str:
-    failed = max(guessing.counts.failed_logins, round(guessing.typical["failed_logins_today"]))
+    failed = int(restate(guessing)["failed_logins_today"])
     told = f"{guessing.who} slowly guessed passwords at {guessing.whom} on {guessing.where}"
     return f"{told}: at least {counted(failed, 'failed login')}, over hours"
 
@@ -47,7 +47,12 @@ def restate(guessing: Summary) -> dict[str, float]:
         names += ["source_failed_logins", *["failed_logins"] * (counts.targets == 1)]
     if counts.targets == 1 and guessing.typical["service_failed_logins"] <= counts.failed_logins:
         names += ["service_failed_logins"]
-    return dict.fromkeys(names, counts.failed_logins)
+    today = max(counts.failed_logins, round(guessing.typical["failed_logins_today"]))
+    guessers = max(counts.sources, round(guessing.typical["service_guessers"]))
+    return dict.fromkeys(names, counts.failed_logins) | {
+        "failed_logins_today": today,
+        "service_guessers": guessers,
+    }
 
 
 def severity(attack: Summary) -> int:

@@ -33,8 +33,10 @@ def sentence(spoofing: Summary) -> str:
     if row["topic"] == Topic.router_offer:
         return f"{who} advertised itself against the link's earlier IPv6 router, {times}"
     owner = f", which belongs to {mac_of(row['dst_mac'])}" * bool(row["dst_mac"].any())
-    others = f" and {counted(spoofing.counts.targets - 1, 'other')}" * (spoofing.counts.targets > 1)
-    return f"{who} claimed the address {spoofing.target}{owner},{others} {times}"
+    others = f", and {counted(spoofing.counts.targets - 1, 'other')}" * (
+        spoofing.counts.targets > 1
+    )
+    return f"{who} claimed the address {spoofing.target}{owner}{others}, {times}"
 
 
 def mac_of(packed: NDArray[np.uint8]) -> str:

@@ -14,7 +14,7 @@ from idsd.attacks.summary import ALL_PORTS, Counts, Sample, Summary, Totals, cou
 
 # A host was scanned if so many of its ports were tried, and so many ports raised alarms.
 SCANNED_PORTS, FLAGGED_PORTS = 10, 5
-UNFLAGGED_PROBES = 16  # a scan's first probes raise no alarm, since they have no context yet
+UNFLAGGED_PROBES = 40  # a scan's first probes raise no alarm, since they have no context yet
 ANSWERED_SWEEP_HOSTS = 40  # in a row; an administrator's pass over a rack is smaller
 POLLED_HOSTS = 2.5  # what is left of the smallest sweep when a monitor comes back
 SLOW_PORTS, SLOW_HOSTS = 20, 30  # that have failed today
@@ -37,6 +37,14 @@ def failed_share(probe: Sample) -> float:
 def restate(scan: Summary) -> dict[str, float]:
     ports, hosts, share = scan.counts.ports, scan.counts.targets, failed_share(scan.typical)
     return {
+        **{
+            name: max(round(scan.typical[name]), count)
+            for name, count in (
+                ("ports_failed_today", ports),
+                ("hosts_failed_today", hosts),
+                ("neighbours_missed", hosts),
+            )
+        },
         "ports_tried": ports,
         "ports_failed": round(ports * share),
         "hosts_tried": hosts,
@@ -91,16 +99,16 @@ def is_slow_scan(rows: Columns) -> NDArray[np.bool_]:
 
 
 def slow_sentence(scan: Summary) -> str:
-    ports, hosts = (round(scan.typical[f"{unit}_failed_today"]) for unit in ("ports", "hosts"))
-    what = f"{counted(max(ports, scan.counts.ports), 'port')} of {scan.whom}"
+    ports, hosts = (int(restate(scan)[f"{unit}_failed_today"]) for unit in ("ports", "hosts"))
+    what = f"{counted(ports, 'port')} of {scan.whom}"
     if hosts > ports:
-        what = f"{counted(max(hosts, scan.counts.targets), 'host')} on {scan.where}"
+        what = f"{counted(hosts, 'host')} on {scan.where}"
     return f"{scan.who} slowly tried at least {what} in vain, over hours"
 
 
 def neighbour_sentence(sweep: Summary) -> str:
-    asked = max(sweep.counts.targets, round(sweep.typical["neighbours_missed"]))
-    return f"{sweep.who} asked for at least {asked:,} neighbours, such as {sweep.target}, in {sweep.span}"
+    asked = f"at least {restate(sweep)['neighbours_missed']:,} neighbours"
+    return f"{sweep.who} asked for {asked}, such as {sweep.target}, in {sweep.span}"
 
 
 def choose_kind(scan: Summary) -> Kind:

@@ -63,7 +63,7 @@ def test_one_refused_connection_a_second_to_one_port_is_no_scan():
             flood(3, every=5.0, id=1, first=0, new_packets=200),
         ),
         (flood(200, id=1, first=0), flood(50, first=0)),
-        (flood(1), flood(1, land=1)),
+        (flood(1), flood(1, harmful_land=1, land=1)),
         (flood(1), flood(1, wrong_fragment=2)),
         (
             guessing(1, new_failed_logins=R2L.failed_logins - 1),

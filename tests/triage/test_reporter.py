@@ -63,7 +63,7 @@ def test_the_sentence_gives_the_counts(attack, sentence):
         (flood(flag="SF", failed=0), "Connection flood", "T1499.002"),
         (flood(protocol=17), "Packet flood", "T1498.001"),
         (flood(protocol=17, src=MANY, src_port=123), "Reflected flood", "T1498.002"),
-        (flood(1, land=1), "Malformed packets", "T1499.004"),
+        (flood(1, harmful_land=1, land=1), "Malformed packets", "T1499.004"),
         (guessing(), "Password guessing", "T1110.001"),
         (records("r2l", 3), "Attempted remote access", "T1190"),
         (records("u2r", 1), "Privilege escalation", "T1068"),

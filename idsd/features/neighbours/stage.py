@@ -207,8 +207,10 @@ class Neighbours:
         ):
             out.rival_owners = add(cython.address(station.rivals), 0, row.clock, SWEEP_SECONDS)
         if not out.unasked_claims and not out.owner_changes and out.rival_owners < 2:
+            # A forger may also plant its claim in a question, but sends that to the victim alone.
+            is_open: cython.bint = (is_asked or row.dst_mac[0] & 1) and not out.other_owner
             is_link_local: cython.bint = claimed.high >> 48 == 0xFE80
-            if not out.other_owner and (is_unspecified(station.own) or not is_link_local):
+            if is_open and (is_unspecified(station.own) or not is_link_local):
                 station.own = claimed
             return 0
         has_own: cython.bint = not is_unspecified(station.own) and not same_address(
@@ -222,7 +224,8 @@ class Neighbours:
         store_address(
             row.src, station.own if has_own else ipv4(0) if is_ipv4(claimed) else Address(0, 0)
         )
-        store_big_endian(row.dst_mac, holder.other_mac, 6)
+        owner = holder.other_mac if mac == mac_of(row.src_mac) else mac
+        store_big_endian(row.dst_mac, owner, 6)
         row.local = LOCAL_ORIGINATOR | LOCAL_RESPONDER
         return 0
 

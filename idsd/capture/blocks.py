@@ -28,7 +28,7 @@ class LinkType(IntEnum):
 
 FRAME = np.dtype(
     [
-        ("time", "f8"),  # seconds since the epoch; NaN where the file gives none, or nonsense
+        ("time", "f8"),  # seconds since the epoch; NaN where the file gives none, or an invalid one
         ("offset", "u4"),  # where the frame starts in the block's data
         ("captured", "u4"),  # bytes present
         ("length", "u4"),  # bytes on the wire

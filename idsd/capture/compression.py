@@ -43,7 +43,8 @@ class _GzipReader(io.BufferedIOBase):
 def _gzip(file: IO[bytes]) -> Opened:
     from isal.igzip_lib import DECOMP_GZIP, IgzipDecompressor, IsalError
 
-    return _GzipReader(file, lambda: IgzipDecompressor(flag=DECOMP_GZIP)), IsalError
+    damage: Any = IsalError  # its stub declares an instance
+    return _GzipReader(file, lambda: IgzipDecompressor(flag=DECOMP_GZIP)), damage
 
 
 def _zstd(file: IO[bytes]) -> Opened:

@@ -61,10 +61,9 @@ class Feeds:
             if not self._has_backlog():
                 break
         polled_at = -math.inf
-        for now in self._frames_and_times():
-            if isinstance(now, FrameBlock):
-                yield now
-            elif self._has_backlog() or time.monotonic() >= polled_at + POLL_SECONDS:
+        for now, frame_blocks in self._ticks():
+            yield from frame_blocks
+            if self._has_backlog() or time.monotonic() >= polled_at + POLL_SECONDS:
                 polled_at = time.monotonic()
                 yield from self._poll(now)
                 while self._has_backlog() and time.monotonic() < polled_at + TICK_SECONDS:
@@ -78,17 +77,19 @@ class Feeds:
             self._interfaces.stop()
 
     def close(self) -> None:
-        for source in (*self._row_sources, *filter(None, [self._interfaces])):
+        for source in self._row_sources:
             source.close()
+        if self._interfaces:
+            self._interfaces.close()
 
     def _has_backlog(self) -> bool:
         return any(source.has_backlog for source in self._row_sources)
 
-    def _frames_and_times(self) -> Iterator[FrameBlock | float]:
-        """Blocks of frames, and between them the times at which to poll."""
+    def _ticks(self) -> Iterator[tuple[float, list[FrameBlock]]]:
+        """The present time, at least every TICK_SECONDS, and the frames up to it."""
         if not self._interfaces:
             while not self._stopped.wait(0 if self._has_backlog() else TICK_SECONDS):
-                yield time.time()
+                yield time.time(), []
             return
         for block in self._interfaces:
             self._clock += block.clock_step
@@ -97,9 +98,7 @@ class Feeds:
                 self._frame_offset += self._clock - end
             self._has_frames = True
             self._clock = max(self._clock, end)
-            yield from self._shift_to(self._frame_offset)
-            yield block
-            yield block.complete_until
+            yield block.complete_until, [*self._shift_to(self._frame_offset), block]
 
     def _poll(self, now: float) -> Iterator[Block]:
         for position, source in enumerate(self._row_sources):

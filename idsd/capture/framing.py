@@ -1,6 +1,6 @@
 """The compiled loops that find the frames in a stretch of pcap, pcapng or kernel ring.
 
-Each loop takes the records that are whole and sound, and stops at the first that is not.
+Each loop takes the records that are whole and valid, and stops at the first that is not.
 Working out why it stopped is rare, and left to the caller.
 """
 
@@ -162,7 +162,7 @@ def cook(data: Buffer, address: cython.Py_ssize_t, header: cython.Py_ssize_t) ->
 def frame_ring(
     data: Buffer, at: cython.Py_ssize_t, frames: Frames, interface: cython.ushort
 ) -> int:
-    """Fills `frames` from as many tpacket3_hdr records, chained from `at`. Returns how many stay.
+    """Fills `frames` from as many tpacket3_hdr records, chained from `at`. Returns how many it kept.
 
     Any link header but Ethernet's is replaced by a cooked one, for which the kernel leaves room.
     A SOCK_DGRAM socket would do that too, but it mislabels frames with two VLAN tags.

@@ -36,8 +36,8 @@ class LiveSource:
             raise IdsdError(f"{ANY!r} includes the other interfaces; give it alone")
         self._stopped_at = math.inf
         self._clock_offset = _clock_offset()
-        self._looked_at = time.monotonic()
-        self._timeline = Timeline(len(names), self._looked_at + self._clock_offset)
+        self._read_at = time.monotonic()
+        self._timeline = Timeline(len(names), self._read_at + self._clock_offset)
         self._taps: list[Tap] = []
         with ExitStack() as stack:
             for position, name in enumerate(names):
@@ -75,8 +75,8 @@ class LiveSource:
         for _, tap in self._wanted():
             if (descriptor := tap.fileno()) is not None:
                 poll.register(descriptor, select.POLLIN)
-        hurried = self._timeline.is_holding or self._stopped_at < math.inf
-        events = poll.poll(1000 * (SLACK_SECONDS if hurried else TICK_SECONDS))
+        is_urgent = self._timeline.is_holding or self._stopped_at < math.inf
+        events = poll.poll(1000 * (SLACK_SECONDS if is_urgent else TICK_SECONDS))
         return any(event & select.POLLERR for _, event in events)
 
     def _read(self) -> FrameBlock:
@@ -88,8 +88,8 @@ class LiveSource:
         if abs(step) < SMALLEST_STEP_SECONDS:
             step = 0.0
         else:
-            self._timeline.step(step, after=self._looked_at + offset)
-        self._looked_at = began
+            self._timeline.step(step, after=self._read_at + offset)
+        self._read_at = began
         for position, reading in readings:
             self._timeline.add(position, reading, began + offset, time.monotonic() + offset)
         return replace(self._timeline.release(), clock_step=step)

@@ -43,7 +43,8 @@ class Capture(NamedTuple):
 def timed_frames(blocks: Iterable[FrameBlock]) -> Iterator[Timed]:
     """Keeps the file's order. One frame with a wrong timestamp does not hold back the rest."""
     latest = -np.inf
-    for block, following in pairwise(chain(filter(lambda it: len(it.frames), blocks), [None])):
+    filled = (block for block in blocks if len(block.frames))
+    for block, following in pairwise(chain(filled, [None])):
         assert block is not None
         after = following.frames["time"][0] if following else np.nan
         stamps = np.append(block.frames["time"], after)

@@ -64,7 +64,7 @@ def read_pcap(stream: Stream) -> Iterator[FrameBlock]:
                 stream.pending, frames, order == ">", header_bytes, ticks_per_second, link_type
             )
             if not used:
-                raise _damaged(stream, "zeros stand in place of a record")
+                raise _damaged(stream, "a record consists of zeros")
             yield _take(stream, used, frames[:count])
 
     return blocks()

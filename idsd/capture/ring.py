@@ -57,8 +57,8 @@ class Ring:
         except OSError as error:
             if error.errno == errno.ENODEV:
                 raise no_such_interface(name) from error
-            cure = "lower ring_megabytes" if error.errno == errno.ENOMEM else "try backend: scapy"
-            raise IdsdError(f"cannot capture on {name}: {error.strerror}; {cure}") from error
+            advice = "lower ring_megabytes" if error.errno == errno.ENOMEM else "try backend: scapy"
+            raise IdsdError(f"cannot capture on {name}: {error.strerror}; {advice}") from error
         self.check()
 
     def _open(self, stack: ExitStack, expression: str) -> None:
@@ -155,7 +155,7 @@ class Ring:
         return int(struct.unpack_from(layout, answer, IFNAMSIZ)[0])
 
     def _count_drops(self) -> None:
-        with self._lock, suppress(OSError):  # once closed, the last count stands
+        with self._lock, suppress(OSError):  # once closed, the last count is kept
             counts = self._socket.getsockopt(SOL_PACKET, PACKET_STATISTICS, 12)
             self._dropped += struct.unpack("3I", counts)[1]  # reading resets it
 

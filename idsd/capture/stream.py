@@ -70,7 +70,7 @@ class _CountedFile(io.RawIOBase):
 
 
 class Stream:
-    """Readers look at `pending`, `consume` what they used, and ask for `more`.
+    """Readers parse `pending`, `consume` what they used, and ask for `more`.
 
     Bytes are never overwritten while a view of them lives, so blocks need no copy.
     """

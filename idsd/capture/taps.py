@@ -29,7 +29,7 @@ class Tap(Protocol):
         """What to wait on for frames, if there is anything now."""
 
     def read(self) -> Reading:
-        """A bounded share of the frames that wait. Never blocks."""
+        """Some of the waiting frames, up to a buffer's worth. Never blocks."""
 
     def check(self) -> None:
         """Notes whether the link is up, and attaches to an interface that has come back."""

@@ -6,7 +6,7 @@ from idsd.capture.blocks import FrameBlock
 from idsd.capture.buffers import join_frames
 from idsd.capture.taps import Reading
 
-# The kernel stamps a frame a little before it stores it, and its cores race each other.
+# The kernel stamps a frame a little before it stores it, and its cores store frames out of order.
 SLACK_SECONDS = 0.02
 
 

@@ -152,7 +152,7 @@ class LogReader:
         bad = cells.bad | (faults != NO_FAULT)
         if not bad.any():
             return rows
-        self._stream.skip_lines(int(bad.sum()), map(describe, np.flatnonzero(bad)))
+        self._stream.skip_lines(int(bad.sum()), map(describe, np.flatnonzero(bad).tolist()))
         return rows.compress(~bad)
 
     def _take_fields(self) -> None:

@@ -1,1 +1,3 @@
 from idsd.flows.decode.link import *  # noqa: F403
+
+def __getattr__(constant: str) -> int: ...

@@ -1,5 +1,6 @@
 """Runs one target under atheris: `python -m fuzz.harness TARGET [libFuzzer's arguments]`."""
 
+import logging
 import os
 import sys
 
@@ -16,5 +17,6 @@ def abort(unraisable):
 
 
 sys.unraisablehook = abort
+logging.disable(logging.WARNING)  # most inputs have bad lines
 atheris.Setup([sys.argv[0], *sys.argv[2:]], TARGETS[sys.argv[1]])
 atheris.Fuzz()

@@ -1,6 +1,5 @@
 """What is fuzzed. Each target takes any bytes, and raises only if idsd is at fault."""
 
-import logging
 import struct
 import tempfile
 from contextlib import suppress
@@ -33,7 +32,6 @@ LOG_HEADS = {
     for each in LOG_TYPES
 }
 
-logging.getLogger("idsd.capture").setLevel(logging.ERROR)  # most inputs have bad lines
 _scratch = tempfile.TemporaryDirectory(prefix="idsd-fuzz-")
 
 

@@ -162,7 +162,7 @@ def cook(data: Buffer, address: cython.Py_ssize_t, header: cython.Py_ssize_t) ->
 def frame_ring(
     data: Buffer, at: cython.Py_ssize_t, frames: Frames, interface: cython.ushort
 ) -> int:
-    """Fills `frames` from as many tpacket3_hdr records, chained from `at`. Returns how many it kept.
+    """Fills `frames` from as many tpacket3_hdr records, chained from `at`. Returns the count.
 
     Any link header but Ethernet's is replaced by a cooked one, for which the kernel leaves room.
     A SOCK_DGRAM socket would do that too, but it mislabels frames with two VLAN tags.

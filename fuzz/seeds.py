@@ -4,10 +4,11 @@ import bz2
 import gzip
 import lzma
 
-from fuzz.targets import FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
+from fuzz.targets import DATAGRAM_HEAD, FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
 from tests import packets
 from tests.capture import captures
 from tests.capture.test_files import zstd
+from tests.exports import datagrams
 from tests.flows.content import scripts
 from tests.flows.decode.test_layers import WRAPPINGS
 
@@ -91,4 +92,25 @@ def content():
         yield b"".join(SEGMENT_HEAD.pack(True, 0, jump, 0, size) + piece for jump in jumps)
 
 
-SEEDS = {"files": files, "logs": logs, "flows": flows, "content": content}
+def exports():
+    remote, router = "198.51.100.7", "203.0.113.1"
+    visit = [datagrams.flow(dst=remote), datagrams.flow(remote, 80, router, 40000)]
+    probes = [datagrams.flow(dport=port, flags="S", packets=1, size=44) for port in range(1, 20)]
+    untimed = datagrams.flow(start=None)
+    groups = [
+        *(visit, probes, [datagrams.flow(HOSTS[1][0], 1, HOSTS[1][1])]),
+        [datagrams.datagram_flow(protocol=1) | {32: 0x0800, 48: 1}],
+        [untimed | {21: 9000, 22: 5000, 226: bytes(4), (29305, 1): 900, (29305, 2): 5}],
+        [datagrams.without(untimed, 1, 2) | {231: 300, 232: 900, 233: 2, 323: 10**12}],
+    ]
+    series = [[datagrams.v5(visit), datagrams.v5(probes, sampling=100)]]
+    for group in groups:
+        for version, wrap in ((9, datagrams.v9), (10, datagrams.ipfix)):
+            rate = datagrams.options({48: 1, 34: 10, 160: 10**12}, version=version)
+            template, data = datagrams.template(group[0], version=version), datagrams.data(group)
+            series.append([wrap(template, data), wrap(rate, data)])
+    for each in series:
+        yield b"".join(DATAGRAM_HEAD.pack(0, 9, len(datagram)) + datagram for datagram in each)
+
+
+SEEDS = {"files": files, "logs": logs, "flows": flows, "content": content, "exports": exports}

@@ -7,10 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from idsd.capture.blocks import FRAME, STATES, FrameBlock, LinkType
+from idsd.capture.blocks import FRAME, STATES, FrameBlock, LinkType, LogBlock, judged_at
+from idsd.capture.buffers import join_rows
 from idsd.capture.files import FileSource
 from idsd.capture.zeek.reader import LOG_TYPES
+from idsd.common.addresses import pack_address
 from idsd.common.errors import IdsdError
+from idsd.exports.decoder import Decoder
+from idsd.exports.pacing import set_delays
+from idsd.exports.pairing import Pairer
+from idsd.exports.settings import ExportSettings
+from idsd.exports.status import exporter_statuses, exporter_warnings
 from idsd.features.extractor import Extractor
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
@@ -25,6 +32,7 @@ PORTS = [4711, 21, 22, 23, 25, 80, 110, 143, 512, 513, 514]
 # The inputs of `flows` and `content` are records: one of these heads, then `captured` bytes.
 FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, captured
 SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
+DATAGRAM_HEAD = struct.Struct("<BBH")  # of `exports`: sender, time step, captured
 FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP = 1, 2, 4, 8
 
 LOG_HEADS = {
@@ -110,4 +118,20 @@ def content(data):
     assert inspector.used == 0
 
 
-TARGETS = {"files": files, "logs": logs, "flows": flows, "content": content}
+def exports(data):
+    """The decoders of NetFlow and IPFIX, pairing and pacing, and the core on their rows."""
+    decoder = Decoder(ExportSettings(max_exporters=2, max_templates=16))
+    pairer, time, batches = Pairer(LIMITS, 2, is_live=len(data) % 2), START, []
+    for sender, step, datagram in records(DATAGRAM_HEAD, data):
+        time += step
+        decoder.feed(datagram, pack_address(f"10.0.0.{sender % 4}"), sender, time)
+        batches += pairer.feed(decoder.take(), time)
+    rows = join_rows([*batches, *pairer.advance()])
+    assert pairer.table.used == pairer.nat_index.used == 0
+    assert np.isfinite(rows["start"] + rows["duration"]).all()
+    exporter_warnings(exporter_statuses(decoder, pairer))
+    set_delays(rows, time)
+    check_attributes(Extractor(LIMITS).read([LogBlock(rows[judged_at(rows).argsort()])]))
+
+
+TARGETS = {"files": files, "logs": logs, "flows": flows, "content": content, "exports": exports}

@@ -15,12 +15,13 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 @click.command(name="check")
 @options.interface_option
+@options.collect_option
 @click.option(
     "--seconds",
     type=click.IntRange(1, 600),
     default=5,
     show_default=True,
-    help="How long to listen on the interfaces given with -i.",
+    help="How long to listen on what -i and --collect name.",
 )
 @options.config_option
 @options.model_option

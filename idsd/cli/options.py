@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from idsd.exports.settings import parse_collect_url
 from idsd.outputs.addresses import OFF
 from idsd.outputs.output import Output
 from idsd.outputs.settings import OUTPUTS
@@ -40,6 +41,22 @@ def _output_option(output: type[Output]) -> Callable[[Command], Command]:
     )
 
 
+def _check_urls(_context: click.Context, _option: click.Parameter, urls: Any) -> Any:
+    try:
+        for url in urls:
+            parse_collect_url(url)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    return urls
+
+
+collect_option = click.option(
+    "--collect",
+    multiple=True,
+    metavar="udp://HOST:PORT",
+    callback=_check_urls,
+    help="Receive NetFlow or IPFIX at this address. Repeat it for several.",
+)
 exports_option = click.option(
     "--exports", is_flag=True, help="Read the NetFlow or IPFIX datagrams inside the captures."
 )

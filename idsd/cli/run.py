@@ -17,13 +17,14 @@ from idsd.service.logs import logging_without_blocking
     metavar="PATH",
     help="A growing Zeek log, or Zeek's log folder. Repeat it for several.",
 )
+@options.collect_option
 @options.config_option
 @options.model_option
 @options.state_option
 @options.output_options
 @options.format_option
 def command(config: Path | None, output_format: str, **overrides: Any) -> None:
-    """Watch interfaces or Zeek's logs until stopped.
+    """Watch interfaces, Zeek's logs or flow exports until stopped.
 
     Settings come from /etc/idsd/idsd.yaml if it exists, and options override them. By default
     alerts go to standard output, the local syslog and the store in /var/lib/idsd (--state off

@@ -72,8 +72,6 @@ class Collector:
     their own spacing. Any thread may read `status`.
     """
 
-    name = "collector"
-
     def __init__(
         self,
         urls: Sequence[str],
@@ -81,6 +79,7 @@ class Collector:
         limits: Limits,
         home_networks: Iterable[str],
     ) -> None:
+        self.name = ", ".join(dict.fromkeys(urls))
         self._trusted = Networks(settings.exporters or home_networks)
         self._decoder = Decoder(settings)
         self._pairer = Pairer(limits, settings.max_exporters, is_live=True)

@@ -1,5 +1,6 @@
 """What `idsd check` looks at. Nothing here creates a file or sends an alert."""
 
+import errno
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -21,6 +22,7 @@ from idsd.features.extractor import Extractor
 from idsd.features.records import Records
 from idsd.outputs.addresses import OFF
 from idsd.outputs.output import CheckResult, Level, Output
+from idsd.service.collecting import check_exporters, open_collector
 from idsd.service.privileges import acting_as, find_account
 from idsd.service.selftest import TRIALS, Trial
 from idsd.store.database import FILE_NAME
@@ -55,6 +57,8 @@ def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[
         yield Finding("model", "ok", f"{model.name} ({model.digest})")
         for trial in TRIALS:
             yield _attempt("self-test", partial(_self_test, trial, model))
+    if settings.collect:
+        yield from _collect(settings, seconds if options.get("collect") else 0)
     if options.get("interfaces"):
         with suppress(IdsdError):  # the capture check has reported it
             yield from _listen(settings, seconds)
@@ -82,6 +86,8 @@ def _capture(settings: Settings) -> CheckResult:
             logs.check_access()
     if not settings.interfaces and settings.follow:
         return "ok", f"can read {', '.join(settings.follow)}"
+    if not settings.interfaces and settings.collect:
+        return "ok", "no interface is named, since flows are collected"
     if not settings.interfaces:
         return "warning", "no interface is named, so none was tried; give -i, or set `interfaces`"
     with closing(LiveSource(settings.interfaces, settings.capture)) as source:
@@ -120,6 +126,23 @@ def _self_test(trial: Trial, model: Model) -> CheckResult:
         level: Level = "warning" if found else "problem"
         return level, f"{outcome}, where {trial.expected} is right; try --model default"
     return "ok", outcome
+
+
+def _collect(settings: Settings, seconds: float) -> Iterator[Finding]:
+    try:
+        collector = open_collector(settings)
+    except IdsdError as error:
+        if getattr(error.__cause__, "errno", None) == errno.EADDRINUSE:
+            yield Finding(
+                "collector", "warning", f"{error}, unless idsd is running: see its metrics"
+            )
+        else:
+            yield Finding("collector", "problem", str(error))
+        return
+    with closing(collector):
+        yield Finding("collector", "ok", f"can listen at {collector.name}")
+        if seconds:
+            yield from (Finding("exporters", *each) for each in check_exporters(collector, seconds))
 
 
 def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from idsd.capture.live import InterfaceStatus, LiveSource
 from idsd.capture.zeek.follower import LogFollower
 from idsd.common.errors import IdsdError
 from idsd.config import Settings
+from idsd.service.collecting import open_collector
 
 
 class Sources:
@@ -19,11 +20,17 @@ class Sources:
             self.logs = LogFollower(settings.follow) if settings.follow else None
             if self.logs:
                 row_sources.append(self.logs)
+            self.collector = open_collector(settings) if settings.collect else None
+            if self.collector:
+                row_sources.append(self.collector)
+                stack.callback(self.collector.close)
             if settings.interfaces:
                 self.interfaces = LiveSource(settings.interfaces, settings.capture)
                 stack.callback(self.interfaces.close)
             elif not row_sources:
-                raise IdsdError("no interface to watch; name one with -i, or a log with --follow")
+                raise IdsdError(
+                    "no interface to watch; name one with -i, or give --follow or --collect"
+                )
             stack.pop_all()
         self.feeds = Feeds(self.interfaces, row_sources)
         self.interface_names = list(dict.fromkeys(settings.interfaces))

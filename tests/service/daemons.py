@@ -18,7 +18,9 @@ PROBES = 'idsd_incidents_total{class="probe"}'
 
 
 class Running:
-    def __init__(self, link, folder, *options, settings="", syslog="off", launcher=(IDSD,)):
+    def __init__(
+        self, link, folder, *options, settings="", syslog="off", launcher=(IDSD,), captures=True
+    ):
         self.link, self.folder = link, folder
         self.config = folder / "idsd.yaml"
         self.config.write_text(settings)
@@ -29,7 +31,8 @@ class Running:
         self.systemd.settimeout(60)
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             self.process = link.sensor.start(
-                *(*launcher, "run", "-i", link.sensor.interface, "--format", "json"),
+                *(*launcher, "run", "--format", "json"),
+                *(("-i", link.sensor.interface) if captures else ()),
                 *("--config", self.config, "--state", folder / "state"),
                 *("--metrics", f"127.0.0.1:{METRICS_PORT}", *options),
                 *(("--syslog", syslog) if syslog else ()),

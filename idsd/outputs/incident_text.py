@@ -9,8 +9,6 @@ import msgspec
 import numpy as np
 
 from idsd.attacks.summary import PORTED, duration, port_name
-from idsd.detect.verdicts import Reason
-from idsd.features.attributes import ATTRIBUTES, COLUMN
 from idsd.outputs.eve import alert_event, protocol_name
 from idsd.outputs.mark_text import describe_mark
 from idsd.store.rows import Event, Summary
@@ -87,7 +85,7 @@ def detail_lines(
         "evidence": f"{packets} packets (--packets, --pcap FILE)" if packets else "none",
     }
     sections = {
-        "Why the model flagged it": [explain_reason(reason) for reason in incident.reasons],
+        "Why the model flagged it": [describe_reason(reason) for reason in incident.reasons],
         "Hosts and ports": list(_participant_lines(incident)),
         "History": [_event_line(event) for event in history],
         "Mark": describe_mark(mark) if mark else [],
@@ -98,12 +96,6 @@ def detail_lines(
     for heading, lines in sections.items():
         if lines:
             yield from ("", heading, *(f"  {line}" for line in lines))
-
-
-def explain_reason(reason: Reason) -> str:
-    known = reason.attribute in COLUMN
-    meaning = f": {ATTRIBUTES[COLUMN[reason.attribute]].meaning}" if known else ""
-    return describe_reason(reason) + meaning
 
 
 def _participant_lines(incident: Incident) -> Iterator[str]:

@@ -92,7 +92,7 @@ def _fields(alert: Alert) -> dict[str, object]:
         "start": local_time(incident.start).isoformat(timespec="seconds"),
         "sensor": incident.sensor,
         "community_id": flow.community_id,
-        "why": ", ".join(map(describe_reason, incident.reasons)),
+        "why": "; ".join(map(describe_reason, incident.reasons)),
         "src_name": incident.attacker.name,
         "dst_name": incident.target.name,
         "src_mac": incident.attacker.mac,

@@ -47,7 +47,7 @@ def alert_text(alert: Alert, colour: bool = False) -> str:
     lines = ["  ".join(heading), INDENT + paint(incident.sentence)]
     if alert.phase == "opened":
         if incident.reasons:
-            why = ", ".join(map(describe_reason, incident.reasons))
+            why = "; ".join(map(describe_reason, incident.reasons))
             lines.append(INDENT + paint(f"why: {why}"))
         facts = [
             f"{_host(incident.attacker)} -> {_host(incident.target)}",
@@ -80,11 +80,9 @@ def summary_text(stats: Mapping[str, Any]) -> str:
     width = max(len(f"{total:,}") for _, total, _ in rows)
     lines = [f"{name:<12}{total:>{width},}{_parts(parts)}" for name, total, parts in rows]
     if stats["strays"]:
-        lines.append(f"{stats['strays']:,} of the alarms were only another face of an incident")
+        lines.append(f"{stats['strays']:,} of the alarms were side effects of another incident")
     if stats["polls"]:
-        lines.append(
-            f"{stats['polls']:,} of the alarms were a monitor's pings, with no answer seen"
-        )
+        lines.append(f"{stats['polls']:,} of the alarms were a monitor's polling")
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
         f"warning: the {table} table was full, and gave up {count:,} entries early"

@@ -8,10 +8,9 @@ from idsd import __version__
 from idsd.attacks.summary import counted
 from idsd.common.text import printable
 from idsd.outputs.eve import local_time
-from idsd.outputs.incident_text import explain_reason
 from idsd.outputs.mark_text import describe_expiry, describe_scope
 from idsd.report.content import Report
-from idsd.triage.alerts import SEVERITIES
+from idsd.triage.alerts import SEVERITIES, describe_reason
 
 CLASS_MEANINGS = {
     "probe": "Looking for a way in",
@@ -39,7 +38,7 @@ def render(report: Report) -> str:
         "percent": percent,
         "number": "{:,}".format,
         "severity": SEVERITIES.get,
-        "reason": explain_reason,
+        "reason": describe_reason,
         "scope": describe_scope,
         "expiry": describe_expiry,
     }

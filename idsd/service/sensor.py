@@ -1,11 +1,13 @@
 """A pipeline joined to its store, outputs and metrics: all that `run` and `replay` share."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from idsd.capture.blocks import Block, FrameBlock
 from idsd.common.errors import IdsdError
+from idsd.common.home import own_networks
 from idsd.config import Settings, state_folder
 from idsd.detect.model import Model
 from idsd.outputs.delivery import Delivery, OutputStatus, Sink
@@ -23,6 +25,8 @@ from idsd.triage.alerts import Alert
 if TYPE_CHECKING:
     from idsd.capture.taps import InterfaceStatus
     from idsd.outputs.metrics_server import MetricsServer
+
+log = logging.getLogger(__name__)
 
 
 class Sensor:
@@ -57,7 +61,14 @@ class Sensor:
                 self._metrics = output.open()
         folder = state_folder(settings)
         evidence = settings.store.evidence if folder else "off"
-        self.pipeline = Pipeline(model, settings, evidence=evidence, seed=seed)
+        self.pipeline = Pipeline(
+            model,
+            settings,
+            evidence=evidence,
+            own_networks=own_networks() if live else (),
+            seed=seed,
+        )
+        _warn_of(model)
         self._store = None
         if folder:
             self._store = StoreWriter(
@@ -113,6 +124,8 @@ class Sensor:
 
     def reload(self, model: Model, settings: Settings) -> None:
         """Applies the reloadable settings. Flows, incidents and queued alerts stay."""
+        if model.digest != self.pipeline.model.digest:
+            _warn_of(model)
         self.pipeline.reload(model, settings)
         old_outputs, self.settings = self.settings.outputs.each(), settings
         for output in settings.outputs.each():
@@ -208,3 +221,12 @@ def _first_time(block: Block) -> float | None:
     times = block.frames["time"] if isinstance(block, FrameBlock) else block.rows["start"]
     times = times[times > 0]  # a frame may have none
     return float(times[0]) if len(times) else None
+
+
+def _warn_of(model: Model) -> None:
+    if model.is_trained_on_kdd:
+        log.warning(
+            "the model %s was trained on KDD 1999, and takes much of today's ordinary traffic for "
+            "attacks, so its alerts all have low severity; the default model is the one to deploy",
+            model.name,
+        )

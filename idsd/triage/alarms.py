@@ -16,7 +16,6 @@ from idsd.features.records import Records
 from idsd.flows.observation import OBSERVATION, ObservationArray, Outcome, Shows
 
 Alarms = NDArray[np.void]
-ICMP = (IPPROTO_ICMP, IPPROTO_ICMPV6)
 
 ALARM = np.dtype(
     [

@@ -22,7 +22,7 @@ ctypedef Participant* ParticipantRef
 @cython.final
 cdef class Counting:
     cdef readonly Tallies tallies
-    cdef bint has_newcomer
+    cdef int newcomers
     cdef Word[::1] _counted
     cdef object _memory
     cdef ParticipantRef _log

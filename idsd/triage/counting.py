@@ -37,7 +37,7 @@ from cython.cimports.idsd.triage.tallies import Tallies
 class Counting:
     def __init__(self) -> None:
         self.tallies = Tallies()
-        self.has_newcomer = False
+        self.newcomers = 0
         self._counted = np.zeros(REMEMBERED_FLOWS, np.ulonglong)
         self._memory = np.zeros(LOGGED_PARTICIPANTS * cython.sizeof(Participant), np.uint8)
         self._log = cython.cast(ParticipantRef, memory_of(self._memory))
@@ -59,7 +59,7 @@ class Counting:
     ) -> cython.double:
         """Returns the alarm's share of the threshold.
 
-        `has_newcomer` then says whether its source or port has just reached the policy's packets.
+        `newcomers` then has 1 if its source has just reached the policy's packets, 2 if its port.
         """
         totals: TotalsRef = cython.address(group.totals)
         totals.importance = max(totals.importance, importance_of(alarm))
@@ -86,9 +86,8 @@ class Counting:
         self._tally(group, TARGET, alarm.target_high, alarm.target_low, alarm)
         of_port: Word = self._tally(group, PORT, 0, alarm.port, alarm)
         is_new_probe: cython.bint = self._tally(group, PROBE, target, alarm.port, alarm) == 0
-        self.has_newcomer = (
-            of_source < policy.newcomer_packets <= of_source + alarm.packets
-            or of_port < policy.newcomer_packets <= of_port + alarm.packets
+        self.newcomers = (of_source < policy.newcomer_packets <= of_source + alarm.packets) + 2 * (
+            of_port < policy.newcomer_packets <= of_port + alarm.packets
         )
 
         failed_logins: Word = alarm.new_failed_logins

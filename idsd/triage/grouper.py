@@ -13,11 +13,12 @@ from collections.abc import Container
 import msgspec
 
 from idsd.attacks.registry import FAMILIES, KINDS
-from idsd.attacks.summary import Sample, Tally, Totals
+from idsd.attacks.summary import Sample, Totals
 from idsd.features.records import Records
 from idsd.triage.alarms import Alarms, to_sample
 from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.groups import Groups
+from idsd.triage.newcomers import is_second_attack
 from idsd.triage.reporter import Reporter
 from idsd.triage.room import Room, rank_of
 from idsd.triage.side_effects import COMPARED_SAMPLES, is_absorbed_by, is_reply_to
@@ -28,9 +29,6 @@ UPDATE_SECONDS = (10.0, 600.0)  # half the incident's age, within these bounds
 REMINDER_SECONDS = (300.0, 86_400.0)  # three times its age, within these
 DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end an incident
 MAX_NEIGHBOURS = 16  # incidents of one host that a new one is compared with
-MAX_NEWCOMERS = 10  # sources or ports that are announced as they join one incident
-FEW = 10  # among more sources or ports, a newcomer must have STANDS_OUT times their mean packets
-STANDS_OUT = 5
 MAX_RETURNING = 10_000  # sources whose past incidents are remembered
 RETURN_SECONDS = 86_400.0
 
@@ -71,7 +69,7 @@ class Grouper:
             sample = to_sample(alarms, records, row - 1)
             for slot in slots:
                 if slot >= 0:
-                    self._notice(slot, sample, groups.has_newcomer and slot == groups.noticed)
+                    self._notice(slot, sample, groups.newcomers if slot == groups.noticed else 0)
             if login >= 0:
                 self._notice_login(login, sample)
 
@@ -98,7 +96,7 @@ class Grouper:
         alerts, self._alerts = self._alerts, []
         return alerts
 
-    def _notice(self, slot: int, sample: Sample, is_newcomer: bool) -> None:
+    def _notice(self, slot: int, sample: Sample, newcomers: int) -> None:
         state = self._states.get(slot)
         if state is None:
             self._admit(slot, sample)
@@ -107,7 +105,7 @@ class Grouper:
         state.keep(sample)
         state.participants.note_local(sample)
         if state.is_open:
-            if is_newcomer and _is_new_attack(state, sample):
+            if newcomers and is_second_attack(state, sample, newcomers):
                 state.newcomers += 1
                 self._report(state, "ongoing", sample)
             elif _has_widened(state):
@@ -238,7 +236,7 @@ class Grouper:
         return self.reporter.rate(state) or _has_widened(state)
 
     def _neighbours(self, state: IncidentState) -> list[IncidentState]:
-        """The latest states that may share an end with this one."""
+        """The latest incidents that may share an end with this one."""
         samples = state.spread_samples(COMPARED_SAMPLES)
         anchors = dict.fromkeys(end for each in samples for end in (each.source, each.target, b""))
         return [
@@ -288,25 +286,6 @@ class Grouper:
 
 def _has_widened(state: IncidentState) -> bool:
     return state.family.has_widened(state.totals, state.announced or state.totals)
-
-
-def _is_new_attack(state: IncidentState, sample: Sample) -> bool:
-    """Whether a source or port that has just reached its packets is a second attack."""
-    now, then, grouping = state.totals, state.announced or state.totals, state.family.grouping
-
-    def is_new(tally: Tally, before: Tally) -> bool:
-        stands_out = grouping.newcomer_packets * tally.distinct >= STANDS_OUT * now.packets
-        is_clear = tally.distinct <= FEW or stands_out
-        return tally.distinct > before.distinct and is_clear
-
-    return (
-        state.newcomers < MAX_NEWCOMERS
-        and any(sample[name] >= least for name, least in grouping.newcomer_signs.items())
-        and (
-            (sample.source != state.named[0] and is_new(now.sources, then.sources))
-            or (sample.port != then.ports.low and is_new(now.ports, then.ports))
-        )
-    )
 
 
 def _within(bounds: tuple[float, float], value: float) -> float:

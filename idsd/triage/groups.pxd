@@ -21,7 +21,7 @@ cdef class Groups:
     cdef readonly Guessers guessers
     cdef readonly Word barred
     cdef readonly Py_ssize_t noticed, noticed_aggregate, noticed_login
-    cdef readonly bint has_newcomer
+    cdef readonly int newcomers  # as in Counting, for the group in `noticed`
 
     cdef int _add(self, AlarmRef alarm) except -1 nogil
     cdef double _count(self, Py_ssize_t slot, AlarmRef alarm, bint is_new) noexcept nogil

@@ -52,7 +52,7 @@ class Groups:
         self.guessers = Guessers(seed)
         self.barred = 0
         self.noticed = self.noticed_aggregate = self.noticed_login = self._logins = -1
-        self.has_newcomer = False
+        self.newcomers = 0
         self._seed = seed
         self._policies: Any
         for at, family in enumerate(families):
@@ -82,7 +82,7 @@ class Groups:
         then the slots of its groups, `noticed_login` that of the guesser who logged in, or each -1.
         """
         self.noticed = self.noticed_aggregate = self.noticed_login = -1
-        self.has_newcomer = False
+        self.newcomers = 0
         with cython.nogil:
             while row < alarms.shape[0] and alarms[row].clock < until:
                 alarm: AlarmRef = cython.address(alarms[row])
@@ -148,7 +148,7 @@ class Groups:
         group: GroupRef = self.slots.groups + slot
         entry: SlotRef = self.slots.entries + slot
         weight: cython.double = self._count(slot, alarm, is_new)
-        self.has_newcomer = self.counting.has_newcomer and entry.state == OPEN
+        self.newcomers = self.counting.newcomers if entry.state == OPEN else 0
         if alarm.decisive and self.counting.is_new(alarm, DECISIVE_BIT, recounts):
             weight = 1
         amount: cython.double = slide(cython.address(group.amount), period, weight)
@@ -175,7 +175,7 @@ class Groups:
             if entry.state == PENDING and self._wants_notice(aggregate, has_enough):
                 self.noticed_aggregate = aggregate
         is_alone: cython.bint = amount >= ENOUGH and not self._is_part_of(group, aggregate)
-        if self._wants_notice(slot, is_alone) or self.has_newcomer:
+        if self._wants_notice(slot, is_alone) or self.newcomers:
             self.noticed = slot
         return 0
 

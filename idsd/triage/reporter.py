@@ -3,21 +3,19 @@
 import base64
 import hashlib
 from functools import lru_cache
-from socket import IPPROTO_SCTP, IPPROTO_TCP, IPPROTO_UDP
 
-import communityid
 import numpy as np
 
 from idsd.attacks.kind import Kind
 from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Summary
-from idsd.common.addresses import pack_address, to_address
+from idsd.common.addresses import pack_address
 from idsd.common.home import Home
 from idsd.detect.model import Model
 from idsd.detect.verdicts import CLASSES
 from idsd.triage import reasons
-from idsd.triage.alarms import ICMP
-from idsd.triage.alerts import Alert, Direction, Flow, Host, Incident, Phase
+from idsd.triage.alerts import Alert, Direction, Host, Incident, Phase
+from idsd.triage.flows import address_text, flow_of
 from idsd.triage.settings import TriageSettings
 from idsd.triage.side_effects import PacketsBetween
 from idsd.triage.state import IncidentState
@@ -31,7 +29,6 @@ DIRECTIONS: dict[tuple[bool, bool], Direction] = {
     (True, True): "internal",
     (False, False): "external",
 }
-_COMMUNITY = communityid.CommunityID()
 
 
 class Reporter:
@@ -70,7 +67,7 @@ class Reporter:
         summary = self._summarise(state, news or typical, source, target, shown is news)
         kind = _choose_kind(state, summary)
         samples = _shown(state)
-        state.flows = {each: state.flows.get(each) or _flow(each) for each in (*samples, shown)}
+        state.flows = {each: state.flows.get(each) or flow_of(each) for each in (*samples, shown)}
         inside = summary.from_inside, state.participants.is_inside(target, self.home)
         by_mac = state.family.grouping.split_by == "src_mac"
         incident = Incident(
@@ -124,7 +121,7 @@ class Reporter:
         )
 
     def _make_host(self, address: bytes) -> Host:
-        return Host(str(to_address(address)), self._names.get(address))
+        return Host(address_text(address), self._names.get(address))
 
     def _with_mac(self, address: bytes, state: IncidentState) -> Host:
         host = self._host(address)
@@ -175,36 +172,3 @@ def _identify(state: IncidentState) -> str:
     moment = first.alarm[["start", "last", "port"]][0].tolist(), int(first.observation["src_port"])
     digest = hashlib.sha256(repr((facts, moment)).encode()).digest()
     return base64.b32encode(digest).decode().lower()[:ID_LENGTH]
-
-
-def _flow(sample: Sample) -> Flow:
-    row = sample.observation
-    near, far = ("dst", "src") if row["reversed"] else ("src", "dst")
-    src, dst = to_address(sample.source), to_address(sample.target)
-    protocol, src_port, dst_port = (
-        int(row["protocol"]),
-        *map(int, (row[f"{near}_port"], row[f"{far}_port"])),
-    )
-    has_ports = protocol in (IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP, *ICMP)
-    ends = (
-        (src.packed, dst.packed) if src.version == dst.version else (sample.source, sample.target)
-    )
-    ports = (src_port, dst_port) if has_ports else ()
-    return Flow(
-        id=int(row["id"]),
-        start=float(row["start"]),
-        last=float(row["last"]),
-        src=str(src),
-        dst=str(dst),
-        src_port=src_port,
-        dst_port=dst_port,
-        protocol=protocol,
-        service="arp" if row["topic"] and not protocol else sample.symbol("service"),
-        state=sample.symbol("flag"),
-        src_packets=int(row[f"{near}_packets"]),
-        dst_packets=int(row[f"{far}_packets"]),
-        src_bytes=int(row[f"{near}_bytes"]),
-        dst_bytes=int(row[f"{far}_bytes"]),
-        interface=int(row["interface"]),
-        community_id=_COMMUNITY.calc(communityid.FlowTuple(protocol, *ends, *ports)),
-    )

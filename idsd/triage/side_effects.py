@@ -9,8 +9,10 @@ the victim's replies look like either. Two rules sort that out:
 """
 
 from collections.abc import Callable
+from socket import IPPROTO_TCP
 
 from idsd.attacks.summary import Sample, Totals
+from idsd.flows.observation import Outcome, Shows
 from idsd.triage.state import IncidentState
 
 SLACK_SECONDS = 1.0
@@ -36,19 +38,17 @@ def is_reply_to(state: IncidentState, other: IncidentState, between: PacketsBetw
         )
         return is_from_victim or between(other.slot, sample.target, sample.source) > 0
 
-    return (
-        _mostly(state, _is_reply)
-        and _is_concurrent(state, other)
-        and _mostly(state, goes_back)
-        # The victim of a reflected flood replies to replies.
-        and (known.start <= state.totals.start or not _mostly(other, _is_reply))
-    )
+    if _mostly(state, _is_reply):  # the victim of a reflected flood replies to replies
+        is_drawn = known.start <= state.totals.start or not _mostly(other, _is_reply)
+    else:
+        is_listed = _listed_size(state, other) > 0
+        is_drawn = is_listed and _mostly(state, _may_be_reply) and not _mostly(other, _may_be_reply)
+    return is_drawn and _is_concurrent(state, other) and _mostly(state, goes_back)
 
 
 def is_absorbed_by(state: IncidentState, other: IncidentState, between: PacketsBetween) -> bool:
     new, known = state.totals, other.totals
-    absorbs = other.kind.absorbs
-    size = absorbs.get(state.kind.name, absorbs.get(state.family.name, 0))
+    size = _listed_size(state, other)
     is_vague = state.kind.is_vague and not other.kind.is_vague
     if not (size or is_vague) or new.decisive or new.accepted_logins:
         return False
@@ -61,6 +61,11 @@ def is_absorbed_by(state: IncidentState, other: IncidentState, between: PacketsB
     if not shared[len(shared) // 2] or not _is_concurrent(state, other):
         return False
     return is_vague or _has_shape(new, other, size if other.is_open else min(size, UNOPENED_SIZE))
+
+
+def _listed_size(state: IncidentState, other: IncidentState) -> float:
+    absorbs = other.kind.absorbs
+    return absorbs.get(state.kind.name, absorbs.get(state.family.name, 0))
 
 
 def _has_shape(new: Totals, other: IncidentState, size: float) -> bool:
@@ -80,6 +85,13 @@ def _has_shape(new: Totals, other: IncidentState, size: float) -> bool:
 
 def _is_reply(sample: Sample) -> bool:
     return bool(sample.observation["reply"])
+
+
+def _may_be_reply(sample: Sample) -> bool:
+    """Where the feed missed the handshake, a server that speaks first passes for the client."""
+    seen = sample.observation
+    is_midstream = seen["outcome"] == Outcome.answered and not seen["shows"] & Shows.handshake.value
+    return _is_reply(sample) or bool(sample.protocol == IPPROTO_TCP and is_midstream)
 
 
 def _mostly(state: IncidentState, holds: Callable[[Sample], bool]) -> bool:

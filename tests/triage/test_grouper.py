@@ -197,3 +197,13 @@ def test_guessing_at_a_second_host_is_announced_at_once():
     alerts = run(guessing(10), guessing(10, dst="10.0.0.77", at=60))
     told = [(alert.phase, alert.incident.counts.targets) for alert in alerts if alert.is_announced]
     assert told == [("opened", 1), ("ongoing", 2), ("ended", 2)]
+
+
+def test_guessing_with_one_try_from_each_source_is_one_incident():
+    (incident,) = incidents(run(guessing(1500, every=0.2, src=hosts("100.64.0.0", 1500))), "ended")
+    assert (incident.target.address, incident.counts.sources) == (VICTIM, 1500)
+
+
+@pytest.mark.parametrize(("network", "expected"), [("2001:db8:1:2::", 1), ("fd00:1::", 0)])
+def test_the_addresses_of_an_outsiders_ipv6_network_are_one_source(network, expected):
+    assert len(opened(sweep(20, src=hosts(network, 20)))) == expected

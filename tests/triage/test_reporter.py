@@ -11,7 +11,8 @@ from tests.triage.traffic import (
     flood,
     guessing,
     hosts,
-    incidents,
+    last,
+    login,
     records,
     run,
     scan,
@@ -19,15 +20,6 @@ from tests.triage.traffic import (
 )
 
 MANY = hosts("100.64.0.0", 5000)
-
-
-def last(*parts, **options):
-    (incident,) = incidents(run(*parts, **options), "ended")
-    return incident
-
-
-def login(**values):
-    return records("normal", 1, **{"at": 70, "src": OUTSIDER, "accepted_login": 1} | values)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from idsd.flows.observation import Outcome, Shows
 from tests.triage.traffic import (
     ATTACKER,
     VICTIM,
@@ -53,6 +54,11 @@ ONE_ATTACK = {
         "probe",
         scan(protocol=17),
         records("dos", 1000, src=VICTIM, dst=ATTACKER, **UNREACHABLE),
+    ),
+    "a flooded server speaks first where the feed missed the handshakes": (
+        "dos",
+        flood(500, flag="SF", failed=0, shows=Shows.handshake, outcome=Outcome.answered),
+        scan(900, src=VICTIM, dst=ATTACKER, failed=0, outcome=Outcome.answered),
     ),
     "a flooded host answers the spoofed sources": (
         "dos",

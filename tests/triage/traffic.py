@@ -4,11 +4,12 @@ import itertools
 
 import numpy as np
 
+from idsd.attacks.registry import KIND_BY_NAME, KINDS
 from idsd.common.addresses import pack_address
-from idsd.detect.verdicts import CLASSES, Reason, Verdicts
+from idsd.detect.verdicts import CLASS_OF_KIND, CLASSES, GENERIC_KIND_OF_CLASS, Reason, Verdicts
 from idsd.features.attributes import ATTRIBUTES, COLUMN, FLAGS, SERVICES
 from idsd.features.records import Records
-from idsd.flows.observation import OBSERVATION
+from idsd.flows.observation import OBSERVATION, Outcome
 from idsd.triage.triage import Triage
 
 EPOCH = 1_700_000_000.0
@@ -34,7 +35,7 @@ def hosts(first, count):
 
 
 def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **values):
-    """`values` are fields of OBSERVATION or attributes, each a constant or one for each row."""
+    """Of a class or kind. `values` are fields or attributes, constant or one for each row."""
     flows, attributes = np.zeros(count, OBSERVATION), np.zeros((count, len(ATTRIBUTES)), np.float32)
     flows["start"] = flows["last"] = EPOCH + at + every * np.arange(count)
     flows["clock"] = flows["start"] - EPOCH + 2
@@ -42,13 +43,19 @@ def records(kind, count, *, at=0.0, every=0.001, src=ATTACKER, dst=VICTIM, **val
         is_text = isinstance(address, str)
         flows[name] = np.frombuffer(pack_address(address), np.uint8) if is_text else address
     usual = {"protocol": 6, "src_port": 40_000, "dst_port": 80, "new_packets": 1, "first": 1}
+    usual["outcome"] = Outcome.unanswered
     usual["new_accepted_login"] = values.get("accepted_login", 0)
     for name, value in (usual | values).items():
         if name in OBSERVATION.names:
             flows[name] = value
         if name in COLUMN or name not in OBSERVATION.names:
             attributes[:, COLUMN[name]] = SYMBOLS[name].index(value) if name in SYMBOLS else value
-    return flows, attributes, np.full(count, CLASSES.index(kind), np.uint8)
+    if kind in KIND_BY_NAME:
+        kind_id = KINDS.index(KIND_BY_NAME[kind])
+        verdict = CLASS_OF_KIND[kind_id], kind_id
+    else:
+        verdict = CLASSES.index(kind), GENERIC_KIND_OF_CLASS[CLASSES.index(kind)]
+    return flows, attributes, np.full((count, 2), verdict, np.uint8)
 
 
 def scan(count=1000, kind="probe", first_port=1, **values):
@@ -77,22 +84,22 @@ def guessing(count=30, kind="r2l", **values):
 
 def merge(*parts):
     """In clock order. Rows with no `id` become connections of their own."""
-    flows, attributes, classes = map(np.concatenate, zip(*parts, strict=True))
+    flows, attributes, judged = map(np.concatenate, zip(*parts, strict=True))
     flows = flows.astype(OBSERVATION)
     order = np.argsort(flows["clock"], kind="stable")
     flows = flows[order]
     flows["id"] = np.where(flows["id"], flows["id"], 1000 + np.arange(len(flows)))
-    return Records(flows, attributes[order]), classes[order]
+    classes, kinds = judged[order].T
+    return Records(flows, attributes[order]), Verdicts(
+        classes, np.full(len(flows), 0.9, np.float32), kinds
+    )
 
 
 def feed(triage, *parts, batch=4096):
-    merged, classes = merge(*parts)
+    merged, verdicts = merge(*parts)
     alerts = []
     for start, end in itertools.pairwise([*range(0, len(merged), batch), len(merged)]):
-        confidence = np.full(end - start, 0.9, np.float32)
-        alerts += triage.process(
-            merged[start:end], Verdicts.of_classes(classes[start:end], confidence)
-        )
+        alerts += triage.process(merged[start:end], verdicts[start:end])
     return alerts
 
 
@@ -113,3 +120,12 @@ def opened(*parts, **options):
 
 def classes(*parts, **options):
     return [each[0] for each in opened(*parts, **options)]
+
+
+def last(*parts, **options):
+    (incident,) = incidents(run(*parts, **options), "ended")
+    return incident
+
+
+def login(**values):
+    return records("normal", 1, **{"at": 70, "src": OUTSIDER, "accepted_login": 1} | values)

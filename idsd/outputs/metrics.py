@@ -158,6 +158,40 @@ FEED = (
     ),
 )
 
+_EXPORTER = ("exporter",)
+
+EXPORTS = (
+    Metric("idsd_exporter_records_total", "counter", "Data records decoded.", _EXPORTER),
+    Metric(
+        "idsd_exporter_sequence_gaps_total", "counter", "Times that datagrams were lost.", _EXPORTER
+    ),
+    Metric(
+        "idsd_exporter_missing_templates_total",
+        "counter",
+        "Sets of records that were skipped for want of a template.",
+        _EXPORTER,
+    ),
+    Metric(
+        "idsd_exporter_limitation",
+        "gauge",
+        "1 for `no_flows`, `no_tcp_flags`, `first_tcp_flags`, `no_times`, `no_packets`, `sampled` "
+        "or `one_sided`. The log says what each hides.",
+        ("exporter", "kind"),
+    ),
+    Metric(
+        "idsd_export_datagrams_ignored_total",
+        "counter",
+        "Datagrams that were `untrusted`, `not_flows`, or dropped in an `overload`.",
+        ("reason",),
+    ),
+    Metric(
+        "idsd_export_evictions_total",
+        "counter",
+        "Entries that a full table of the collector gave up.",
+        ("table",),
+    ),
+)
+
 SENSOR = (
     Metric("idsd_table_entries", "gauge", "Entries in use in a table.", ("table",)),
     Metric("idsd_table_capacity_entries", "gauge", "The most that a table holds.", ("table",)),
@@ -191,4 +225,4 @@ SENSOR = (
     Metric("idsd_build_info", "gauge", "The sensor. Always 1.", ("version", "python", "sensor")),
 )
 
-METRICS = ATTACKS + FEED + SENSOR
+METRICS = ATTACKS + FEED + EXPORTS + SENSOR

@@ -25,6 +25,7 @@ from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Histogram, Snapshot
 from idsd.outputs.terminal import StdoutSink, formatter
 from idsd.service import selftest
+from idsd.service.collecting import collector_snapshot, warnings_by_kind
 from idsd.service.files import Files
 from idsd.service.privileges import Account, become, find_account
 from idsd.service.reader import Reader
@@ -80,6 +81,7 @@ class Daemon:
         self._clock_steps = self._dropped_before = 0
         self._down: set[str] = set()
         self._warned: dict[str, float] = {}
+        self._collector_warnings: dict[str, str] = {}
 
     def run(self) -> None:
         """Returns after SIGTERM or SIGINT, and raises when a thread has died."""
@@ -190,7 +192,12 @@ class Daemon:
         for name in sorted(self._down - down):
             log.info("%s is up again", name)
         self._down = down
-        self._warn_rarely(self._sensor.pipeline.extractor.warnings())
+        if collector := self._sources.collector:  # only what is new, such as a count that grew
+            warnings = warnings_by_kind(collector.status)
+            self._warn_rarely(dict(sorted(warnings.items() - self._collector_warnings.items())))
+            self._collector_warnings = warnings
+        if self._sources.interfaces or self._sources.logs:  # these speak of mirrors
+            self._warn_rarely(self._sensor.pipeline.extractor.warnings())
         if (dropped := self._dropped()) > self._dropped_before:
             self._dropped_before = dropped
             advice = "raise capture.ring_megabytes, or narrow capture.filter"
@@ -207,8 +214,9 @@ class Daemon:
 
     def _snapshot(self) -> Snapshot:
         statuses = self._sources.status()
-        logs = self._sources.logs
+        logs, collector = self._sources.logs, self._sources.collector
         return {
+            **(collector_snapshot(collector.status) if collector else {}),
             "idsd_log_bad_lines_total": logs.bad_lines.count if logs else 0,
             "idsd_frames_dropped_total": sum(status.dropped for status in statuses),
             "idsd_interface_up": {status.name: status.up for status in statuses},

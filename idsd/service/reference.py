@@ -21,7 +21,12 @@ def settings_tables() -> str:
 
 
 def metrics_tables() -> str:
-    groups = {"Attacks": metrics.ATTACKS, "The feed": metrics.FEED, "The sensor": metrics.SENSOR}
+    groups = {
+        "Attacks": metrics.ATTACKS,
+        "The feed": metrics.FEED,
+        "Flow exports": metrics.EXPORTS,
+        "The sensor": metrics.SENSOR,
+    }
     return "".join(
         _table(
             title,

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SAVE_GUESSERS_SECONDS = 60.0
+
 
 class Sensor:
     """Feeds blocks to the pipeline, and hands its alerts to the store and the outputs.
@@ -75,6 +77,8 @@ class Sensor:
                 folder, settings.store, packets=self.pipeline.extractor.packets, is_live=live
             )
             self.pipeline.triage.reload(marks=self._store.marks())
+        self._guessers_due = 0.0  # when they are next saved, by time.monotonic()
+        self._recall_guessers()
 
     @property
     def has_outputs(self) -> bool:
@@ -112,6 +116,8 @@ class Sensor:
                 raise IdsdError(f"the {owner.thread.name} thread died; please report this fault")
         if self._live:
             self._record_health(time.time(), inputs)
+        if time.monotonic() >= self._guessers_due:
+            self._save_guessers()
         if self._store and (marks := self._store.tick()) is not None:
             self.pipeline.triage.reload(marks=marks)
         if self._metrics:
@@ -153,6 +159,7 @@ class Sensor:
         for delivery in self._deliveries.values():
             delivery.close(deadline)
         if self._store:
+            self._save_guessers()
             self._store.close()
         if self._metrics:
             self._metrics.close()
@@ -169,6 +176,18 @@ class Sensor:
                 lost=counts["lost"],
             )
         return statuses
+
+    def _recall_guessers(self) -> None:
+        if stored := self.recall("guessers"):
+            try:
+                self.pipeline.triage.import_memory(stored)
+            except ValueError as error:
+                log.warning("%s; a login after earlier guessing will raise no alert", error)
+
+    def _save_guessers(self) -> None:
+        if self._store:
+            self._store.remember("guessers", self.pipeline.triage.export_memory())
+        self._guessers_due = time.monotonic() + SAVE_GUESSERS_SECONDS
 
     def _record_health(self, now: float, inputs: Sequence["InterfaceStatus"] = ()) -> None:
         if not self._store:

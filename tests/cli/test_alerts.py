@@ -156,3 +156,9 @@ def test_mistakes_get_one_line_of_advice(three_incidents, alerts, idsd, tmp_path
     assert "neither an age" in alerts("list", "--since", "lately", status=2).stderr
     assert "no store" in idsd("alerts", "list", "--state", tmp_path / "typo", status=1).stderr
     assert not (tmp_path / "typo").exists()
+
+
+def test_a_guesser_is_remembered_from_one_run_to_the_next(replay):
+    replay(packets.ftp_guessing())
+    (event,) = replay(packets.ftp_login(time=packets.START + DAY, accepted=True))
+    assert (event["src_ip"], metadata(event, "severity_name")) == (TOOL, "critical")

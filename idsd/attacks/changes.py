@@ -196,7 +196,10 @@ def _is_beacon(rows: Columns) -> Mask:
         strict=True,
     )
     has_lasted = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
-    return has_lasted & (rows["call_count"] >= LEAST_CALLS) & (rows["call_sent"] < 200_000)
+    is_small = np.where(
+        is_held, rows["call_sent"] + rows["call_received"] < 900, rows["call_sent"] < 2e5
+    )
+    return has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS)
 
 
 def _is_upload(rows: Columns) -> Mask:

@@ -95,6 +95,8 @@ def command(
         raise
     if losses := sensor.close():
         raise IdsdError(f"{describe_losses(losses)}; repair the output and replay again")
+    if sensor.profile_fault:
+        raise IdsdError(f"{sensor.profile_fault}; repair the state folder and replay again")
     if fault:
         raise fault
 

@@ -16,6 +16,7 @@ from idsd.detect.verdicts import CLASSES
 ATTACK_CLASSES = CLASSES[1:]
 MAX_LABEL_CHARACTERS = 250
 TOP_HOSTS = 10
+LATEST_HOSTS = 10  # that are new, and as many that changed
 TOP_HOSTS_WINDOW_SECONDS = 3600
 TOP_INCIDENTS = 20
 MAX_LISTED_INCIDENTS = 100
@@ -193,6 +194,13 @@ EXPORTS = (
 )
 
 SENSOR = (
+    Metric("idsd_hosts", "gauge", "Home hosts that are `learning` or `known`.", ("state",)),
+    Metric(
+        "idsd_host_change_time_seconds",
+        "gauge",
+        "When the latest hosts were `new`, or `changed` in an incident.",
+        ("address", "change"),
+    ),
     Metric("idsd_table_entries", "gauge", "Entries in use in a table.", ("table",)),
     Metric("idsd_table_capacity_entries", "gauge", "The most that a table holds.", ("table",)),
     Metric(

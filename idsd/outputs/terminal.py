@@ -67,6 +67,7 @@ def _host(host: Host) -> str:
 def summary_text(stats: Mapping[str, Any]) -> str:
     """Lays out `Pipeline.stats()`."""
     incidents = stats["incidents_by_class"] | {"more suppressed": stats["suppressed_incidents"]}
+    hosts = {state: stats[f"hosts_{state}"] for state in ("known", "learning")}
     rows: list[tuple[str, int, Mapping[str, int]]] = [
         ("frames", stats["frames"], {}),
         ("skipped", sum(stats["skipped"].values()), stats["skipped"]),
@@ -74,6 +75,7 @@ def summary_text(stats: Mapping[str, Any]) -> str:
         ("alarms", stats["alarms"], stats["alarms_by_class"]),
         ("suppressed", stats["suppressed"], stats["suppressed_by"]),
         ("incidents", stats["incidents"], incidents),
+        ("home hosts", sum(hosts.values()), hosts),
     ]
     if "flow_records" in stats:
         rows[1] = ("records", stats["flow_records"], {})
@@ -83,6 +85,14 @@ def summary_text(stats: Mapping[str, Any]) -> str:
         lines.append(f"{stats['strays']:,} of the alarms were side effects of another incident")
     if stats["polls"]:
         lines.append(f"{stats['polls']:,} of the alarms were a monitor's polling")
+    if stats["hosts_learning"] and not stats["hosts_known"]:
+        lines.append(
+            "beacons, uploads and new behaviour are judged after a day of a host's traffic"
+        )
+    if repeated := stats["already_learned"]:
+        lines.append(
+            f"{repeated:,} connections were no later than the profiles, and left out of them"
+        )
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
         f"warning: the {table} table was full, and gave up {count:,} entries early"

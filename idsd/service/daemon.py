@@ -80,6 +80,7 @@ class Daemon:
         self._last_reload_applied = True
         self._clock_steps = self._dropped_before = 0
         self._down: set[str] = set()
+        self._knows_hosts = True  # until `run` has said otherwise
         self._warned: dict[str, float] = {}
         self._collector_warnings: dict[str, str] = {}
 
@@ -92,6 +93,7 @@ class Daemon:
             self._tend()
             log.info("idsd %s is %s", __version__, self._status())
             self._notifier.ready(self._status())
+            self._log_learning()
             self._work()
             self._sensor.finish()
             self._save_checkpoint()
@@ -198,10 +200,22 @@ class Daemon:
             self._collector_warnings = warnings
         if self._sources.interfaces or self._sources.logs:  # these speak of mirrors
             self._warn_rarely(self._sensor.pipeline.extractor.warnings())
+        if not self._knows_hosts and self._sensor.pipeline.profiles.counters()["hosts_known"]:
+            self._log_learning()
         if (dropped := self._dropped()) > self._dropped_before:
             self._dropped_before = dropped
             advice = "raise capture.ring_megabytes, or narrow capture.filter"
             self._warn_rarely({"loss": f"the kernel has dropped {dropped:,} frames; {advice}"})
+
+    def _log_learning(self) -> None:
+        hosts = self._sensor.pipeline.profiles.counters()
+        self._knows_hosts = hosts["hosts_known"] > 0
+        log.info(
+            "home hosts: %d known, %d learning; each is judged for beacons, uploads and new "
+            "behaviour after a day of its traffic",
+            hosts["hosts_known"],
+            hosts["hosts_learning"],
+        )
 
     def _warn_rarely(self, warnings: dict[str, str]) -> None:
         for kind, sentence in warnings.items():

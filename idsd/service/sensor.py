@@ -3,13 +3,14 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from idsd.capture.blocks import Block, FrameBlock
 from idsd.common.errors import IdsdError
 from idsd.common.home import own_networks
 from idsd.config import Settings, state_folder
-from idsd.detect.model import Model
+from idsd.detect.model import SHIPPED, Model
 from idsd.outputs.delivery import Delivery, OutputStatus, Sink
 from idsd.outputs.metrics import Snapshot
 from idsd.outputs.output import AlertOutput
@@ -25,6 +26,7 @@ from idsd.triage.alerts import Alert
 if TYPE_CHECKING:
     from idsd.capture.taps import InterfaceStatus
     from idsd.outputs.metrics_server import MetricsServer
+    from idsd.store.profiles import ProfileWriter
 
 log = logging.getLogger(__name__)
 
@@ -79,10 +81,15 @@ class Sensor:
             self.pipeline.triage.reload(marks=self._store.marks())
         self._guessers_due = 0.0  # when they are next saved, by time.monotonic()
         self._recall_guessers()
+        self._profile_writer = self._load_profiles(folder)
 
     @property
     def has_outputs(self) -> bool:
         return bool(self._deliveries or self._store or self._metrics)
+
+    @property
+    def profile_fault(self) -> str:
+        return self._profile_writer.fault if self._profile_writer else ""
 
     def add_output(self, name: str, sink: Sink) -> Delivery:
         self._deliveries[name] = Delivery(name, sink, self.settings.outputs.queue_alerts)
@@ -120,6 +127,8 @@ class Sensor:
             self._save_guessers()
         if self._store and (marks := self._store.tick()) is not None:
             self.pipeline.triage.reload(marks=marks)
+        if self._profile_writer:
+            self._profile_writer.tick()
         if self._metrics:
             self._metrics.publish(
                 pipeline_snapshot(self.pipeline)
@@ -158,6 +167,8 @@ class Sensor:
             delivery.stop()  # all at once, or a blocked output would use up the others' time
         for delivery in self._deliveries.values():
             delivery.close(deadline)
+        if self._profile_writer:
+            self._profile_writer.close()
         if self._store:
             self._save_guessers()
             self._store.close()
@@ -201,8 +212,24 @@ class Sensor:
         )
         if self._store.fault:
             warnings["store"] = self._store.fault
+        if self.profile_fault:
+            warnings["profiles"] = self.profile_fault
         inputs_up = {each.name: each.up for each in inputs}
         self._store.health.record(self.pipeline.sensor, now, totals, warnings, inputs_up)
+
+    def _load_profiles(self, folder: Path | None) -> "ProfileWriter | None":
+        """From the state folder, or else from the model's if `idsd learn` wrote that."""
+        if not folder and self.settings.model in SHIPPED:
+            return None
+        from idsd.store.profiles import ProfileWriter, load_learned  # zipfile is slow to import
+
+        profiles, writer = self.pipeline.profiles, None
+        if folder:
+            writer = ProfileWriter(folder, profiles, is_live=self._live)
+            writer.load()
+        if self.settings.model not in SHIPPED and not len(profiles.rows()["hosts"]):
+            load_learned(Path(self.settings.model), profiles, is_live=self._live)
+        return writer
 
     def _reopen(self, output: AlertOutput) -> None:
         if not output.is_on:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from idsd import __version__
 from idsd.outputs.delivery import OutputStatus
-from idsd.outputs.metrics import ATTACK_CLASSES, Snapshot, label
+from idsd.outputs.metrics import ATTACK_CLASSES, LATEST_HOSTS, Snapshot, label
 from idsd.service.pipeline import Pipeline
 
 FEED_WARNINGS = ("one_sided", "mid_stream", "short_snap_length", "duplicated")
@@ -15,6 +15,7 @@ FEED_WARNINGS = ("one_sided", "mid_stream", "short_snap_length", "duplicated")
 
 def pipeline_snapshot(pipeline: Pipeline) -> Snapshot:
     counters, tables = pipeline.extractor.counters(), pipeline.tables()
+    hosts = pipeline.profiles.counters()
     no_attacks = dict.fromkeys(ATTACK_CLASSES, 0)
     warnings = dict.fromkeys(FEED_WARNINGS, 0) | dict.fromkeys(pipeline.extractor.warnings(), 1)
     rule_hits: Counter[str] = Counter()
@@ -32,6 +33,8 @@ def pipeline_snapshot(pipeline: Pipeline) -> Snapshot:
         "idsd_connections_one_sided_total": counters["one_sided"],
         "idsd_connections_mid_stream_total": counters["mid_stream"],
         "idsd_feed_warning": warnings,
+        "idsd_hosts": {state: hosts[f"hosts_{state}"] for state in ("learning", "known")},
+        "idsd_host_change_time_seconds": pipeline.profiles.latest_hosts(LATEST_HOSTS),
         "idsd_table_entries": {name: use[0] for name, use in tables.items()},
         "idsd_table_capacity_entries": {name: use[1] for name, use in tables.items()},
         "idsd_table_evictions_total": {name: use[2] for name, use in tables.items()},

@@ -31,7 +31,15 @@ FOLDS = 3
 FILTER_INPUTS = (
     *GATES,
     *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
-    *("novelty", "call_seconds", "call_period", "call_failed_rate", "call_sent", "call_received"),
+    *(
+        "novelty",
+        "call_seconds",
+        "call_period",
+        "call_jitter",
+        "call_failed_rate",
+        "call_sent",
+        "call_received",
+    ),
     *("call_held", "call_many_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
     *("new_logins", "usual_logins", "host_administered", "upload_share"),
 )
@@ -123,6 +131,6 @@ def _fit_filter(changes: Changes) -> AlarmFilter | None:
         np.full(len(alarms.is_attack), ANOMALY, np.uint8),
         ~alarms.is_attack,
         encoding=alarm_encoding(FILTER_INPUTS),
-        min_similarity=0.7,
+        min_similarity=0.75,
         max_known=512,
     )

@@ -12,7 +12,7 @@ from cython.cimports.idsd.features.profiles.rhythms import (
 from cython.cimports.idsd.features.profiles.rows import HELD, MANY_PEERS, OUTSIDE, Entry, RhythmRef
 from cython.cimports.idsd.features.profiles.tables import RowTable
 from cython.cimports.idsd.features.profiles.visit import VisitRef, is_web
-from cython.cimports.idsd.flows.observation import source_packets
+from cython.cimports.idsd.flows.observation import SHOWS_PACKETS, source_packets
 from cython.cimports.libc.math import fabs, log1p
 from cython.cimports.libc.string import memcmp, memcpy, memset
 
@@ -28,7 +28,9 @@ REPEATED_CONNECTIONS = cython.declare(cython.uint, 3)  # most of a browser's cha
 
 def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
     row = visit.row
-    if row.duration >= HELD_SECONDS:
+    # An exporter cuts a long connection into pieces.
+    is_piece: cython.bint = not row.first and not row.shows & SHOWS_PACKETS and row.duration > 0
+    if row.duration >= HELD_SECONDS or is_piece:
         is_quiet: cython.bint = visit.sent + visit.received <= HEARTBEAT_BYTES * row.duration
         if is_quiet and 0 < source_packets(row) <= HEARTBEAT_PACKETS * row.duration:
             follow_channel(rhythms, visit, HELD)

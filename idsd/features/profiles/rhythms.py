@@ -158,7 +158,8 @@ def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int
 
 
 def worth_of(rhythm: RhythmRef) -> cython.double:
-    return rhythm.latest + min(rhythm.calls, 4 * AVERAGED_CALLS) * HOUR
+    """A browser makes many short runs, which must not displace one long one that has paused."""
+    return rhythm.latest + min(rhythm.calls, 2 * AVERAGED_CALLS) * 6 * HOUR
 
 
 def find_predecessor(
@@ -200,6 +201,8 @@ def takes_over(
         return False
     has_sizes: cython.bint = rhythm.log_sent > 0 and old.log_sent > 0
     unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
+    if rhythm.entry.scope == HELD:
+        unlike /= 2  # its sizes include a share of the handshake, which depends on its length
     silence: cython.double = rhythm.since - old.latest
     period: cython.double = max(rhythm.period, old.period)
     has_stopped: cython.bint = silence >= -period - 60

@@ -10,7 +10,7 @@ cdef enum:
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
     LEAST_NOVELTY = 2  # from this distance on, a connection lies outside the clusters
-    LISTED_RHYTHMS = 32  # of a host, among which a new rhythm's predecessor is sought
+    LISTED_RHYTHMS = 48  # of a host, among which a new rhythm's predecessor is sought
 
 
 # Entry.scope

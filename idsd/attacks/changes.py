@@ -197,7 +197,7 @@ def _is_beacon(rows: Columns) -> Mask:
     )
     has_lasted = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
     is_small = np.where(
-        is_held, rows["call_sent"] + rows["call_received"] < 900, rows["call_sent"] < 2e5
+        is_held, rows["call_sent"] + rows["call_received"] < 1100, rows["call_sent"] < 2e5
     )
     return has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS)
 
@@ -248,7 +248,7 @@ DETECTORS = (
         gate="new_rhythm",
         inputs={
             **{"call_seconds": (20 * MINUTE, DAY), "call_received": (5000, 30_000)},
-            **{"call_failed_rate": None, "call_held": None, "call_many_peers": None},
+            **{"call_failed_rate": None, "call_held": None},
             **{"port_hosts": (1, 8), "novelty": (0, 3), **_HOST},
         },
         amounts=("call_seconds",),

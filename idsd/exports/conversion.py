@@ -39,6 +39,8 @@ def write_flow(values: ValuesRef, record: FlowRecordRef) -> cython.bint:
     # A firewall's teardown repeats what its updates said, unless those are plain differences.
     if event in (CREATED, UPDATED) and not has(values, field.BYTES):
         return False
+    if has(values, field.PROTOCOL) and not record.protocol and record.src_port | record.dst_port:
+        return False  # protocol 0 has no ports, so these bytes are of another template
     write_counts(values, record)
     is_counted: cython.bint = has(values, field.BYTES) and not record.traits & NO_PACKET_COUNT
     if is_counted and record.forward.bytes < IP_HEADER_BYTES * record.forward.packets:

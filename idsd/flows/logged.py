@@ -27,6 +27,7 @@ from cython.cimports.idsd.flows.logged import (
     LogRowRef,
 )
 from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.roles import is_server_port
 from cython.cimports.idsd.flows.state import is_closed
 
 from idsd.capture.blocks import ORIGINATOR, RESPONDER
@@ -57,6 +58,8 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     history: cython.int = row.history or history_of(row.state)
     fill_end(cython.address(flow.orig), history, row.src_packets, row.src_bytes)
     fill_end(cython.address(flow.resp), history >> HISTORY_BITS, row.dst_packets, row.dst_bytes)
+    if is_server_port(TCP, row.dst_port) and not is_server_port(TCP, row.src_port):
+        flow.orig.refused_syn = False  # a refusal goes to a client, so this reset is its own doing
     if row.dropped & ORIGINATOR_BIT:
         restore_dropped(cython.address(flow.orig))
     if row.dropped & RESPONDER_BIT:

@@ -169,6 +169,7 @@ def test_records_that_are_no_flows_are_skipped_and_counted():
 
 def test_a_record_with_impossible_counts_is_no_flow():
     assert len(records_of(flow(packets=1 << 24, size=20))) == 0
+    assert len(records_of(flow(protocol=0))) == 0
 
 
 @pytest.mark.parametrize("text", [b"\x00", b"\x03abc", b"\xff\x01\x00" + bytes(256)], ids=len)

@@ -63,6 +63,12 @@ def test_without_flags_a_bare_packet_that_came_first_is_no_reset():
     assert ends(*paired(flow(flags=None, packets=1, size=40), answer))[0] == CLIENT
 
 
+def test_a_reset_sent_to_a_server_port_is_no_refusal():
+    reset = {"flags": "RA", "packets": 1, "size": 40}
+    assert not observed(paired(flow(**reset)))["refusal"]
+    assert observed(paired(back(**reset)))["refusal"]
+
+
 def test_a_connection_without_payload_is_empty():
     idle = {"flags": "SAF", "packets": 5, "size": 5 * 52 + 8}
     assert observed(paired(flow(**idle), back(**idle)))["empty"]

@@ -12,13 +12,15 @@ HOME_TARGETS = ("internal", "inbound")
 
 def describe_mark(mark: Mark) -> list[str]:
     scope, name = mark.scope, mark.incident_id
+    lines = [f"Marked {name} {mark.verdict} ({describe_expiry(mark)})."]
+    if mark.has_expired:
+        return lines
     if mark.verdict == "true":
         return [
-            f"Marked {name} true ({describe_expiry(mark)}).",
+            *lines,
             f"No false mark will silence {_behaviour(scope)}.",
             f"The model's filter will not drop such alarms on {_ports(scope)} from any source.",
         ]
-    lines = [f"Marked {name} false ({describe_expiry(mark)})."]
     if not scope.attack.mark.recurs:
         return [
             *lines,

@@ -33,8 +33,8 @@ def command(
 ) -> None:
     """Write a report on a period, as one HTML page.
 
-    It has a summary, a timeline, the incidents, who attacked whom, what was silenced, and the
-    sensor's health. Without --since and --until it covers all that is stored.
+    It has a summary, a timeline, the incidents, who attacked whom, new hosts and leads, what was
+    silenced, and the sensor's health. By default it covers all that is stored.
     """
     if since is not None and since >= min(time.time(), time.time() if until is None else until):
         raise click.UsageError("--since must lie in the past, and before --until.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from idsd.attacks.severity import CRITICAL, HIGH
 from idsd.report.coverage import Coverage, measure
+from idsd.report.hosts import Hosts, gather_hosts
 from idsd.report.ranking import (
     ATTACKS_FROM_HOME,
     End,
@@ -50,6 +51,7 @@ class Report:
     attackers: list[Tally[End]]
     home_attackers: list[Tally[End]]  # all of them
     targets: list[Tally[End]]
+    hosts: Hosts
     silenced: list[Tally[str]]  # by cause
     dismissed: list[Summary]
     marks: dict[str, Mark]
@@ -81,6 +83,7 @@ def gather(stores: Stores, since: float | None, until: float | None) -> Report:
         attackers=tally(counted, attacker_of, MAX_HOSTS),
         home_attackers=tally((each for each in from_home if each.sources == 1), attacker_of),
         targets=tally(counted, target_of, MAX_HOSTS),
+        hosts=gather_hosts(stores.folders, start, end),
         silenced=tally((each for each in found if each.suppressed_by), _cause),
         dismissed=[each for each in alerted if each.verdict == "false"],
         marks=stores.marks(),

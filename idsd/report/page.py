@@ -5,7 +5,7 @@ import math
 import jinja2
 
 from idsd import __version__
-from idsd.attacks.summary import counted
+from idsd.attacks.summary import counted, port_name
 from idsd.common.text import printable
 from idsd.outputs.eve import local_time
 from idsd.outputs.mark_text import describe_expiry, describe_scope
@@ -44,6 +44,7 @@ def render(report: Report) -> str:
     }
     environment.globals |= {
         "report": report,
+        "port_name": lambda protocol, port: port_name(protocol << 16 | port),
         "version": __version__,
         "zone": f"{local_time(report.end):%Z}",
         "class_meanings": CLASS_MEANINGS,

@@ -1,5 +1,6 @@
 """`idsd alerts`: reads and judges stored incidents, also while the daemon runs."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterable
@@ -84,6 +85,7 @@ def list_incidents(
     severity: str, output_format: str, states: tuple[str, ...], config: Path | None, **filters: Any
 ) -> None:
     """List incidents, oldest first."""
+    gc.disable()  # it would scan every incident again and again, and find nothing
     if filters["marked"] and not filters["suppressed"]:
         filters["suppressed"] = None
     with open_states(states, config) as stores:

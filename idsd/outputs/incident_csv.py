@@ -16,7 +16,7 @@ HEADING = (
     *("attacker_name", "target_name", "sensor", "summary", "suppressed_by"),
 )
 # Where lists are separated by semicolons, a spreadsheet starts a cell after each.
-FORMULA_START = re.compile(r"""(^|;)(?=[\s"]*[-=+@])""")
+BEFORE_FORMULA = re.compile(r""";(?=[\s"]*[-=+@])""")
 
 
 def write(summaries: Iterable[Summary], out: TextIO) -> None:
@@ -30,8 +30,12 @@ def _row(it: Summary) -> tuple[object, ...]:
     return (
         *(it.id, _utc(it.start), _utc(it.last), SEVERITIES[it.severity], it.kdd_class, it.kind),
         *(it.state, it.direction, it.verdict, it.attacker, it.sources, it.target, it.targets),
-        *[text and FORMULA_START.sub(r"\1'", printable(text)) for text in texts],
+        *[text and _inert(text) for text in texts],
     )
+
+
+def _inert(text: str) -> str:
+    return BEFORE_FORMULA.sub(";'", f";{printable(text)}")[1:]
 
 
 def _utc(seconds: float) -> str:

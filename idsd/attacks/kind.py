@@ -31,6 +31,8 @@ class MarkScope:
     recurs: bool = True  # otherwise a mark dismisses one incident, and silences no later one
     any_target: bool = False  # its targets change from one time to the next
     also_covers: tuple[str, ...] = ()  # kinds that it may begin as
+    # The fields of Counts that measure its size. A beacon has none: it is harmless or not.
+    amounts: tuple[str, ...] = ("connections", "packets", "failed_logins", "bytes")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from idsd.attacks.judges import DetectorSpec, Rule
-from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import CRITICAL, by_attempts
 from idsd.attacks.summary import Summary, counted
 
@@ -70,6 +70,7 @@ PASSWORD_GUESSING = Kind(
     technique=Technique("T1110.001", "Password Guessing", "TA0006", "Credential Access"),
     sentence=guessing_sentence,
     absorbs={"floods": 4, "scans": 1},  # when it is fast, or goes to many hosts
+    mark=MarkScope(also_covers=("password_guessing", "slow_guessing")),
     severity=severity,
     # Guessing from many sources, of which each stays under the model's amounts.
     rule=Rule(

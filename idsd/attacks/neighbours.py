@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.attacks.judges import Columns, Rule
-from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import HIGH
 from idsd.attacks.summary import Summary, counted
 from idsd.common.addresses import to_address
@@ -51,6 +51,7 @@ SPOOFING = Kind(
     technique=Technique("T1557", "Adversary-in-the-Middle", "TA0006", "Credential Access"),
     sentence=sentence,
     severity=lambda spoofing: HIGH,
+    mark=MarkScope(amounts=()),
     rule=Rule(
         holds=is_spoofing,
         reasons=dict.fromkeys(

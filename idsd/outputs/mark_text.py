@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from idsd.attacks.summary import counted, duration, port_name
+from idsd.common.units import rough_bytes
 from idsd.outputs.eve import local_time
-from idsd.triage.marks import AMOUNTS, BURST_SECONDS, Mark, Scope
+from idsd.triage.marks import BREADTHS, BURST_SECONDS, Mark, Scope
 
 NAMED_ITEMS = 4
 HOME_TARGETS = ("internal", "inbound")
@@ -51,13 +52,14 @@ def describe_scope(scope: Scope) -> str:
         if name in scope.limits and (networks is None or any("/" in each for each in networks))
     ]
     amounts = [
-        counted(scope.limits[name], name[:-1].replace("_", " "))
-        for name in AMOUNTS
-        if name in scope.limits
+        rough_bytes(limit) if name == "bytes" else counted(limit, name[:-1].replace("_", " "))
+        for name, limit in scope.limits.items()
+        if name not in BREADTHS
     ]
     stretch = "an hour" if scope.limit_seconds == BURST_SECONDS else duration(scope.limit_seconds)
     limits = [_joined(breadths), amounts and f"{_joined(amounts)} in {stretch}"]
-    return f"{_behaviour(scope)}, up to {', and '.join(str(each) for each in limits if each)}"
+    size = ", and ".join(str(each) for each in limits if each)
+    return f"{_behaviour(scope)}, up to {size}" if size else _behaviour(scope)
 
 
 def describe_expiry(mark: Mark) -> str:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from idsd.attacks.registry import FAMILIES, FAMILY_OF, KIND_BY_NAME
 from idsd.attacks.summary import PORTED
 from idsd.triage.alerts import Cause, Incident
-from idsd.triage.marks import AMOUNTS, Mark, Scope
+from idsd.triage.marks import BREADTHS, Mark, Scope
 from idsd.triage.patterns import Pattern, Range, between_times, exactly, holds, within_networks
 from idsd.triage.settings import Rule, as_tuple
 
@@ -146,9 +146,9 @@ def _excess(scope: Scope, incident: Incident, before: Incident | None) -> str | 
     seconds = incident.last - (before.last if before else incident.start)
     stretches = max(seconds / scope.limit_seconds, 1)
     for name, limit in scope.limits.items():
-        count = getattr(incident.counts, name, 0)
-        if name in AMOUNTS:
-            count = (count - (getattr(before.counts, name, 0) if before else 0)) / stretches
+        count = getattr(incident.counts, name)
+        if name not in BREADTHS:
+            count = (count - (getattr(before.counts, name) if before else 0)) / stretches
         if count > limit:
             return f"it has more {name.replace('_', ' ')}"
     return None

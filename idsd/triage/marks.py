@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from idsd.attacks.kind import Kind
 from idsd.attacks.registry import KIND_BY_NAME
-from idsd.triage.alerts import Direction, Incident
+from idsd.triage.alerts import Counts, Direction, Incident
 
 Verdict = Literal["false", "true"]
 Time = Annotated[float, Meta(ge=-1e10, le=1e11)]  # in seconds since the epoch; fits a calendar
@@ -19,9 +19,8 @@ FEW_HOSTS = 4  # of more than so many, a mark covers the subnets
 SUBNET_BITS = {4: 24, 6: 64}
 GROWTH = 4  # a recurrence may be so many times as large
 MANY_PORTS, SPARE_PORTS = 10, 3  # the count of a scan's ports is an estimate, and may fall short
-# The fields of Counts that limit a recurrence: over its whole length, and in any stretch of time.
+# Fields of Counts that limit a whole recurrence. A kind's `amounts` limit each stretch of its time.
 BREADTHS = ("sources", "targets", "ports")
-AMOUNTS = ("connections", "packets", "failed_logins", "bytes")
 MIN_AMOUNT_LIMIT = 10
 # A shorter incident is a burst. It may recur once in BURST_SECONDS, but not go on at its own rate.
 STEADY_SECONDS, BURST_SECONDS = 300.0, 3600.0
@@ -37,12 +36,14 @@ class Scope(Struct, frozen=True, kw_only=True):
     targets: tuple[str, ...] | None  # likewise, or None for any in that direction
     ports: tuple[int, ...]  # as in Participants
     other_ports: int  # how many more it tried, which are not known by number
-    limits: dict[str, int]  # by the names in BREADTHS and AMOUNTS
-    limit_seconds: Annotated[float, Meta(gt=0, le=1e11)]  # the stretch that AMOUNTS count over
+    limits: dict[str, int]  # by the name of a field of Counts
+    limit_seconds: Annotated[float, Meta(gt=0, le=1e11)]  # the stretch that amounts count over
 
     def __post_init__(self) -> None:
         if self.kind not in KIND_BY_NAME:
             raise ValueError(f"there is no kind {self.kind!r}")
+        if unknown := self.limits.keys() - {*Counts.__struct_fields__}:
+            raise ValueError(f"there is no count {unknown.pop()!r}")
         for network in (*self.sources, *(self.targets or ())):
             ip_network(network)
 
@@ -86,7 +87,7 @@ def make_mark(
     counts, participants = incident.counts, incident.participants
     original = Original(
         start=incident.start,
-        last=incident.last,
+        last=max([incident.last, *(flow.last for flow in incident.samples)]),  # with its login
         accepted_logins=counts.accepted_logins,
         unlisted_sources=max(counts.sources - len(participants.sources), 0),
         unlisted_targets=max(counts.targets - len(participants.targets), 0),
@@ -107,17 +108,17 @@ def scope_of(incident: Incident) -> Scope:
     unknown_ports = max(counts.ports - len(participants.ports), 0)
     seconds = incident.last - incident.start
     limits = {name: _round_up(GROWTH * getattr(counts, name)) for name in BREADTHS}
-    for name in AMOUNTS:
-        if amount := getattr(counts, name, 0):
+    declared = KIND_BY_NAME[incident.kind].mark
+    for name in declared.amounts:
+        if amount := getattr(counts, name):
             limits[name] = _round_up(max(GROWTH * amount, MIN_AMOUNT_LIMIT))
-    has_any_target = KIND_BY_NAME[incident.kind].mark.any_target
     targets = _networks(participants.targets, counts.targets, participants.home)
     return Scope(
         kind=incident.kind,
         subject=incident.subject,
         direction=incident.direction,
         sources=_networks(participants.sources, counts.sources, participants.home),
-        targets=None if has_any_target else targets,
+        targets=None if declared.any_target else targets,
         ports=tuple(sorted(participants.ports)),
         other_ports=unknown_ports + (SPARE_PORTS if counts.ports >= MANY_PORTS else 0),
         limits=limits,

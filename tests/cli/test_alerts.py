@@ -1,16 +1,23 @@
 """`idsd alerts` with the installed command, from an alert to a decision."""
 
+import contextlib
+import csv
+import io
 import json
 import os
+import sqlite3
 import subprocess
 import time
 
 import msgspec
 import pytest
 
+from idsd.store.database import FILE_NAME
 from idsd.store.writer import StoreWriter
+from idsd.triage.alerts import Host
 from idsd.triage.settings import TriageSettings
 from tests import packets
+from tests.store.samples import ended, fill
 from tests.triage import traffic
 
 TOOL = packets.CLIENT
@@ -52,7 +59,8 @@ def test_a_marked_sweep_stays_silent_and_nothing_else_does(replay, alerts):
     found = replay(packets.sweep(TOOL))
     assert who(found) == [("probe", TOOL)]
     marked = metadata(found[0], "incident_id")
-    alerts("mark", marked, "false")
+    said = alerts("mark", marked[:4], "false", "--note", "Backup", "--expires", "30d").stdout
+    assert f"host sweep from {TOOL} to any home host on tcp/445, up to 1,000 targets" in said
 
     hosts, later = range(200, 20, -1), packets.START + 3 * DAY
     answers = [
@@ -98,6 +106,7 @@ def test_evidence_opens_in_wireshark_and_holds_no_password_unless_asked(replay, 
     shown = alerts("show", incident, "--packets", "--pcap", tmp_path / "saved.pcap").stdout
     assert "Why the model flagged it" in shown
     assert "Destination Port: 21" in shown
+    assert len(shown.splitlines()) < 150
     kept = [tmp_path / "saved.pcap", *(tmp_path / "state").iterdir()]
     assert not any(b"secret" in path.read_bytes() for path in kept)
 
@@ -136,6 +145,7 @@ def three_incidents(tmp_path):
         ("--since 2023-11-15T12:00Z --until 2023-11-16T12:00Z", "dos"),
         ("--since 2h", ""),
         ("--limit 1", "u2r"),
+        ("--kind port_scan", "probe"),
     ],
 )
 def test_list_filters(three_incidents, alerts, options, expected):
@@ -162,3 +172,39 @@ def test_a_guesser_is_remembered_from_one_run_to_the_next(replay):
     replay(packets.ftp_guessing())
     (event,) = replay(packets.ftp_login(time=packets.START + DAY, accepted=True))
     assert (event["src_ip"], metadata(event, "severity_name")) == (TOOL, "critical")
+
+
+def test_any_host_of_a_sweep_finds_it_and_show_gives_its_history(alerts, tmp_path):
+    fill(tmp_path / "state", traffic.run(traffic.sweep(every=0.1)))
+    (found,) = events(alerts("list", "--format", "json", "--address", "10.0.1.137"))
+    shown = alerts("show", metadata(found, "incident_id")[:3].upper()).stdout
+    assert "and 226 more" in shown
+    history = shown.partition("History")[2].partition("Sample")[0].strip().splitlines()
+    assert [line.split()[2] for line in history] == ["opened", "ended"]
+
+
+def test_no_cell_of_the_csv_is_a_formula_and_several_stores_are_merged(alerts, tmp_path):
+    names = ["=1+1", " @SUM(A1)", "-2", "+2", "a;=cmd|x", "\t=1", 'a,"b"\n=1']
+    named = [ended(n, 1.7e9 + n, attacker=Host("10.0.0.5", it)) for n, it in enumerate(names)]
+    fill(tmp_path / "state", named[::2])
+    fill(tmp_path / "other", [*named[1::2], named[0]])
+    text = alerts("list", "--format", "csv", "--state", tmp_path / "other").stdout
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [row["id"] for row in rows] == [alert.incident.id for alert in named]
+    assert (rows[0]["attacker_name"], rows[0]["start_utc"]) == ("'=1+1", "2023-11-14 22:13:20")
+    for delimiter in ",;":
+        cells = [cell for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row]
+        assert not any(cell.strip().startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_a_damaged_row_is_named_and_the_others_still_list(alerts, tmp_path):
+    fill(tmp_path / "state", [ended(n, 1.7e9 + n) for n in (1, 2, 3)])
+    with contextlib.closing(sqlite3.connect(tmp_path / "state" / FILE_NAME)) as db, db:
+        db.execute("UPDATE incidents SET start = 'x' WHERE id = 'i000000001'")
+        db.execute("UPDATE details SET incident = x'ff00' WHERE number = 2")
+    done = alerts("list", "--format", "json")
+    assert [metadata(event, "incident_id") for event in events(done)] == ["i000000003"]
+    assert "i000000001" in done.stderr
+    assert "i000000002" in done.stderr
+    assert "is damaged" in alerts("show", "i000000002", status=1).stderr
+    assert "give more of the ID" in alerts("show", "i0", status=1).stderr

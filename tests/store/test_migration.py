@@ -96,7 +96,7 @@ def test_each_false_mark_still_silences_the_incident_that_it_was_made_from(name,
     ("name", "is_silent"),
     [
         *((name, True) for name in ("sweep", "small scan", "load test", "stale password", "chat")),
-        *((name, False) for name in ("forged flood", "harmless root shell")),
+        *((name, False) for name in ("forged flood", "forgotten password", "harmless root shell")),
         *((name, False) for name in ("outside scan", "real flood")),
     ],
 )

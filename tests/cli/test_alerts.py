@@ -178,7 +178,7 @@ def test_any_host_of_a_sweep_finds_it_and_show_gives_its_history(alerts, tmp_pat
     fill(tmp_path / "state", traffic.run(traffic.sweep(every=0.1)))
     (found,) = events(alerts("list", "--format", "json", "--address", "10.0.1.137"))
     shown = alerts("show", metadata(found, "incident_id")[:3].upper()).stdout
-    assert "and 226 more" in shown
+    assert "10.0.1.2, 10.0.1.3" in shown
     history = shown.partition("History")[2].partition("Sample")[0].strip().splitlines()
     assert [line.split()[2] for line in history] == ["opened", "ended"]
 

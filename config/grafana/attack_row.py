@@ -79,9 +79,22 @@ def top_hosts(title, label):
         [f"topk(10, count by ({label}) {incidents('open|ended')})"],
         {label: "Host", "Value": "Incidents"},
         sort_by="Incidents",
-        width=12,
+        width=8,
         empty="None recorded",
     )
+
+
+def changed_hosts():
+    changes = f"max_over_time(idsd_host_change_time_seconds{CHOSEN}[$__range])"
+    return listing(
+        "New or changed hosts",
+        "Home hosts that appeared or changed in the time range. See `idsd hosts show ADDRESS`.",
+        [f"1000 * max by (address, change) ({changes}) > $__from"],
+        {"address": "Host", "change": "Change", "Value": "When"},
+        sort_by="When",
+        width=8,
+        empty="None recorded",
+    ).override_by_name("When", [setting("unit", "dateTimeAsIso")])
 
 
 def incident_annotations():
@@ -150,6 +163,7 @@ def attack_panels():
     yield incident_table()
     yield top_hosts("Top attackers", "attacker")
     yield top_hosts("Top targets", "victim")
+    yield changed_hosts()
     yield (
         graph(
             "Open incidents by class",

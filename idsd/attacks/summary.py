@@ -43,6 +43,7 @@ class Totals(Struct, frozen=True):
     hosts_tried: float
     alarms: int
     decisive: int  # alarms that would have opened it alone
+    verified: int  # alarms whose source completed a handshake
     alarms_by_kind: list[int]  # in the order of the family's kinds
     connections: int
     packets: int

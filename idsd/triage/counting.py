@@ -67,6 +67,7 @@ class Counting:
         totals.start, totals.last = min(totals.start, alarm.start), max(totals.last, alarm.last)
         totals.alarms += 1
         totals.decisive += alarm.decisive
+        totals.verified += alarm.verified
         totals.alarms_by_kind[alarm.kind_id - policy.first_kind] += 1
         totals.connections += is_new
         totals.failed += is_new * alarm.failed

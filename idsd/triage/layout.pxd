@@ -44,7 +44,8 @@ cdef struct Policy:
 cdef struct Totals:
     int family, suppression_id, is_aggregate, importance
     double clock, start, last, confidence, ports_tried, hosts_tried
-    Word alarms, decisive, connections, packets, bytes, failed, failed_logins, accepted_logins
+    Word alarms, decisive, verified
+    Word connections, packets, bytes, failed, failed_logins, accepted_logins
     Word alarms_by_kind[MAX_FAMILY_KINDS]
     Tally sources, targets, ports, probes
 

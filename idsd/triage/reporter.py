@@ -23,6 +23,9 @@ from idsd.triage.state import IncidentState
 SHOWN_SAMPLES = 8
 ID_LENGTH = 10
 CACHED_HOSTS = 4096
+# Of an incident's alarms. A forger can use the address of a real client, whose own connections are
+# then flagged too, so a few handshakes prove nothing.
+VERIFIED_SHARE = 0.75
 DIRECTIONS: dict[tuple[bool, bool], Direction] = {
     (False, True): "inbound",
     (True, False): "outbound",
@@ -86,9 +89,8 @@ class Reporter:
             attacker=self._with_mac(source, state) if inside[0] or by_mac else self._host(source),
             target=self._with_mac(target, state) if inside[1] else self._host(target),
             direction=DIRECTIONS[inside],
-            source_verified=any(
-                each.is_verified and each.source == source for each in (*state.samples, shown)
-            ),
+            source_verified=totals.verified >= VERIFIED_SHARE * totals.alarms
+            and any(each.is_verified and each.source == source for each in (*state.samples, shown)),
             start=totals.start,
             last=max(totals.last, state.absorbed_last),
             counts=summary.counts,

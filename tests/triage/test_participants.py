@@ -31,6 +31,12 @@ def test_a_source_is_verified_only_if_the_server_sent_it_data_after_a_handshake(
     assert not last(guessing(**HANDSHAKE, dst_payload=40, protocol=17)).source_verified
 
 
+def test_a_real_clients_handshakes_do_not_verify_a_flood_forged_in_its_name():
+    real = {**HANDSHAKE, "dst_payload": 40}
+    assert last(flood(60, **real)).source_verified
+    assert not last(flood(60, **real), flood(at=1)).source_verified
+
+
 def test_a_bystanders_handshake_does_not_verify_a_forged_source():
     incident = last(flood(), flood(60, src=OUTSIDER, **HANDSHAKE, dst_payload=40))
     assert (incident.attacker.address, incident.source_verified) == (ATTACKER, False)

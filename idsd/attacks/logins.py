@@ -79,6 +79,14 @@ PASSWORD_GUESSING = Kind(
         is_fallback=True,
     ),
     detectors=(
+        # Blind to the service's count, so that one guesser cannot change how the next is judged.
+        DetectorSpec(
+            name="guessing by one source",
+            turn=65,
+            inputs=("failed_logins", "good_logins", "source_failed_logins"),
+            gate=("refused_logins",),
+            label_thresholds={"failed_logins": 6, "source_failed_logins": 8},
+        ),
         DetectorSpec(
             name="password guessing",
             turn=70,

@@ -67,7 +67,10 @@ class TriageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         tuple[Rule, ...], Meta(description="Rules for traffic that is expected.", max_length=1000)
     ] = ()
     max_open_incidents: Annotated[
-        int, Meta(description="Incidents of each class that can be open at once.", ge=1, le=4000)
+        int,
+        Meta(
+            description="Incidents of each family of kinds that can be open at once.", ge=1, le=4000
+        ),
     ] = 1000
 
     def __post_init__(self) -> None:

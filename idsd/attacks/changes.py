@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.attacks.judges import Columns
-from idsd.attacks.kind import Family, Grouping, Kind, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import HIGH, MEDIUM
 from idsd.attacks.summary import PORTED, Sample, Summary, Totals, counted, port_name
 from idsd.common.units import rough_bytes, rough_duration
@@ -119,6 +119,7 @@ BEACON = Kind(
         "new_service": 0,
         "call_failed_rate": 0,
     },
+    mark=MarkScope(amounts=()),
 )
 EXFILTRATION = Kind(
     name="exfiltration",
@@ -131,6 +132,7 @@ EXFILTRATION = Kind(
     sentence=_tell_upload,
     severity=lambda _: HIGH,
     reasons=lambda upload: {"upload_bytes": round(upload["usual_upload"]), "new_service": 0},
+    mark=MarkScope(amounts=("bytes",)),
 )
 NEW_BEHAVIOUR = Kind(
     name="new_behaviour",
@@ -142,6 +144,7 @@ NEW_BEHAVIOUR = Kind(
     severity=lambda change: HIGH if change.typical["login_port"] else MEDIUM,
     reasons=_behaviour_reasons,
     is_vague=True,
+    mark=MarkScope(amounts=()),
 )
 
 

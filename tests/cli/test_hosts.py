@@ -70,3 +70,14 @@ def test_a_learned_folder_brings_its_profiles(idsd, office, tmp_path):
     idsd("learn", tmp_path / "early.log", "--out", tmp_path / "site")
     alerts = idsd("replay", tmp_path / "late.log", "--model", tmp_path / "site").stdout
     assert "it never did before" in alerts
+
+
+def test_the_report_has_the_hosts_that_are_new_in_its_period_and_the_leads(idsd, office):
+    def section(*period):
+        idsd("report", "--out", office["folder"] / "report.html", *office["state"], *period)
+        return (office["folder"] / "report.html").read_text().split('id="hosts"')[1]
+
+    whole = section()
+    assert "3 of them for the first time" in whole
+    assert office["old"] in whole.split("Leads")[1]
+    assert "No home host" in section("--until", "2001-01-01")

@@ -143,6 +143,18 @@ def test_a_mark_covers_its_own_subject_only():
     assert condition.objection(replace(tunnel, subject="evil.example"), None)
 
 
+def test_a_beacon_is_covered_however_often_it_calls_and_an_upload_by_its_size():
+    def objection(kind, **counts):
+        first = ended(1, 1.7e9, kind).incident
+        first = replace(first, counts=replace(first.counts, accepted_logins=0, bytes=50_000_000))
+        later = replace(first, counts=replace(first.counts, **counts))
+        return of_mark(make_mark(first, "false", marked=0)).objection(later, None)
+
+    assert objection("beacon", connections=600, packets=9000) is None
+    assert objection("exfiltration", connections=600, bytes=90_000_000) is None
+    assert objection("exfiltration", bytes=900_000_000) == "it has more bytes"
+
+
 def test_a_mark_expires_in_a_running_sensor(monkeypatch):
     now = time.time()
     triage = Triage(FakeModel(), marks=[mark(sweep(), expires=now + 100)])

@@ -118,7 +118,7 @@ def _judge(
                 next_tick = time.monotonic() + TICK_SECONDS
                 if trickles:
                     sensor.flush()
-                sensor.tend(reader.depth())
+                sensor.tick(reader.depth())
                 screen.refresh()
     except CutOffError as error:
         fault = error
@@ -142,7 +142,7 @@ def _linger(sensor: Sensor, seconds: float) -> None:
     end = time.monotonic() + seconds
     with contextlib.suppress(KeyboardInterrupt):
         while (left := end - time.monotonic()) > 0:
-            sensor.tend()
+            sensor.tick()
             time.sleep(min(left, TICK_SECONDS))
 
 

@@ -95,7 +95,7 @@ def summary_text(stats: Mapping[str, Any]) -> str:
         )
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
-        f"warning: the {table} table was full, and gave up {count:,} entries early"
+        f"warning: the {table} table was full, and evicted {count:,} entries"
         for table, count in stats["evicted"].items()
     ]
     if early := stats["judged_early"]:

@@ -16,6 +16,7 @@ from idsd.capture.live import LiveSource
 from idsd.capture.zeek.follower import LogFollower
 from idsd.common.addresses import to_address
 from idsd.common.errors import IdsdError
+from idsd.common.users import current_user
 from idsd.config import Settings, load_settings, override, state_folder
 from idsd.detect.model import Model, load_model
 from idsd.features.extractor import Extractor
@@ -23,8 +24,9 @@ from idsd.features.records import Records
 from idsd.outputs.addresses import OFF
 from idsd.outputs.output import CheckResult, Level, Output
 from idsd.service.collecting import check_exporters, open_collector
+from idsd.service.loader import SettingsLoader
 from idsd.service.privileges import acting_as, find_account
-from idsd.service.selftest import TRIALS, Trial
+from idsd.service.selftest import SELF_TESTS, SelfTest
 from idsd.store.database import FILE_NAME
 from idsd.store.reader import check_store
 
@@ -55,8 +57,9 @@ def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[
         yield Finding("model", "problem", str(error))
     else:
         yield Finding("model", "ok", f"{model.name} ({model.digest})")
-        for trial in TRIALS:
-            yield _attempt("self-test", partial(_self_test, trial, model))
+        yield _attempt("reload", partial(_reload, SettingsLoader(config, **options)))
+        for test in SELF_TESTS:
+            yield _attempt("self-test", partial(_self_test, test, model))
     if settings.collect:
         yield from _collect(settings, seconds if options.get("collect") else 0)
     if options.get("interfaces"):
@@ -115,16 +118,26 @@ def _output(output: Output, settings: Settings) -> CheckResult:
         return output.check()
 
 
-def _self_test(trial: Trial, model: Model) -> CheckResult:
-    found = {alert.incident.kdd_class for alert in trial.alerts(model)}
-    outcome = f"{trial.name} raised {' and '.join(sorted(found)) or 'nothing'}"
-    if trial.expected is None:
+def _reload(loader: SettingsLoader) -> CheckResult:
+    _, settings = loader.load()  # as at the start, before root is given up
+    with acting_as(find_account(settings.user)):
+        try:
+            loader.load()
+        except IdsdError as error:
+            return "warning", f"user {current_user()} could not reload: {error}"
+    return "ok", "the daemon's user can read the settings and the model"
+
+
+def _self_test(test: SelfTest, model: Model) -> CheckResult:
+    found = {alert.incident.kdd_class for alert in test.alerts(model)}
+    outcome = f"{test.name} raised {' and '.join(sorted(found)) or 'nothing'}"
+    if test.expected is None:
         if found == {"anomaly"}:
             return "ok", f"{outcome}, which is right for a site that has nothing like it"
         return ("warning", f"{outcome}; expect false alerts") if found else ("ok", outcome)
-    if trial.expected not in found:
+    if test.expected not in found:
         level: Level = "warning" if found else "problem"
-        return level, f"{outcome}, where {trial.expected} is right; try --model default"
+        return level, f"{outcome}, where {test.expected} is right; try --model default"
     return "ok", outcome
 
 

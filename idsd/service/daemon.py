@@ -26,7 +26,7 @@ from idsd.outputs.metrics import Histogram, Snapshot
 from idsd.outputs.terminal import StdoutSink, formatter
 from idsd.service import selftest
 from idsd.service.collecting import collector_snapshot, warnings_by_kind
-from idsd.service.files import Files
+from idsd.service.loader import SettingsLoader
 from idsd.service.privileges import Account, become, find_account
 from idsd.service.reader import Reader
 from idsd.service.sensor import Sensor, describe_losses
@@ -36,7 +36,7 @@ from idsd.service.systemd import Notifier, stdout_is_journal
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.15
-TEND_SECONDS = 0.9
+TICK_SECONDS = 0.9
 FINAL_DELIVERY_SECONDS = 3.0
 REPEAT_WARNING_SECONDS = 3600.0
 CHECKPOINT_NAME = "followed_logs"
@@ -50,13 +50,13 @@ LATE_IMPORTS = (
 
 
 class Daemon:
-    def __init__(self, files: Files, output_format: str) -> None:
+    def __init__(self, loader: SettingsLoader, output_format: str) -> None:
         self._stop_asked = self._reload_asked = False
         signal.signal(signal.SIGHUP, self._on_signal)
         signal.signal(signal.SIGINT, self._on_signal)
         signal.signal(signal.SIGTERM, self._on_signal)
-        self._files = files
-        model, settings = files.load()
+        self._loader = loader
+        model, settings = loader.load()
         self._first_settings = settings
         account = find_account(settings.user)
         self._notifier = Notifier()
@@ -90,7 +90,7 @@ class Daemon:
         self._warn_if_reload_would_fail()
         gc.freeze()  # objects from start-up need not be scanned again
         try:
-            self._tend()
+            self._tick()
             log.info("idsd %s is %s", __version__, self._status())
             self._notifier.ready(self._status())
             self._log_learning()
@@ -109,7 +109,7 @@ class Daemon:
         self._sources.feeds.close()
 
     def _work(self) -> None:
-        flushed = tended = -math.inf
+        flushed = ticked = -math.inf
         stopping = False
         for block in self._reader:
             assert block is not None
@@ -121,7 +121,7 @@ class Daemon:
                 self._sources.feeds.stop()
             if self._reload_asked and not stopping:
                 self._reload()
-                tended = -math.inf
+                ticked = -math.inf
             now = time.monotonic()
             if now >= flushed + FLUSH_SECONDS:
                 flushed = now
@@ -129,9 +129,9 @@ class Daemon:
                 if now >= self._next_checkpoint:
                     self._save_checkpoint()
                 self._notifier.feed_watchdog()
-            if now >= tended + TEND_SECONDS:
-                tended = now
-                self._tend()
+            if now >= ticked + TICK_SECONDS:
+                ticked = now
+                self._tick()
         if not stopping:
             raise IdsdError("the capture thread ended unexpectedly; please report this fault")
 
@@ -149,7 +149,7 @@ class Daemon:
 
     def _warn_if_reload_would_fail(self) -> None:
         try:
-            self._files.load()
+            self._loader.load()
         except IdsdError as error:
             log.warning("user %s could not reload: %s", current_user(), error)
 
@@ -157,7 +157,7 @@ class Daemon:
         self._reload_asked = False
         self._notifier.reloading()
         try:
-            model, settings = self._files.load()
+            model, settings = self._loader.load()
         except IdsdError as error:
             log.error("reload as user %s refused, so nothing changes: %s", current_user(), error)
             self._last_reload_applied = False
@@ -186,8 +186,8 @@ class Daemon:
         elif len(block.frames):
             self._delays.observe(max(time.time() - float(block.frames["time"][0]), 0))
 
-    def _tend(self) -> None:
-        self._sensor.tend(self._reader.depth(), self._snapshot, self._sources.status())
+    def _tick(self) -> None:
+        self._sensor.tick(self._reader.depth(), self._snapshot, self._sources.status())
         down = {status.name for status in self._sources.status() if not status.up}
         for name in sorted(down - self._down):
             log.warning("%s is down or gone; capture resumes when it returns", name)

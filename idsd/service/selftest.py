@@ -26,7 +26,7 @@ End = tuple[int, int]  # address and port
 Packets = Iterator[tuple[float, bytes]]
 
 
-class Trial(NamedTuple):
+class SelfTest(NamedTuple):
     name: str
     packets: Callable[[], Packets]
     expected: str | None  # the class of the incident, or None for silence
@@ -68,16 +68,16 @@ def _browsing() -> Packets:
             yield 3 * visit + step / 100, packet
 
 
-TRIALS = (
-    Trial("a port scan", _port_scan, "probe"),
-    Trial("a SYN flood", _syn_flood, "dos"),
-    Trial("web browsing", _browsing, None),
+SELF_TESTS = (
+    SelfTest("a port scan", _port_scan, "probe"),
+    SelfTest("a SYN flood", _syn_flood, "dos"),
+    SelfTest("web browsing", _browsing, None),
 )
 
 
 def import_lazy_modules(model: Model) -> None:
     """Takes a scan all the way to text, so that every module on that path is imported."""
-    for alert in TRIALS[0].alerts(model):
+    for alert in SELF_TESTS[0].alerts(model):
         alert_line(alert)
         alert_text(alert)
         local_line(alert, "daemon", START)

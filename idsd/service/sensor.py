@@ -37,7 +37,7 @@ class Sensor:
     """Feeds blocks to the pipeline, and hands its alerts to the store and the outputs.
 
     The constructor opens what may need root, and `start` starts the threads. The caller then calls
-    `feed` for each block, `flush` and `tend` periodically, and `finish` and `close` at the end.
+    `feed` for each block, `flush` and `tick` periodically, and `finish` and `close` at the end.
     A live sensor never waits for an output. A replay does, since its input can wait.
     """
 
@@ -111,7 +111,7 @@ class Sensor:
     def flush(self) -> None:
         self._emit(self.pipeline.flush())
 
-    def tend(
+    def tick(
         self,
         depth: int = 0,
         extra: Callable[[], Snapshot] = dict,

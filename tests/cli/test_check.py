@@ -31,6 +31,13 @@ def test_a_sound_set_up_passes_and_nothing_is_created(idsd, open_folder):
     assert not list(open_folder.iterdir())
 
 
+@pytest.mark.needs("root")
+def test_settings_that_only_root_can_read_get_a_warning(idsd, tmp_path):
+    (tmp_path / "idsd.yaml").touch(0o600)
+    done = idsd("check", *QUIET, "--config", tmp_path / "idsd.yaml")
+    assert any("could not reload" in line for line in findings(done.stdout, "warning"))
+
+
 def test_a_blind_model_fails_the_self_test(idsd, tmp_path):
     model = load_model("kdd99")
     member = model.members[0]

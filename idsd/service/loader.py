@@ -7,7 +7,7 @@ from idsd.config import Settings, find_settings, load_settings, override
 from idsd.detect.model import SHIPPED, Model, load_model
 
 
-class Files:
+class SettingsLoader:
     def __init__(self, config: Path | None, **options: Any) -> None:
         self._config = config
         self._options = options

@@ -51,6 +51,7 @@ class Report:
     attackers: list[Tally[End]]
     home_attackers: list[Tally[End]]  # all of them
     targets: list[Tally[End]]
+    names: dict[str, str]  # by address; the latest that an incident gave
     hosts: Hosts
     silenced: list[Tally[str]]  # by cause
     dismissed: list[Summary]
@@ -83,6 +84,8 @@ def gather(stores: Stores, since: float | None, until: float | None) -> Report:
         attackers=tally(counted, attacker_of, MAX_HOSTS),
         home_attackers=tally((each for each in from_home if each.sources == 1), attacker_of),
         targets=tally(counted, target_of, MAX_HOSTS),
+        names={each.target: each.target_name for each in found if each.target_name}
+        | {each.attacker: each.attacker_name for each in found if each.attacker_name},
         hosts=gather_hosts(stores.folders, start, end),
         silenced=tally((each for each in found if each.suppressed_by), _cause),
         dismissed=[each for each in alerted if each.verdict == "false"],

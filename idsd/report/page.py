@@ -23,6 +23,7 @@ UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def render(report: Report) -> str:
+    spans_years = report.end - report.start > 300 * UNITS["day"]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("idsd.report"),
         autoescape=True,
@@ -33,7 +34,7 @@ def render(report: Report) -> str:
     )
     environment.filters |= {
         "counted": counted,
-        "moment": moment,
+        "moment": lambda seconds, year=spans_years: moment(seconds, year),
         "duration": duration,
         "percent": percent,
         "number": "{:,}".format,
@@ -52,7 +53,7 @@ def render(report: Report) -> str:
     return environment.get_template("page.html").render()
 
 
-def moment(seconds: float, year: bool = False) -> str:
+def moment(seconds: float, year: bool) -> str:
     time = local_time(seconds)
     return f"{time.day} {time:%b %Y, %H:%M}" if year else f"{time.day} {time:%b %H:%M}"
 

@@ -17,7 +17,6 @@ class End(NamedTuple):
     """The attacker or the target of an incident."""
 
     address: str  # empty for many hosts: the busiest of a flood's sources may be forged
-    name: str | None
     is_home: bool
 
 
@@ -39,17 +38,13 @@ class Tally(Generic[Key]):
 
 
 def attacker_of(summary: Summary) -> End:
-    is_home = summary.direction in ATTACKS_FROM_HOME
-    if summary.sources > 1:
-        return End("", None, is_home)
-    return End(summary.attacker, summary.attacker_name, is_home)
+    address = summary.attacker if summary.sources <= 1 else ""
+    return End(address, summary.direction in ATTACKS_FROM_HOME)
 
 
 def target_of(summary: Summary) -> End:
-    is_home = summary.direction in ATTACKS_ON_HOME
-    if summary.targets > 1:
-        return End("", None, is_home)
-    return End(summary.target, summary.target_name, is_home)
+    address = summary.target if summary.targets <= 1 else ""
+    return End(address, summary.direction in ATTACKS_ON_HOME)
 
 
 def tally(

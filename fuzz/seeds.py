@@ -5,7 +5,7 @@ import gzip
 import lzma
 
 from fuzz.targets import DATAGRAM_HEAD, FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
-from tests import packets
+from tests import dns, packets
 from tests.capture import captures
 from tests.capture.test_files import zstd
 from tests.exports import datagrams
@@ -72,9 +72,29 @@ def flows():
             *hosts[::-1], *((1, 4) if ":" in hosts[0] else (3, 3)), query[14:]
         )
         yield as_records([packets.icmp(*hosts), query, unreachable])
+        yield from map(as_records, covert_frames(*hosts))
     scan, sweep = packets.port_scan(ports=range(1, 20)), packets.sweep(hosts=range(1, 20))
     for capture in (scan, sweep, packets.syn_flood(count=20), packets.ftp_login()):
         yield as_records(frame for _, frame in capture)
+
+
+def covert_frames(client, server):
+    for name, query_type, answer in [
+        ("9f2c41d07be35a68c1.t.example.co.uk", dns.A, "192.0.2.1"),
+        ("dnscat.9f2c41d07be35a68c19f2c41d07be35a68", dns.TXT, b"\2ok"),
+        ("www.qjxkvzrtw.com", dns.AAAA, dns.MISSING),
+    ]:
+        lookup = dns.lookups([name], query_type, answer, client=client, server=server)
+        yield [frame for _, frame in lookup]
+        query = dns.message(name, query_type)
+        yield [
+            packets.tcp(client, 4000, server, 53, "A", 1, 1, (len(query).to_bytes(2) + query) * 2)
+        ]
+    request, reply = (128, 129) if ":" in client else (8, 0)
+    yield [
+        packets.icmp(client, server, request, payload=packets.udp(client, 1, server, 2)[14:]),
+        packets.icmp(server, client, reply, payload=b"an answer that is unlike its request"),
+    ]
 
 
 def content():

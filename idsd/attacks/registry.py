@@ -1,6 +1,16 @@
 """Every family of attacks. A new one takes a line in FAMILIES, and all else follows from it."""
 
-from idsd.attacks import changes, escalation, floods, guests, logins, neighbours, scans, unusual
+from idsd.attacks import (
+    changes,
+    escalation,
+    floods,
+    guests,
+    logins,
+    neighbours,
+    scans,
+    tunnels,
+    unusual,
+)
 
 FAMILIES = (
     scans.SCANS,
@@ -11,6 +21,7 @@ FAMILIES = (
     neighbours.NEIGHBOURS,
     unusual.UNUSUAL,
     *changes.FAMILIES,
+    *tunnels.FAMILIES,
 )
 
 # Arrays hold a kind as its position here. Nothing stores that, so the order is free.

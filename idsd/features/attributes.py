@@ -2,6 +2,7 @@
 
 from idsd.features.columns import Attribute
 from idsd.features.context import CONTEXT
+from idsd.features.covert.attributes import COVERT
 from idsd.features.kdd import BASIC, CONTENT, FLAGS, HOST_WINDOW, PROTOCOLS, TIME_WINDOW
 from idsd.features.neighbours.attributes import NEIGHBOUR
 from idsd.features.profiles.attributes import PROFILE
@@ -24,5 +25,5 @@ __all__ = [
 
 KDD_ATTRIBUTES = BASIC + CONTENT + TIME_WINDOW + HOST_WINDOW
 # New ones go last: users' tables rely on the columns before them.
-ATTRIBUTES = (*KDD_ATTRIBUTES, *CONTEXT, *PROFILE, *NEIGHBOUR)
+ATTRIBUTES = (*KDD_ATTRIBUTES, *CONTEXT, *PROFILE, *NEIGHBOUR, *COVERT)
 COLUMN = {attribute.name: column for column, attribute in enumerate(ATTRIBUTES)}

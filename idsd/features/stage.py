@@ -7,6 +7,7 @@ from idsd.features.attributes import ATTRIBUTES
 from idsd.features.columns import Column, Stage
 from idsd.features.context import COUNTERS
 from idsd.features.counts import ContextCounts
+from idsd.features.covert.stage import CovertChannels
 from idsd.features.locality import Locality
 from idsd.features.neighbours.stage import Neighbours
 from idsd.features.profiles.stage import Profiles
@@ -33,6 +34,7 @@ class Features:
             ContextCounts(COUNTERS, limits.max_context_entries),
             self.profiles,
             Neighbours(),
+            CovertChannels(),
         ]
 
     def add(self, observations: ObservationArray) -> Records:

@@ -14,6 +14,30 @@ cdef enum:
     NEIGHBOUR_ANSWER  # `dst` is told that `src` is at `claimed_mac`
     ROUTER_OFFER
     DHCP_OFFER  # in IPv4, `dst` is the address that is offered
+    SUBDOMAIN  # `src` asks `dst` for a new name under `domain`, which may hold data
+    MISSING_DOMAIN  # `src` hears from `dst` that `domain` does not exist
+    ECHO_DATA  # a ping of `src`, or the reply from `dst`, holds new data
+
+
+# How a domain answers.
+cdef enum:
+    NO_ANSWER
+    NO_SUCH_NAME
+    ADDRESS_ANSWER
+    LISTED_ANSWER  # a loopback address, which is how a block list says yes
+    DATA_ANSWER
+
+
+# What a name looks like.
+cdef enum:
+    PLAIN_NAME
+    ENCODED_NAME
+    KEY_NAME  # a file's digest or another domain, as is looked up in a list
+
+
+cdef enum:
+    DOMAIN_BYTES = 40
+    LONG_DATA = 48  # characters in a name: more than a digest or an identifier has
 
 
 # What became of the attempt.
@@ -55,7 +79,7 @@ cdef struct Observation:
     unsigned long long new_src_bytes, new_dst_bytes
     unsigned long long new_packets  # in both directions
     unsigned long long new_source_packets  # from the source: see `reversed`
-    unsigned int first_size  # of the first payload
+    unsigned int first_size  # of the first payload; of a SUBDOMAIN, the name's length
     unsigned int request_digest  # of the latest cleartext request, keyed by the sensor; or 0
     unsigned int requests, new_requests  # these counts are explained in flow.pxd
     unsigned int repeats, new_repeats
@@ -67,6 +91,8 @@ cdef struct Observation:
     unsigned char src_mac[6]  # zeros where the link has none
     unsigned char dst_mac[6]
     unsigned char claimed_mac[6]  # where a neighbour says that `src` is
+    unsigned char domain[DOMAIN_BYTES]  # the registered domain, or its end; padded with zeros
+    unsigned short data_size  # in a name or a ping
     unsigned short src_port  # ICMP: the type
     unsigned short dst_port  # ICMP: the code, or the type of the reply
     unsigned short new_failed_logins
@@ -74,6 +100,10 @@ cdef struct Observation:
     unsigned short sensor, interface
     unsigned short vlan  # of a message
     unsigned char topic
+    unsigned char name_form
+    unsigned char dns_answer  # the domain's latest
+    unsigned char wants_data  # the lookup is of a type such as TXT, not for an address
+    unsigned char is_recursive  # it is known to ask for recursion, as a resolver's clients do
     unsigned char preferred  # a router asks to be chosen before others
     unsigned char protocol  # the IP protocol number
     unsigned char state  # Zeek's conn_state, as a position in capture.blocks.STATES
@@ -101,6 +131,16 @@ ctypedef Observation[::1] Observations
 cdef inline object observation_array():
     cdef Observation[1] rows
     return (<Observation[:1]>rows).copy()
+
+
+cdef inline void turn_round(ObservationRef row) noexcept nogil:
+    """Gives a response's row the ends of its request."""
+    cdef int index
+    for index in range(16):
+        row.src[index], row.dst[index] = row.dst[index], row.src[index]
+    for index in range(6):
+        row.src_mac[index], row.dst_mac[index] = row.dst_mac[index], row.src_mac[index]
+    row.src_port, row.dst_port = row.dst_port, row.src_port
 
 
 cdef inline bint has_failed(ObservationRef row) noexcept nogil:

@@ -7,6 +7,8 @@ from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     CONNECTION,
     DHCP_OFFER,
+    ECHO_DATA,
+    MISSING_DOMAIN,
     NEIGHBOUR_ANSWER,
     NEIGHBOUR_QUESTION,
     REFUSED,
@@ -15,6 +17,7 @@ from cython.cimports.idsd.flows.observation import (
     SHOWS_ORIGINATOR,
     SHOWS_PACKETS,
     SHOWS_RESPONDER,
+    SUBDOMAIN,
     UNANSWERED,
     UNKNOWABLE,
     observation_array,
@@ -32,6 +35,9 @@ Topic = IntEnum(
         "neighbour_answer": NEIGHBOUR_ANSWER,
         "router_offer": ROUTER_OFFER,
         "dhcp_offer": DHCP_OFFER,
+        "subdomain": SUBDOMAIN,
+        "missing_domain": MISSING_DOMAIN,
+        "echo_data": ECHO_DATA,
     },
 )
 Outcome = IntEnum(

@@ -32,7 +32,9 @@ class Flows:
         tracker, done = self._tracker, 0
         if isinstance(block, LogBlock):
             rows = np.ascontiguousarray(block.rows).view(np.uint8)
-            while (done := tracker.feed_rows(rows, done)) < len(block.rows):
+            lookups = np.ascontiguousarray(block.lookups).view(np.uint8)
+            taken, total = (0, 0), (len(block.rows), len(block.lookups))
+            while (taken := tracker.feed_log(rows, lookups, *taken)) != total:
                 yield self.take()
         else:
             tracker.clock.offset -= block.clock_step
@@ -84,6 +86,8 @@ class Flows:
         return {
             "flows": self._tracker.lifecycle.table.use(),
             "fragments": self._tracker.fragments.table.use(),
+            "dns_names": self._tracker.lookups.names.use(),
+            "pings": self._tracker.echoes.sessions.use(),
             "content": TableUse(inspector.used, inspector.capacity, inspector.evicted),
         }
 

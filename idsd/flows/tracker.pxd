@@ -3,6 +3,8 @@ cimport cython
 from idsd.common.views cimport Bytes
 from idsd.flows.clock cimport Clock
 from idsd.flows.connections cimport Connections
+from idsd.flows.covert.echoes cimport Echoes
+from idsd.flows.covert.lookups cimport Lookups
 from idsd.flows.duplicates cimport Duplicates
 from idsd.flows.evidence cimport EvidenceRing
 from idsd.flows.fragments cimport Fragments
@@ -28,6 +30,8 @@ cdef class Tracker:
     cdef readonly Lifecycle lifecycle
     cdef readonly Fragments fragments
     cdef readonly EvidenceRing evidence
+    cdef readonly Lookups lookups
+    cdef readonly Echoes echoes
     cdef readonly long long frames
     cdef readonly long long[::1] skipped
     cdef readonly Share cut_short, duplicated

@@ -11,6 +11,14 @@ import numpy as np
 from cython.cimports.idsd.common.address import is_ipv4
 from cython.cimports.idsd.common.views import Bytes, prefetch
 from cython.cimports.idsd.flows.connections import Connections
+from cython.cimports.idsd.flows.covert.dns import (
+    LoggedLookup,
+    LoggedLookupRef,
+    read_dns,
+    read_logged,
+)
+from cython.cimports.idsd.flows.covert.echoes import Echoes
+from cython.cimports.idsd.flows.covert.lookups import Lookups
 from cython.cimports.idsd.flows.decode.layers import decode
 from cython.cimports.idsd.flows.decode.link import enter_link
 from cython.cimports.idsd.flows.decode.network import read_extensions
@@ -29,9 +37,12 @@ from cython.cimports.idsd.flows.packet import (
     DECODED,
     DUPLICATE,
     FRAGMENT,
+    ICMP,
     ICMPV6,
     MALFORMED,
     NOT_IP,
+    TCP,
+    TCP_SYN,
     TRANSPORT,
     UDP,
     Packet,
@@ -39,13 +50,16 @@ from cython.cimports.idsd.flows.packet import (
 )
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.tracker import Frame, FrameRef, input_arrays
-from cython.cimports.libc.math import NAN
+from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memset
 
 from idsd.flows.evidence import Evidence
 from idsd.flows.limits import Limits
 
 SKIP_REASONS = ("not_ip", "truncated", "malformed", "unknown_link_type", "duplicate")
+DNS_PORT = cython.declare(cython.int, 53)
+HTTP_PORT = cython.declare(cython.int, 80)
+HTTPS_PORT = cython.declare(cython.int, 443)
 DHCP_CLIENT_PORT = cython.declare(cython.int, 68)
 DHCPV6_CLIENT_PORT = cython.declare(cython.int, 546)
 PREFETCH_AHEAD = cython.declare(cython.int, 4)
@@ -63,6 +77,8 @@ class Tracker:
         self.reassembled = self.fragments.heads
         self.duplicates = Duplicates(secret)
         self.evidence = EvidenceRing(evidence)
+        self.lookups = Lookups(observer)
+        self.echoes = Echoes(observer)
         self.skipped = np.zeros(len(SKIP_REASONS), np.longlong)
         self.frames = 0
         self.cut_short = Share(0, 0)
@@ -86,20 +102,34 @@ class Tracker:
                 index += 1
         return index
 
-    def feed_rows(self, rows: Bytes, index: cython.Py_ssize_t) -> int:
-        """The same for the rows of a log."""
+    def feed_log(
+        self, rows: Bytes, lookups: Bytes, index: cython.Py_ssize_t, lookup: cython.Py_ssize_t
+    ) -> tuple[int, int]:
+        """The same for the connections and the lookups of a log, which it merges by time."""
         size: cython.Py_ssize_t = cython.sizeof(LogRow)
-        count: cython.Py_ssize_t = len(rows) // size
+        lookup_size: cython.Py_ssize_t = cython.sizeof(LoggedLookup)
         with cython.nogil:
-            while index < count and not self.observer.full:
-                row = cython.cast(LogRowRef, cython.address(rows[index * size]))
+            while not self.observer.full:
+                row_due: cython.double = INFINITY
+                lookup_due: cython.double = INFINITY
+                if (index + 1) * size <= len(rows):
+                    row = cython.cast(LogRowRef, cython.address(rows[index * size]))
+                    row_due = row.start + row.delay
+                if (lookup + 1) * lookup_size <= len(lookups):
+                    at = cython.address(lookups[lookup * lookup_size])
+                    logged = cython.cast(LoggedLookupRef, at)
+                    lookup_due = logged.start + logged.delay
                 # Rows come sorted, so none is an outlier.
-                due: cython.double = row.start + row.delay
-                if not self.run_until(self.clock.time_of(due, due)):
+                due: cython.double = min(row_due, lookup_due)
+                if due == INFINITY or not self.run_until(self.clock.time_of(due, due)):
                     break
-                self.take_row(rows, index * size)
-                index += 1
-        return index
+                if lookup_due < row_due:
+                    read_logged(lookups, lookup * lookup_size, self.lookups)
+                    lookup += 1
+                else:
+                    self.take_row(rows, index * size)
+                    index += 1
+        return index, lookup
 
     def advance(self, time: cython.double) -> bool:
         """Moves the sensor's clock with no frame, and returns whether it got there."""
@@ -198,8 +228,16 @@ class Tracker:
 
     def read_messages(self, data: Bytes, packet: PacketRef) -> cython.int:
         """Some packets get a row of their own, beside their connection's."""
-        if packet.protocol == ICMPV6:
+        if packet.protocol == ICMP:
+            self.echoes.add(data, packet)
+        elif packet.protocol == ICMPV6:
+            self.echoes.add(data, packet)
             read_discovery(data, packet, self.observer)
+        elif packet.protocol in (TCP, UDP) and DNS_PORT in (packet.src_port, packet.dst_port):
+            read_dns(data, packet, self.lookups)
+        elif packet.dst_port in (HTTP_PORT, HTTPS_PORT):
+            if packet.protocol == UDP or packet.tcp_flags & TCP_SYN:
+                self.lookups.note_visit(packet.dst)
         elif packet.protocol == UDP and packet.dst_port == DHCP_CLIENT_PORT:
             read_dhcp(data, packet, self.observer)
         elif packet.protocol == UDP and packet.dst_port == DHCPV6_CLIENT_PORT:

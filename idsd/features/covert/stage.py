@@ -1,0 +1,156 @@
+"""Adds up the rows of flows/covert, for each host and domain or peer."""
+
+import secrets
+
+import cython
+import numpy as np
+from cython.cimports.idsd.common.address import load_address, load_big_endian
+from cython.cimports.idsd.common.hashing import hash_host, mix
+from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.features.covert.stage import (
+    Channel,
+    ChannelRef,
+    MeasuredRef,
+    MeasuredRows,
+    measured_array,
+)
+from cython.cimports.idsd.flows.observation import (
+    ADDRESS_ANSWER,
+    DATA_ANSWER,
+    DOMAIN_BYTES,
+    ECHO_DATA,
+    ENCODED_NAME,
+    KEY_NAME,
+    LISTED_ANSWER,
+    LOCAL_RESPONDER,
+    LONG_DATA,
+    MISSING_DOMAIN,
+    SUBDOMAIN,
+    ObservationRef,
+    Observations,
+)
+from cython.cimports.libc.math import exp
+
+from idsd.common.table import TableUse
+from idsd.features.columns import Values
+
+MEASURED = np.asarray(measured_array()).dtype
+CHANNELS = 131_072
+# Decay times.
+LASTING_SECONDS = cython.declare(cython.double, 4 * 3600)
+PASSING_SECONDS = cython.declare(cython.double, 60)
+FLOOD_PACE = cython.declare(cython.double, 200)  # new names a second
+FLOOD_SHOWS_SECONDS = cython.declare(cython.double, 2)  # until then a run may yet be a flood
+MIN_EVENNESS = cython.declare(cython.double, 0.5)
+EVENNESS_STEP = cython.declare(cython.double, 0.08)
+POLL_DATA = cython.declare(cython.int, 24)  # a short name that fetches a record counts as this
+# Weights.
+SHORT_NAME = cython.declare(cython.double, 0.25)  # as short as a content network's
+RESOLVED_NAME = cython.declare(cython.double, 0.125)  # the part of its data that lasts
+WORDS = cython.declare(cython.double, 0.4)  # a missing domain that may be a real name
+SHORT_DATA = cython.declare(cython.int, 16)
+
+
+class CovertChannels:
+    def __init__(self) -> None:
+        self.channels = HashTable(CHANNELS, cython.sizeof(Channel))
+        self.secret = secrets.randbits(64)
+
+    def tables(self) -> dict[str, TableUse]:
+        return {"covert_channels": self.channels.use()}
+
+    def measure(self, rows: Observations) -> Values:
+        measured = np.zeros(len(rows), MEASURED)
+        out: MeasuredRows = measured
+        at: cython.Py_ssize_t
+        with cython.nogil:
+            for at in range(len(rows)):
+                row: ObservationRef = cython.address(rows[at])
+                if row.topic == ECHO_DATA:
+                    self.note_echo(row, cython.address(out[at]))
+                elif row.local == LOCAL_RESPONDER and not row.is_recursive:
+                    continue  # what others' resolvers ask our own name servers
+                elif row.topic == SUBDOMAIN:
+                    self.note_subdomain(row, cython.address(out[at]))
+                elif row.topic == MISSING_DOMAIN:
+                    self.note_missing_domain(row, cython.address(out[at]))
+        return {name: measured[name] for name in MEASURED.names or ()}
+
+    def channel(self, row: ObservationRef) -> ChannelRef:
+        """The row's channel, with its counts decayed up to now."""
+        key: cython.ulonglong = hash_host(self.secret + row.topic, load_address(row.src))
+        if row.topic == ECHO_DATA:
+            key = hash_host(key, load_address(row.dst))
+        elif row.topic == SUBDOMAIN:
+            word: cython.int
+            for word in range(DOMAIN_BYTES // 8):
+                key = mix(key, load_big_endian(cython.address(row.domain[8 * word])))
+        channel = cython.cast(ChannelRef, self.channels.claim(key))
+        pause: cython.double = row.clock - channel.clock
+        if not channel.clock:
+            channel.began = row.clock
+        channel.clock = row.clock
+        channel.pace = channel.pace * exp(-pause) + 1
+        channel.passing_data *= exp(-pause / PASSING_SECONDS)
+        lasting: cython.double = exp(-pause / LASTING_SECONDS)
+        channel.count *= lasting
+        channel.data *= lasting
+        return channel
+
+    def note_subdomain(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        channel = self.channel(row)
+        length: cython.uint = row.first_size
+        is_even: cython.bint = length == channel.lengths[0] or length == channel.lengths[1]
+        channel.evenness += EVENNESS_STEP * (is_even - channel.evenness)
+        channel.lengths[1] = channel.lengths[0]
+        channel.lengths[0] = length
+
+        data: cython.double = data_in(row, channel)
+        if not data:
+            return 0
+        channel.count += 1
+        is_long: cython.bint = row.data_size >= LONG_DATA
+        if row.dns_answer == ADDRESS_ANSWER and not row.wants_data and not is_long:
+            channel.data += data * RESOLVED_NAME
+            channel.passing_data += data * (1 - RESOLVED_NAME) * (row.name_form != KEY_NAME)
+        else:
+            channel.data += data
+        if is_long or row.dns_answer == DATA_ANSWER or not may_be_flood(channel):
+            out.domain_names, out.domain_data = channel.count, channel.data + channel.passing_data
+        return 0
+
+    def note_missing_domain(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        channel = self.channel(row)
+        channel.count += 1 if row.name_form == ENCODED_NAME else WORDS
+        if not may_be_flood(channel):
+            out.missing_domains = channel.count
+        return 0
+
+    def note_echo(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
+        channel = self.channel(row)
+        channel.count += 1
+        out.data_pings = channel.count
+        row.reversed = row.local == LOCAL_RESPONDER  # the home host is the one to look at
+        return 0
+
+
+def data_in(row: ObservationRef, channel: ChannelRef) -> cython.double:
+    """How many characters of a new name count as data."""
+    if row.dns_answer == LISTED_ANSWER and not row.wants_data:
+        return 0
+    if row.name_form == KEY_NAME and row.dns_answer not in (ADDRESS_ANSWER, DATA_ANSWER):
+        return 0
+    # A program cuts its data into equal pieces, while names that people chose differ in length.
+    if row.name_form != ENCODED_NAME and channel.evenness < MIN_EVENNESS:
+        return 0
+    if row.wants_data:
+        return max(row.data_size, POLL_DATA)
+    return row.data_size * (SHORT_NAME if row.data_size < SHORT_DATA else 1)
+
+
+def may_be_flood(channel: ChannelRef) -> cython.bint:
+    """A flood of random names is another attack, so its counts are dropped."""
+    if channel.pace > FLOOD_PACE:
+        channel.count = channel.data = channel.passing_data = 0
+        channel.began = channel.clock
+    return channel.clock - channel.began < FLOOD_SHOWS_SECONDS

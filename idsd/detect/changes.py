@@ -19,6 +19,7 @@ from idsd.flows.observation import OBSERVATION, ObservationArray
 # A log's row is judged at its connection's start, so its alarm also waits for the end, up to this.
 LONGEST_CONNECTION_WAIT = 24 * HOUR
 LONGEST_INSIDE_WAIT = HOUR  # for a peer in the home networks
+WAIT_STEP = 300  # waits end at multiples of this, so that one channel's alarms end theirs together
 MAX_WAITING = 20_000  # beyond these, new alarms do not wait
 KIND_IDS = np.array([KINDS.index(detector.kind) for detector in DETECTORS], np.uint8)
 WAITS = np.array([detector.wait_seconds for detector in DETECTORS])
@@ -76,7 +77,8 @@ class ChangeJudge:
         records, found = records[alarms], found[alarms]
         records.attributes[:] *= KEPT
         if len(self._records) < MAX_WAITING:
-            records.observations["clock"] += _waits(records, WAITS[found])
+            clocks, waits = records.observations["clock"], _waits(records, WAITS[found])
+            clocks[:] = np.where(waits, np.ceil((clocks + waits) / WAIT_STEP) * WAIT_STEP, clocks)
         confidence = floats(0.5 + 0.5 * np.tanh(scores[alarms]))
         verdicts = Verdicts(classes[alarms], confidence, KIND_IDS[found])
         self._records, self._verdicts = merged((self._records, self._verdicts), (records, verdicts))
@@ -92,7 +94,17 @@ class ChangeJudge:
         is_own = self._cleared_at(rows) > _stamps(rows)
         rows["clock"] = np.minimum(rows["clock"], clock)
         self.shared += int(count - is_own.sum())
-        return records[is_own], verdicts[is_own]
+        kept = is_own & _is_latest(rows, verdicts)
+        return records[kept], verdicts[kept]
+
+
+def _is_latest(rows: ObservationArray, verdicts: Verdicts) -> NDArray[np.bool_]:
+    """Of one channel's alarms at one moment, the latest has the figures to report."""
+    clocks = rows["clock"].copy().view(np.uint8).reshape(len(rows), -1)
+    keys = np.column_stack([clocks, rows["src"], rows["dst"], verdicts.kinds])
+    is_latest = np.zeros(len(rows), np.bool_)
+    is_latest[::-1][np.unique(keys[::-1], axis=0, return_index=True)[1]] = True
+    return is_latest
 
 
 def _waits(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -28,6 +28,9 @@ LESSER_ROWS = 20
 MOST_GROWTH = 10.0
 GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
 FOLDS = 3
+MIN_SIMILARITY = 0.8
+# Harmless timers are mostly precise, so that small differences in this share say much.
+JITTER = Number("call_jitter", scale=3.0)
 FILTER_INPUTS = (
     *GATES,
     *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
@@ -35,7 +38,6 @@ FILTER_INPUTS = (
         "novelty",
         "call_seconds",
         "call_period",
-        "call_jitter",
         "call_failed_rate",
         "call_sent",
         "call_received",
@@ -130,7 +132,7 @@ def _fit_filter(changes: Changes) -> AlarmFilter | None:
         alarms.attributes,
         np.full(len(alarms.is_attack), ANOMALY, np.uint8),
         ~alarms.is_attack,
-        encoding=alarm_encoding(FILTER_INPUTS),
-        min_similarity=0.75,
+        encoding=Encoding((*alarm_encoding(FILTER_INPUTS).inputs, JITTER)),
+        min_similarity=MIN_SIMILARITY,
         max_known=512,
     )

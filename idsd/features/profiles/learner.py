@@ -145,7 +145,9 @@ class Learner:
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
         """Finds the host. Returns false if there is none, or it has counted this traffic before."""
-        if not self.identities.identify(address, mac, visit.now, visit.is_proven):
+        # Later snapshots of one forged packet's connection must not pass for its return.
+        seen = visit.now if visit.is_proven else cython.cast(cython.uint, max(visit.row.start, 1))
+        if not self.identities.identify(address, mac, seen, visit.is_proven):
             return False
         visit.host = host = self.identities.host
         if visit.row.start <= host.counted_start and visit.row.last <= host.counted_end:

@@ -206,9 +206,14 @@ def takes_over(
     silence: cython.double = rhythm.since - old.latest
     period: cython.double = max(rhythm.period, old.period)
     has_stopped: cython.bint = silence >= -period - 60
+    is_web = is_web_port(rhythm.entry.port)
     has_same_period = is_within(rhythm.period, old.period, LIKE_PERIOD)
     is_pooled: cython.bint = is_old_usual and has_sizes
     is_pooled = is_pooled and is_within(rhythm.period, old.period, LIKE_POOLED_PERIOD)
+
+    # Messages between the heartbeats change a long connection's sizes, so its period must do.
+    if rhythm.entry.scope == HELD and has_same_period and not (is_browsing and is_web):
+        unlike = min(unlike, 2 * CLOSE_SIZE)
 
     if has_stopped and silence < HANDOVER_PERIODS * period + 60:
         is_over: cython.bint = old.latest < rhythm.latest - 3 * period
@@ -216,7 +221,7 @@ def takes_over(
             return True
     if not is_pooled:
         return False
-    if not is_web_port(rhythm.entry.port):
+    if not is_web:
         return unlike < LIKE_SIZE
     if has_same_period and has_stopped and silence < ABSENCE_SECONDS:
         return unlike < 2 * CLOSE_SIZE

@@ -58,7 +58,7 @@ def begin_visit(visit: VisitRef, row: ObservationRef) -> cython.void:
         visit.sent, visit.received = visit.received, visit.sent
         visit.new_sent, visit.new_received = visit.new_received, visit.new_sent
     visit.is_answered, visit.has_failed = row.outcome == ANSWERED, has_failed(row)
-    visit.is_proven = visit.is_answered or row.duration >= LASTING_SECONDS
+    visit.is_proven = visit.is_answered or (row.duration >= LASTING_SECONDS and visit.sent > 0)
 
 
 def is_web(visit: VisitRef) -> cython.bint:
@@ -130,7 +130,8 @@ def has_new_shape(visit: VisitRef) -> cython.bint:
     if visit.novelty < LEAST_NOVELTY or 2 * (channel.novel + 1) < channel.connections:
         return False
     if visit.key.scope == INSIDE:
-        return visit.is_answered and (visit.is_rare or is_login(visit))
+        has_carried: cython.bint = visit.is_answered and not visit.row.empty  # a ping has not
+        return has_carried and (visit.is_rare or is_login(visit))
     return visit.is_rare
 
 

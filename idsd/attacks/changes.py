@@ -86,13 +86,14 @@ def _tell_behaviour(change: Summary) -> str:
         )
     amount = counted(round(sample["channel_connections"]), "connection")
     port = port_name(sample.port)
+    peer = _endpoint(change) + " and other peers" * (change.counts.targets > 1)
     news = (
         f"it never used {port}"
         if sample["new_service"]
         else f"they are unlike its others to {port}"
     )
     return (
-        f"{change.who} has made {amount} to {_endpoint(change)} in "
+        f"{change.who} has made {amount} to {peer} in "
         f"{rough_duration(sample['channel_seconds'])}; {news}, and it kept to the same few "
         f"services for {rough_duration(sample['host_hours'] * HOUR)}"
     )
@@ -223,7 +224,8 @@ def _is_new_use(rows: Columns) -> Mask:
     has_gone_on = (seconds >= 5 * MINUTE) & (connections >= 4) & (rows["upload_share"] > 0.01)
     is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
-    is_new = has_gone_on | (is_new_port & (is_login | (seconds >= 2 * MINUTE)))
+    has_recurred = (seconds >= 2 * MINUTE) & (seconds < connections * 12 * HOUR)
+    is_new = has_gone_on | (is_new_port & (is_login | has_recurred))
     return is_new & ((rows["host_administered"] == 0) | (connections >= 20))
 
 

@@ -28,7 +28,7 @@ LESSER_ROWS = 20
 MOST_GROWTH = 10.0
 GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
 FOLDS = 3
-MIN_SIMILARITY = 0.8
+MIN_SIMILARITY = 0.75
 # Harmless timers are mostly precise, so that small differences in this share say much.
 JITTER = Number("call_jitter", scale=3.0)
 FILTER_INPUTS = (

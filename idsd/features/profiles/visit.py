@@ -115,6 +115,9 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     if host.is_browsing and is_web(visit):
         change.novelty = 0  # the web has every shape
     change.channel_connections, change.channel_seconds = channel.connections, age
+    if change.new_shape and change.new_service:  # it may spread over many peers
+        change.channel_connections = visit.service.connections
+        change.channel_seconds = max(visit.row.last - service.first, 0)
     if visit.is_first_login:
         change.new_logins, change.usual_logins = host.new_logins, host.usual_logins
     return True

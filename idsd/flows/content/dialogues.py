@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.idsd.common.views import Bytes
-from cython.cimports.idsd.flows.content import ftp, imap, pop3, smtp
+from cython.cimports.idsd.flows.content import ftp, imap, pop3, sasl, smtp
 from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef
 from cython.cimports.idsd.flows.content.findings import FTP, IMAP, POP3, SMTP, plus
 from cython.cimports.idsd.flows.content.line import (
@@ -52,6 +52,7 @@ def read(
 def end_line(conversation: ConversationRef, side: SideRef) -> cython.void:
     line = cython.address(side.line)
     if line.length and side.is_client:
+        sasl.read_response(conversation, line, 0)
         read_command(conversation, line)
     elif line.length:
         read_reply(conversation, line)

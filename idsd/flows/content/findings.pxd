@@ -12,6 +12,7 @@ cdef enum Application:
     IMAP
     SSH
     TLS
+    FIRST_SERVICE  # and those after it, in the order of registry.py
 
 # Lives inside every flow and starts zeroed. Counts saturate.
 cdef struct Findings:
@@ -29,6 +30,11 @@ cdef struct Findings:
     unsigned char is_host_login
     unsigned char is_guest_login
     unsigned short refused_logins  # seen in cleartext or inferred; never decreases
+    unsigned short guesses  # refused logins, less those that repeat the credential before them
+    unsigned short credential  # keyed digest of the latest refused name and password; 0 if unseen
+    unsigned short account  # the same for the name alone
+    unsigned short accepted_logins  # how many; LDAP, SIP and HTTP may have many on one connection
+    unsigned char roles_reversed  # UDP: the end that logs in is not the one taken for the client
     unsigned char accepted_login  # credentials were accepted, which logged_in does not imply
     unsigned char request_open  # an HTTP request's head or declared body is unfinished
     unsigned char escalated  # an ordinary user reached a root shell that no su or sudo explains

@@ -16,6 +16,7 @@ from cython.cimports.idsd.flows.content.logins import (
     accept,
     name_account,
     names_access_file,
+    read_password,
     refuse,
 )
 
@@ -27,7 +28,8 @@ def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
     if word_is(line, 0, b"user"):
         name_account(conversation, line, next_word(line, 0))
     elif word_is(line, 0, b"pass"):
-        read_password(conversation)
+        start_login(conversation)
+        read_password(conversation, line, next_word(line, 0))
     elif not word_is(line, 0, b"quit|acct"):
         if not conversation.dialogue.open_logins:
             conversation.password_pending = False  # a 530 to this command only asks for a login
@@ -36,7 +38,7 @@ def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
         read_operation(conversation, line)
 
 
-def read_password(conversation: ConversationRef) -> cython.void:
+def start_login(conversation: ConversationRef) -> cython.void:
     if conversation.dialogue.open_logins and not conversation.server.seen:
         refuse(conversation)  # or the client would not try again
     conversation.dialogue.open_logins = 1

@@ -14,3 +14,4 @@ cdef class Harness:
     cdef readonly Findings findings
 
     cpdef feed(self, bint from_client, long long offset, Bytes data, Py_ssize_t length)
+    cpdef feed_datagram(self, bint from_client, Bytes data, Py_ssize_t length)

@@ -38,5 +38,20 @@ class Harness:
                 length,
             )
 
+    def feed_datagram(
+        self, from_client: cython.bint, data: Bytes, length: cython.Py_ssize_t
+    ) -> None:
+        self.inspector.feed_datagram(
+            self.flow_id,
+            cython.address(self.slot),
+            cython.address(self.findings),
+            self.server_port,
+            from_client,
+            data,
+            0,
+            len(data),
+            length,
+        )
+
     def close(self) -> None:
         self.inspector.close(self.flow_id, cython.address(self.slot), cython.address(self.findings))

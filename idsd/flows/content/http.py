@@ -1,19 +1,22 @@
 """Finds the heads of HTTP/1 messages (RFC 9112) and steps over their bodies unread.
 
-web.py says what the messages mean, and which few bodies are worth a search.
+web.py says what the messages mean, and bodies.py searches the few bodies that may hold a login.
 """
 
 import cython
 from cython.cimports.idsd.common.views import Bytes
-from cython.cimports.idsd.flows.content import web
+from cython.cimports.idsd.flows.content import bodies, web
 from cython.cimports.idsd.flows.content.conversation import (
     CONNECT,
+    CREDENTIALS,
     HEAD,
     MAY_BE_FORM,
     NAMES_ACCESS_FILE,
     PASSWORD_FIELD,
+    PROXY_CREDENTIALS,
     SHORT,
     UNREADABLE,
+    XML_RPC,
     ConversationRef,
     SideRef,
 )
@@ -37,6 +40,7 @@ from cython.cimports.idsd.flows.content.recognition import starts_request
 
 MAX_FORM = cython.declare(cython.int, 4096)
 MAX_PAGE = cython.declare(cython.int, 32768)
+MAX_XML_RESPONSE = cython.declare(cython.int, 1 << 20)  # bytes, for some thousand faults
 SHORT_PAGE = cython.declare(cython.int, 1024)
 UNTIL_CLOSE = cython.declare(cython.longlong, 1 << 50)
 
@@ -66,10 +70,11 @@ def read(
             step: cython.longlong = message.remaining
             if message.search_left:
                 step = min(step, stop - at, message.search_left)
-                web.search_body(conversation, side, data, at, min(at + step, end))
+                bodies.search_body(conversation, side, data, at, min(at + step, end))
                 message.search_left -= step
                 if at + step > end or (not message.search_left and step < message.remaining):
                     conversation.web.response |= UNREADABLE
+                    forget_password(conversation, side)
             at += step
             message.remaining -= step
         elif at < end:
@@ -90,9 +95,19 @@ def read(
     return 0
 
 
+def forget_password(conversation: ConversationRef, side: SideRef) -> cython.void:
+    """Two bodies that were not read whole may differ in the rest."""
+    if side.is_client and not conversation.web.request & (CREDENTIALS | PROXY_CREDENTIALS):
+        conversation.password_digest = conversation.web.in_password = 0
+        if conversation.web.may_be_xml:
+            side.message.search_left = 0
+
+
 def handle_gap(conversation: ConversationRef, side: SideRef) -> cython.void:
     """Ends a message that has lost bytes, using the part that was seen."""
     message = cython.address(side.message)
+    if message.phase != HEADERS:
+        forget_password(conversation, side)
     if side.line.length and message.phase in (START_LINE, HEADERS):
         read_line(conversation, side)
     if not side.is_client:
@@ -174,7 +189,10 @@ def end_head(conversation: ConversationRef, side: SideRef) -> cython.void:
     answered: cython.int = conversation.web.answered
     if side.is_client:
         web.send_request(conversation)
-        if conversation.web.request & MAY_BE_FORM and message.remaining <= MAX_FORM:
+        is_form: cython.bint = (
+            conversation.web.request & MAY_BE_FORM and message.remaining <= MAX_FORM
+        )
+        if is_form or conversation.web.may_be_xml:
             message.search_left = MAX_FORM
     elif status == 101 or (answered & CONNECT and status // 100 == 2):
         conversation.done = True  # another protocol takes over
@@ -187,7 +205,9 @@ def end_head(conversation: ConversationRef, side: SideRef) -> cython.void:
         if not message.sized:
             message.remaining = UNTIL_CLOSE
         readable: cython.bint = status == 200 and not conversation.web.response & UNREADABLE
-        if readable and answered & (PASSWORD_FIELD | NAMES_ACCESS_FILE):
+        if readable and answered & XML_RPC:
+            message.search_left = MAX_XML_RESPONSE
+        elif readable and answered & (PASSWORD_FIELD | NAMES_ACCESS_FILE):
             message.search_left = MAX_PAGE
     if message.chunked:
         message.phase = CHUNK_SIZE

@@ -1,6 +1,7 @@
 """IMAP (RFC 9051) up to its login."""
 
 import cython
+from cython.cimports.idsd.flows.content import sasl
 from cython.cimports.idsd.flows.content.conversation import ConversationRef
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
@@ -12,7 +13,7 @@ from cython.cimports.idsd.flows.content.line import (
     word_hash,
     word_is,
 )
-from cython.cimports.idsd.flows.content.logins import accept, name_account, refuse
+from cython.cimports.idsd.flows.content.logins import accept, name_account, read_password, refuse
 
 
 def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
@@ -25,6 +26,9 @@ def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
         dialogue.tag_hash = word_hash(line, 0)
         if word_is(line, verb, b"login"):
             name_account(conversation, line, next_word(line, verb))
+            read_password(conversation, line, next_word(line, next_word(line, verb)))
+        else:
+            sasl.start(conversation, line, next_word(line, verb))
     elif not conversation.server.seen and word_is(
         line, verb, b"select|examine|list|status|fetch|uid"
     ):

@@ -1,16 +1,19 @@
-"""Keeps a bounded number of conversations, and hands each its TCP segments."""
+"""Keeps a bounded number of conversations, and hands each its TCP segments or UDP datagrams."""
 
 import cython
 import numpy as np
 from cython.cimports.idsd.common.views import Bytes
-from cython.cimports.idsd.flows.content import http, ordering, protocols
+from cython.cimports.idsd.flows.content import framing, http, ordering, protocols, registry
 from cython.cimports.idsd.flows.content.conversation import (
     MAX_HELD_BYTES,
     Conversation,
     ConversationRef,
+    side_of,
 )
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH, FindingsRef
 from cython.cimports.idsd.flows.content.inspector import DONE, NEW, SlotRef
+from cython.cimports.idsd.flows.content.message import load, wipe
+from cython.cimports.idsd.flows.content.recognition import OPENING_BYTES
 from cython.cimports.libc.string import memset
 
 # The handle of the sentinel in the circular list of conversations, ordered by last use.
@@ -51,46 +54,83 @@ class Inspector:
         length: cython.Py_ssize_t,
     ) -> cython.int:
         """Takes a segment of `length` bytes, of which data[start:start + captured] is present."""
-        handle: cython.int = slot[0]
-        if handle == DONE or length <= 0:
+        if slot[0] == DONE or length <= 0:
             return 0
-        conversation = self._conversation(handle)
-        if conversation.in_use and conversation.flow_id == flow_id:
-            self._unlink(handle)
-        else:
-            resumed: cython.bint = handle != NEW
-            handle = self._open()
-            slot[0] = handle
-            conversation = self._conversation(handle)
-            conversation.flow_id = flow_id
-            conversation.server_port = server_port
-            conversation.resumed = resumed
-            conversation.protocol = findings.application
-            conversation.done = (
-                conversation.protocol == SSH
-            )  # its packet boundaries cannot be found again
-        self._link(handle)
-        conversation.findings = findings
-
-        side = (
-            cython.address(conversation.client)
-            if from_client
-            else cython.address(conversation.server)
-        )
+        conversation = self._acquire(flow_id, slot, findings, server_port)
+        side = side_of(conversation, from_client)
         if conversation.resumed and not side.seen and offset > 0:
             protocols.handle_gap(conversation, side, offset)
             side.next = offset
         side.seen = max(side.seen, offset + length)
         if offset + length > side.next:  # neither a repeat nor part of a skipped body
-            held_at: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, handle) * MAX_HELD_BYTES
+            held_at: cython.Py_ssize_t = cython.cast(cython.Py_ssize_t, slot[0]) * MAX_HELD_BYTES
             ordering.add_segment(
                 conversation, side, self.held, held_at, offset, data, start, captured, length
             )
         if conversation.protocol == HTTP:
             findings.request_open = http.request_is_open(conversation)
+        return self._finish_call(conversation, slot)
 
+    def feed_datagram(
+        self,
+        flow_id: cython.ulonglong,
+        slot: SlotRef,
+        findings: FindingsRef,
+        server_port: cython.int,
+        from_client: cython.bint,
+        data: Bytes,
+        start: cython.Py_ssize_t,
+        captured: cython.Py_ssize_t,
+        length: cython.Py_ssize_t,
+    ) -> cython.int:
+        """Takes a UDP payload. Most flows are dropped at their first, with no conversation."""
+        if slot[0] == DONE or length <= 0:
+            return 0
+        if not findings.application:
+            opening = cython.address(self.message)
+            load(opening, cython.NULL, data, start, start + min(captured, OPENING_BYTES))
+            findings.application = registry.by_opening(opening, from_client, server_port, True)
+            wipe(opening)
+        if not findings.application:
+            # On a protocol's own port, a keep-alive or junk may come before the first login.
+            slot[0] = NEW if registry.by_port(server_port, True) else DONE
+            return 0
+        conversation = self._acquire(flow_id, slot, findings, server_port)
+        conversation.is_udp = True
+        side = side_of(conversation, from_client)
+        side.seen += length
+        framing.read(conversation, side, data, start, captured, length)
+        return self._finish_call(conversation, slot)
+
+    def _acquire(
+        self,
+        flow_id: cython.ulonglong,
+        slot: SlotRef,
+        findings: FindingsRef,
+        server_port: cython.int,
+    ) -> ConversationRef:
+        """The flow's conversation, now the most recently used. After an eviction it is new."""
+        conversation = self._conversation(slot[0])
+        if conversation.in_use and conversation.flow_id == flow_id:
+            self._unlink(slot[0])
+        else:
+            resumed: cython.bint = slot[0] != NEW
+            slot[0] = self._open()
+            conversation = self._conversation(slot[0])
+            conversation.flow_id = flow_id
+            conversation.server_port = server_port
+            conversation.resumed = resumed
+            conversation.message = cython.address(self.message)
+            conversation.protocol = findings.application
+            conversation.done = conversation.protocol == SSH  # its packet boundaries are lost
+        self._link(slot[0])
+        conversation.findings = findings
+        return conversation
+
+    def _finish_call(self, conversation: ConversationRef, slot: SlotRef) -> cython.int:
+        wipe(conversation.message)
         if conversation.done:
-            self._release(handle)
+            self._release(slot[0])
             slot[0] = DONE
         elif self.used > self.capacity:
             self._release(self._conversation(LIST_HEAD).newer)
@@ -111,6 +151,7 @@ class Inspector:
                     conversation, self.held, max(conversation.client.seen, conversation.server.seen)
                 )
             protocols.finish(conversation)
+            wipe(conversation.message)
             self._release(handle)
         return 0
 

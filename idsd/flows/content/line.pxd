@@ -141,3 +141,13 @@ cdef inline unsigned int word_hash(LineRef line, Py_ssize_t start) noexcept nogi
     for at in range(start, find(line, start, c' ')):
         value = value * 31 + letter(line, at)
     return value
+
+
+cdef inline bint ends_with(unsigned long long recent, Text text) noexcept nogil:
+    """For a search without a line: `recent` holds the last eight bytes, the newest lowest."""
+    cdef unsigned long long wanted = 0, mask = 0
+    while text[0]:
+        wanted = wanted << 8 | text[0]
+        mask = mask << 8 | 0xFF
+        text += 1
+    return recent & mask == wanted

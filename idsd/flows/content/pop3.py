@@ -1,9 +1,10 @@
 """POP3 (RFC 1939) up to its login. Replies carry no tag, so they are paired by counting."""
 
 import cython
+from cython.cimports.idsd.flows.content import sasl
 from cython.cimports.idsd.flows.content.conversation import ConversationRef
 from cython.cimports.idsd.flows.content.line import LineRef, contains, next_word, starts, word_is
-from cython.cimports.idsd.flows.content.logins import accept, name_account, refuse
+from cython.cimports.idsd.flows.content.logins import accept, name_account, read_password, refuse
 
 MAX_PIPELINED = cython.declare(cython.int, 100)
 
@@ -22,6 +23,10 @@ def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
             record_login(conversation, False)
         dialogue.open_logins = min(dialogue.open_logins + 1, MAX_PIPELINED)
         dialogue.replies_to_login = dialogue.unanswered
+        if dialogue.in_sasl:
+            sasl.start(conversation, line, next_word(line, 0))
+        elif word_is(line, 0, b"pass"):
+            read_password(conversation, line, next_word(line, 0))
     elif not conversation.server.seen and word_is(line, 0, b"stat|list|uidl|retr"):
         record_login(conversation, True)
 

@@ -4,7 +4,9 @@ import cython
 from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content import (
     dialogues,
+    framing,
     http,
+    registry,
     rservices,
     ssh,
     ssh_logins,
@@ -13,6 +15,7 @@ from cython.cimports.idsd.flows.content import (
 )
 from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef
 from cython.cimports.idsd.flows.content.findings import (
+    FIRST_SERVICE,
     FTP,
     HTTP,
     IMAP,
@@ -26,7 +29,8 @@ from cython.cimports.idsd.flows.content.findings import (
     UNKNOWN,
 )
 from cython.cimports.idsd.flows.content.line import MAX_LINE, append, shorten, take
-from cython.cimports.idsd.flows.content.recognition import UNDECIDED, recognise
+from cython.cimports.idsd.flows.content.message import load
+from cython.cimports.idsd.flows.content.recognition import OPENING_BYTES, UNDECIDED, recognise
 
 
 def read(
@@ -39,6 +43,8 @@ def read(
 ) -> cython.int:
     if conversation.protocol == UNKNOWN:
         choose_protocol(conversation, side, data, start, captured)
+    if conversation.protocol >= FIRST_SERVICE:
+        return framing.read(conversation, side, data, start, captured, length)
     if conversation.protocol == HTTP:
         return http.read(conversation, side, data, start, captured, length)
     if conversation.protocol == SSH:
@@ -68,6 +74,14 @@ def choose_protocol(
     """Sets the protocol, or ends the inspection. Too few bytes wait in the line for more."""
     line = cython.address(side.line)
     before: cython.Py_ssize_t = line.length
+    opening = conversation.message
+    load(opening, line, data, start, start + min(captured, OPENING_BYTES))
+    conversation.protocol = registry.by_opening(
+        opening, side.is_client, conversation.server_port, False
+    )
+    if conversation.protocol != UNKNOWN:
+        conversation.findings.application = conversation.protocol
+        return 0
     end: cython.Py_ssize_t = start + min(captured, MAX_LINE)
     while start < end:
         start = take(line, data, start, end) + 1
@@ -76,18 +90,23 @@ def choose_protocol(
         if side.is_client:  # only a server's banner may take several lines to show its kind
             break
     protocol: cython.int = recognise(line, side.is_client, conversation.server_port)
+    if protocol in (UNDECIDED, UNKNOWN, RSH, POP3, IMAP):  # none, or known by only a few bytes
+        protocol = registry.by_port(conversation.server_port, False) or protocol
     if protocol != UNDECIDED:
         shorten(line, before)
         conversation.protocol = protocol
         conversation.done = protocol in (UNKNOWN, TLS)
-        if protocol != RSH:  # too many protocols start with a zero byte to be sure yet
+        # A zero byte, or a port alone, is too little to be sure. The parser will confirm it.
+        if protocol != RSH and protocol < FIRST_SERVICE:
             conversation.findings.application = protocol
     return 0
 
 
 def handle_gap(conversation: ConversationRef, side: SideRef, size: cython.longlong) -> cython.void:
     """The next `size` bytes of this direction were not captured."""
-    if conversation.protocol == HTTP:
+    if conversation.protocol >= FIRST_SERVICE:
+        framing.handle_gap(conversation, side)
+    elif conversation.protocol == HTTP:
         http.handle_gap(conversation, side)
     elif conversation.protocol == SSH:
         ssh.handle_gap(conversation, side, size)
@@ -105,7 +124,9 @@ def handle_gap(conversation: ConversationRef, side: SideRef, size: cython.longlo
 def finish(conversation: ConversationRef) -> cython.void:
     if conversation.done:
         return
-    if conversation.protocol == HTTP:
+    if conversation.protocol >= FIRST_SERVICE:
+        framing.finish(conversation)
+    elif conversation.protocol == HTTP:
         web.end_response(conversation)
         web.claim_early_response(conversation)
     elif conversation.protocol == SSH:

@@ -14,7 +14,13 @@ from cython.cimports.idsd.flows.content.conversation import (
 )
 from cython.cimports.idsd.flows.content.findings import RLOGIN
 from cython.cimports.idsd.flows.content.line import LineRef, append, find, number
-from cython.cimports.idsd.flows.content.logins import accept, count_root, name_account, refuse
+from cython.cimports.idsd.flows.content.logins import (
+    accept,
+    count_root,
+    name_account,
+    read_password,
+    refuse,
+)
 from cython.cimports.idsd.flows.content.shell import run_commands
 
 REXEC_PORT = cython.declare(cython.int, 512)
@@ -55,6 +61,8 @@ def read_field(conversation: ConversationRef, line: LineRef) -> cython.void:
         conversation.done = True
     elif terminal.fields == (2 if conversation.server_port == REXEC_PORT else 3):
         name_account(conversation, line, 0)
+    elif terminal.fields == 3:
+        read_password(conversation, line, 0)
     elif terminal.fields == FIELDS:
         has_speed: cython.bint = number(line, find(line, 0, ord("/")) + 1, 10) > 0
         is_terminal: cython.bint = has_speed and find(line, 0, ord(" ")) == line.length

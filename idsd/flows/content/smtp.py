@@ -1,6 +1,7 @@
 """SMTP (RFC 5321) and its AUTH command (RFC 4954)."""
 
 import cython
+from cython.cimports.idsd.flows.content import sasl
 from cython.cimports.idsd.flows.content.conversation import ConversationRef, skip_rest
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
@@ -23,6 +24,7 @@ def read_command(conversation: ConversationRef, line: LineRef) -> cython.void:
         if unanswered:
             refuse(conversation)
         conversation.password_pending = True
+        sasl.start(conversation, line, next_word(line, 0))
     elif word_is(line, 0, b"mail|rcpt"):
         findings.logged_in = True
         if unanswered:

@@ -9,6 +9,7 @@ with other packets or is not visible, traffic that no login produces counts as s
 import cython
 from cython.cimports.idsd.flows.content.conversation import MAX_REPLY_SIZES, ConversationRef
 from cython.cimports.idsd.flows.content.findings import plus
+from cython.cimports.idsd.flows.content.logins import count_acceptance
 
 # Bytes by which "success" is smaller than the service size.
 BLOCK = cython.declare(cython.int, 16)
@@ -20,6 +21,8 @@ MIN_PACKET = cython.declare(cython.int, 24)
 # Bytes over the service size: a password request has at least this, "none" at most.
 PASSWORD_MARGIN = cython.declare(cython.int, 24)
 REFUSAL_MARGIN = cython.declare(cython.int, 64)  # the same, for the longest refusal
+# Bytes over the service size: OpenSSH pads its answer to a prompt up to this.
+ANSWER_MARGIN = cython.declare(cython.int, 40)
 # What follows a segment of this many bytes is the rest of the same packet.
 FULL_SEGMENT = cython.declare(cython.int, 1200)
 MAX_LOGIN_BULK = cython.declare(cython.int, 32768)
@@ -51,6 +54,7 @@ def read_encrypted(
 def finish(conversation: ConversationRef) -> cython.void:
     findings = conversation.findings
     findings.refused_logins = max(findings.refused_logins, plus(0, refused_tries(conversation)))
+    findings.guesses = findings.refused_logins
 
 
 def read_request(conversation: ConversationRef, size: cython.int) -> cython.void:
@@ -79,9 +83,19 @@ def read_request(conversation: ConversationRef, size: cython.int) -> cython.void
         0 if conversation.server.seen else PASSWORD_MARGIN
     )
     ssh.small_pending = size < small
+    answers_prompt: cython.bint = (
+        ssh.awaits_answer and size < ssh.request_size and size <= ssh.service_size + ANSWER_MARGIN
+    )
+    ssh.awaits_answer = not answers_prompt and may_ask_for_prompt(conversation, size)
     if not ssh.small_pending:
         ssh.request_size = size
-        ssh.requests = plus(ssh.requests, 1)
+        ssh.requests = plus(ssh.requests, not answers_prompt)
+
+
+def may_ask_for_prompt(conversation: ConversationRef, size: cython.int) -> cython.bint:
+    """A keyboard-interactive request (RFC 4256) is 24 bytes longer than "none", before padding."""
+    more: cython.int = size - conversation.ssh.first_request_size
+    return more == 24 if conversation.ssh.service_size == CHACHA_SERVICE_SIZE else more in (16, 32)
 
 
 def read_reply(conversation: ConversationRef, size: cython.int) -> cython.void:
@@ -146,10 +160,11 @@ def refused_tries(conversation: ConversationRef) -> cython.int:
     asked_methods: cython.bint = ssh.first_request_size <= ssh.service_size + PASSWORD_MARGIN
     if asked_methods and ssh.reply_sizes[0] <= ssh.service_size + REFUSAL_MARGIN:
         refusals -= 1
+    if ssh.requests:  # a prompt may have the size of a refusal, but is part of the same try
+        refusals = min(refusals, ssh.requests)
     return max(refusals, 1)
 
 
 def log_in(conversation: ConversationRef) -> cython.void:
-    conversation.findings.logged_in = conversation.findings.accepted_login = conversation.done = (
-        True
-    )
+    count_acceptance(conversation.findings)
+    conversation.done = True

@@ -18,7 +18,7 @@ from cython.cimports.idsd.flows.content.line import (
     word_hash,
     word_is,
 )
-from cython.cimports.idsd.flows.content.logins import accept, name_account, refuse
+from cython.cimports.idsd.flows.content.logins import accept, name_account, read_password, refuse
 from cython.cimports.idsd.flows.content.prompts import (
     NAME_PROMPT,
     NO_PROMPT,
@@ -86,9 +86,9 @@ def read_typed(conversation: ConversationRef, line: LineRef) -> cython.void:
         read_typed_alone(conversation, line)
     if terminal.asked == NAME_PROMPT:
         name_account(conversation, line, 0)
-    elif terminal.asked != PASSWORD_PROMPT and (
-        conversation.findings.logged_in or terminal.typed_lines >= LOGIN_LINES
-    ):
+    elif terminal.asked == PASSWORD_PROMPT:
+        read_password(conversation, line, 0)
+    elif conversation.findings.logged_in or terminal.typed_lines >= LOGIN_LINES:
         shell.run_commands(conversation, line, 0)
     if terminal.asked == NO_PROMPT:
         terminal.typed_ahead = True
@@ -100,6 +100,7 @@ def read_typed_alone(conversation: ConversationRef, line: LineRef) -> cython.voi
     """With only the client visible, a user name in place of a command implies a refusal."""
     terminal = cython.address(conversation.terminal)
     if terminal.typed_lines % LOGIN_LINES:
+        read_password(conversation, line, 0)
         return
     if terminal.typed_lines:
         if word_hash(line, 0) != terminal.name_hash and not word_is(line, 0, b"root|admin|guest"):

@@ -1,7 +1,6 @@
 """What HTTP requests ask for, and whether their responses refuse a login."""
 
 import cython
-from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.flows.content.conversation import (
     BACK_TO_FORM,
     CONNECT,
@@ -12,35 +11,44 @@ from cython.cimports.idsd.flows.content.conversation import (
     PASSWORD_FIELD,
     PROXY_CREDENTIALS,
     SETS_COOKIE,
-    SHORT,
     STALE_NONCE,
     UNREADABLE,
+    XML_RPC,
     ConversationRef,
-    SideRef,
+)
+from cython.cimports.idsd.flows.content.credentials import (
+    decode_base64,
+    digest_user,
+    of_line,
+    read_ntlm,
+    read_pair,
 )
 from cython.cimports.idsd.flows.content.findings import plus
 from cython.cimports.idsd.flows.content.line import (
+    MAX_LINE,
     LineRef,
-    Text,
     contains,
     digit,
     find,
     has_at,
     letter,
-    lower,
     matched,
     next_word,
     shorten,
     skip_spaces,
     starts,
 )
-from cython.cimports.idsd.flows.content.logins import accept, refuse
+from cython.cimports.idsd.flows.content.logins import accept, refuse, refuse_inferred
 
 MAX_PENDING = cython.declare(cython.int, 8)  # as many bytes as `pending` has
 
 
 def read_request_line(conversation: ConversationRef, line: LineRef) -> cython.void:
-    conversation.web.request = 0
+    web = cython.address(conversation.web)
+    web.request = web.may_be_xml = web.in_name = web.in_password = web.is_multicall = 0
+    web.is_post = matched(line, 0, b"post ") > 0
+    conversation.name_digest = conversation.password_digest = 0
+    is_whole: cython.bint = line.length < MAX_LINE
     if matched(line, 0, b"head "):
         conversation.web.request = HEAD
     elif matched(line, 0, b"connect "):
@@ -56,6 +64,10 @@ def read_request_line(conversation: ConversationRef, line: LineRef) -> cython.vo
             read_path(conversation, line, at + 1)
         elif byte in b"?&" and has_at(line, at + 1, b"password=|passwd=|pass=|pwd="):
             conversation.web.request |= PASSWORD_FIELD
+            conversation.password_digest = of_line(line, 0, line.length, False) if is_whole else 0
+    if web.is_post and contains(line, b"xmlrpc"):  # whatever type the body claims to have
+        web.request |= XML_RPC
+        web.may_be_xml = True
     findings.hot = plus(findings.hot, has_traversal)
     if matched(line, next_word(line, 0), b"////////////////"):  # scored as KDD scores `back`
         findings.hot = plus(findings.hot, 2)
@@ -93,19 +105,36 @@ def read_request_header(conversation: ConversationRef, line: LineRef) -> cython.
     if matched(line, 0, b"content-type:"):
         if contains(line, b"form|json"):
             conversation.web.request |= MAY_BE_FORM
+        elif conversation.web.is_post and contains(line, b"/xml"):
+            conversation.web.may_be_xml = True
         return
     value: cython.Py_ssize_t = matched(line, 0, b"authorization:") or matched(
         line, 0, b"proxy-authorization:"
     )
     if not value:
         return
-    value = skip_spaces(line, value)
-    # Other schemes take several legs or expire, so their 401 says nothing about a password.
-    # "Og==" is an empty name and password, with which clients ask for a challenge.
-    if has_at(line, value, b"basic |digest ") and not has_at(line, value, b"basic og=="):
+    if read_credentials(conversation, line, skip_spaces(line, value)):
         conversation.web.request |= (
             CREDENTIALS if letter(line, 0) == ord("a") else PROXY_CREDENTIALS
         )
+
+
+def read_credentials(
+    conversation: ConversationRef, line: LineRef, scheme: cython.Py_ssize_t
+) -> cython.bint:
+    """Whether a 401 would refuse a password. Tokens expire, and NTLM starts with a challenge."""
+    if has_at(line, scheme, b"digest "):
+        conversation.name_digest = digest_user(line)
+        return True
+    if has_at(line, scheme, b"basic "):
+        decoded = decode_base64(conversation, line, next_word(line, scheme))
+        read_pair(conversation, decoded, 0, ord(":"))
+        return decoded.captured > 1  # clients ask for a challenge with an empty name and password
+    if has_at(line, scheme, b"ntlm |negotiate "):
+        return (
+            read_ntlm(conversation, decode_base64(conversation, line, next_word(line, scheme))) > 0
+        )
+    return False
 
 
 def send_request(conversation: ConversationRef) -> cython.void:
@@ -120,7 +149,7 @@ def oldest_request(conversation: ConversationRef) -> cython.int:
 
 def start_response(conversation: ConversationRef) -> cython.void:
     web = cython.address(conversation.web)
-    web.answered = web.response = 0
+    web.answered = web.response = web.in_fault = web.fault_counted = web.login_counted = 0
     if web.status < 200:  # the real answer is still to come
         return
     if web.pending_count > 1:
@@ -160,70 +189,6 @@ def read_response_header(conversation: ConversationRef, line: LineRef) -> cython
         conversation.web.response |= STALE_NONCE
 
 
-def search_body(
-    conversation: ConversationRef,
-    side: SideRef,
-    data: Bytes,
-    start: cython.Py_ssize_t,
-    end: cython.Py_ssize_t,
-) -> cython.int:
-    recent: cython.ulonglong = side.message.recent
-    for at in range(start, end):
-        byte: cython.int = lower(data[at])
-        if byte in b"\"' \\":  # so that one spelling fits HTML, JSON and multipart forms
-            continue
-        if side.is_client and byte in b"=:\r":
-            search_form(conversation, recent)
-        recent = recent << 8 | byte
-        if not side.is_client and byte in b"wdtg:":
-            search_page(conversation, recent)
-    side.message.recent = recent
-    return 0
-
-
-def search_form(conversation: ConversationRef, name: cython.ulonglong) -> cython.void:
-    if ends_with(name, b"bypass") or ends_with(name, b"compass"):
-        return
-    is_password: cython.bint = (
-        ends_with(name, b"password")
-        or ends_with(name, b"passwd")
-        or ends_with(name, b"pass")
-        or ends_with(name, b"pwd")
-        or ends_with(name, b"&pw")
-        or ends_with(name, b"sword%5d")
-    )
-    if is_password and conversation.web.pending_count:
-        conversation.web.pending |= PASSWORD_FIELD
-
-
-def search_page(conversation: ConversationRef, recent: cython.ulonglong) -> cython.void:
-    web = cython.address(conversation.web)
-    asks_password: cython.bint = ends_with(recent, b"pe=passw") or ends_with(recent, b"me=passw")
-    if asks_password or (
-        web.response & SHORT
-        and (
-            ends_with(recent, b"invalid")
-            or ends_with(recent, b"ncorrect")
-            or ends_with(recent, b"failed")
-            or ends_with(recent, b"wrong")
-        )
-    ):  # <input type="password" name="password">
-        web.response |= BACK_TO_FORM
-    elif web.answered & NAMES_ACCESS_FILE and ends_with(recent, b":0:0:"):  # root's entry
-        conversation.findings.root_shell = True
-
-
-def ends_with(recent: cython.ulonglong, text: Text) -> cython.bint:
-    wanted: cython.ulonglong = 0
-    mask: cython.ulonglong = 0
-    at: cython.Py_ssize_t = 0
-    while text[at]:
-        wanted = wanted << 8 | text[at]
-        mask = mask << 8 | 0xFF
-        at += 1
-    return recent & mask == wanted
-
-
 def end_response(conversation: ConversationRef) -> cython.void:
     if conversation.web.answered:
         judge_login(
@@ -238,7 +203,6 @@ def end_response(conversation: ConversationRef) -> cython.void:
 def judge_login(
     conversation: ConversationRef, request: cython.int, status: cython.int, response: cython.int
 ) -> cython.void:
-    findings = conversation.findings
     challenged: cython.int = (
         CREDENTIALS if status == 401 else PROXY_CREDENTIALS if status == 407 else 0
     )
@@ -247,7 +211,7 @@ def judge_login(
             refuse(conversation)
     elif request & PASSWORD_FIELD:
         if status in (401, 403) or response & BACK_TO_FORM:
-            findings.refused_logins = plus(findings.refused_logins, 1)
+            refuse_inferred(conversation)
         elif (status in (302, 303) and not response & UNREADABLE) or (
             status // 100 == 2 and response & (SETS_COOKIE | UNREADABLE) == SETS_COOKIE
         ):

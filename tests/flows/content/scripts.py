@@ -2,10 +2,12 @@
 
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
+from idsd.flows.content.registry import APPLICATIONS
 
 CLIENT, SERVER = True, False
 DONE = -1
-APPLICATIONS = "unknown telnet rlogin rsh ftp http smtp pop3 imap ssh tls".split()  # noqa: SIM905
+# Findings that only the tests of credentials and of counts look at.
+DETAILS = ("guesses", "credential", "account", "accepted_logins")
 ODD_PORT = 4711
 
 
@@ -43,7 +45,9 @@ def fed(pieces, port=ODD_PORT, inspector=None, flow_id=1):
 
 def found(harness):
     """The findings that are not zero."""
-    findings = {name: value for name, value in harness.findings.items() if value}
+    findings = {
+        name: value for name, value in harness.findings.items() if value and name not in DETAILS
+    }
     if "application" in findings:
         findings["application"] = APPLICATIONS[findings["application"]]
     return findings

@@ -23,15 +23,19 @@ def signal_logins(
     contact: EntryRef = entries.source_target_port
     if contact.idle > TODAY:
         contact.seen &= ~GUESSED
-    signal.accepted_logins = row.new_accepted_login
-    if row.new_accepted_login:
+    signal.accepted_logins = row.new_accepted_logins
+    if row.new_accepted_logins:
         contact.seen |= LOGGED_IN
-    guesses: cython.double = row.new_failed_logins
+    guesses: cython.double = row.new_guesses
+    if guesses and row.findings.credential:
+        # A client with an outdated password sends the same one again and again.
+        guesses -= row.findings.credential == contact.credential
+        contact.credential = row.findings.credential
     if not guesses:
         return
     if row.findings.application == SSH:
         # An agent offers all its keys unasked, and from outside each looks like a password.
-        is_first: cython.bint = row.new_failed_logins == row.findings.refused_logins
+        is_first: cython.bint = row.new_guesses == row.findings.guesses
         guesses = FURTHER_SSH_TRY * guesses + (1 - FURTHER_SSH_TRY if is_first else 0)
     signal.guesses = guesses
     signal.slow_guesses = max(min(guesses, SLOW_GUESSES - earlier.source_failed_logins), 0)

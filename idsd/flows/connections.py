@@ -14,6 +14,7 @@ from cython.cimports.idsd.flows.packet import (
     TCP_ACK,
     TCP_RST,
     TCP_SYN,
+    UDP,
     Packet,
     PacketRef,
     is_unreachable,
@@ -135,6 +136,18 @@ class Connections:
             read_answer(data, packet, flow)
         if is_unreachable(packet.protocol, packet.src_port):
             self.refuse_quoted(data, packet)
+        if packet.protocol == UDP and flow.content_slot != DONE:
+            self.lifecycle.inspector.feed_datagram(
+                flow.id,
+                cython.address(flow.content_slot),
+                cython.address(flow.findings),
+                flow.resp.port,
+                sender == cython.address(flow.orig),
+                data,
+                min(packet.at, packet.end),
+                max(packet.end - packet.at, 0),
+                length,
+            )
         return 0
 
     def refuse_quoted(self, data: Bytes, error: PacketRef) -> cython.int:

@@ -51,12 +51,11 @@ cdef struct LastSnapshot:
     unsigned int copies
     unsigned int dns_answers
     unsigned int dns_errors
-    unsigned short refused_logins
+    unsigned short refused_logins, guesses, accepted_logins
     unsigned short urgent_findings
     unsigned char exists
     unsigned char stalled
     unsigned char slow
-    unsigned char accepted_login
 
 
 cdef struct Flow:

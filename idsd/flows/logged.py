@@ -3,6 +3,8 @@
 import cython
 from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH
+from cython.cimports.idsd.flows.content.logins import count_acceptance, count_refusal
+from cython.cimports.idsd.flows.content.registry import by_port, infer_from_sizes
 from cython.cimports.idsd.flows.flow import (
     OTH,
     REJ,
@@ -124,7 +126,14 @@ def infer_findings(flow: FlowRef, row: LogRowRef) -> cython.void:
     if row.recognised_port == 22 or (row.dst_port == 22 and not row.recognised_port):
         flow.findings.application = SSH
         if min(flow.orig.bytes, flow.resp.bytes) >= SSH_LEAST_BYTES and is_closed(flow):
-            flow.findings.accepted_login = flow.resp.bytes > SSH_MOST_BYTES
             packets: cython.longlong = flow.orig.packets + flow.resp.packets
             only_keys: cython.bint = flow.orig.packets > 1 and packets < SSH_LEAST_PACKETS
-            flow.findings.refused_logins = not flow.findings.accepted_login and not only_keys
+            if flow.resp.bytes > SSH_MOST_BYTES:
+                count_acceptance(cython.address(flow.findings))
+            elif not only_keys:
+                count_refusal(cython.address(flow.findings), 0, 0)
+    elif is_closed(flow):
+        application = by_port(row.recognised_port, False) or by_port(row.dst_port, False)
+        infer_from_sizes(
+            cython.address(flow.findings), application, flow.orig.bytes, flow.resp.bytes
+        )

@@ -95,7 +95,7 @@ cdef struct Observation:
     unsigned short data_size  # in a name or a ping
     unsigned short src_port  # ICMP: the type
     unsigned short dst_port  # ICMP: the code, or the type of the reply
-    unsigned short new_failed_logins
+    unsigned short new_failed_logins, new_guesses, new_accepted_logins  # see findings.pxd
     unsigned short wrong_fragments, urgent
     unsigned short sensor, interface
     unsigned short vlan  # of a message
@@ -117,7 +117,7 @@ cdef struct Observation:
     unsigned char stalled  # the client holds it open and keeps the server waiting
     unsigned char slow  # the client offers no window, or sends HTTPS in pieces without an answer
     unsigned char was_stalled, was_slow  # at the previous snapshot
-    unsigned char new_accepted_login
+    unsigned char new_accepted_login  # the connection's first
     unsigned char is_text  # its latest datagram starts with printable ASCII
     unsigned char dns_query  # its latest datagram is a DNS query
     unsigned char first  # this is the connection's first snapshot

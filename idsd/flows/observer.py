@@ -181,7 +181,9 @@ def write_changes(flow: FlowRef, row: ObservationRef) -> cython.void:
     row.new_dns_answers = flow.dns_answers - before.dns_answers
     row.new_dns_errors = flow.dns_errors - before.dns_errors
     row.new_failed_logins = flow.findings.refused_logins - before.refused_logins
-    row.new_accepted_login = flow.findings.accepted_login > before.accepted_login
+    row.new_guesses = flow.findings.guesses - before.guesses
+    row.new_accepted_logins = flow.findings.accepted_logins - before.accepted_logins
+    row.new_accepted_login = row.new_accepted_logins > 0 and not before.accepted_logins
     row.was_stalled, row.was_slow = before.stalled, before.slow
 
 
@@ -197,6 +199,7 @@ def remember(flow: FlowRef, row: ObservationRef) -> cython.void:
     before.copies = flow.copies
     before.dns_answers, before.dns_errors = flow.dns_answers, flow.dns_errors
     before.refused_logins = flow.findings.refused_logins
-    before.accepted_login = flow.findings.accepted_login
+    before.guesses = flow.findings.guesses
+    before.accepted_logins = flow.findings.accepted_logins
     before.urgent_findings = urgent_findings(flow)
     before.stalled, before.slow = row.stalled, row.slow

@@ -88,6 +88,8 @@ def is_greeting_port(port: cython.int) -> cython.bint:
 
 def is_reversed(flow: FlowRef, conversed: cython.bint) -> cython.bint:
     """Whether the responder is the end that acts, and the originator at most answers it."""
+    if flow.findings.roles_reversed:
+        return True
     if conversed and is_icmp(flow.protocol):
         return is_reply(flow, cython.address(flow.orig), cython.address(flow.resp))
     if conversed:

@@ -86,7 +86,7 @@ class Inspector:
         """Takes a UDP payload. Most flows are dropped at their first, with no conversation."""
         if slot[0] == DONE or length <= 0:
             return 0
-        if not findings.application:
+        if not findings.application and captured and registry.may_start_datagram(data[start]):
             opening = cython.address(self.message)
             load(opening, cython.NULL, data, start, start + min(captured, OPENING_BYTES))
             findings.application = registry.by_opening(opening, from_client, server_port, True)

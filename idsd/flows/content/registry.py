@@ -28,12 +28,20 @@ def service_of(application: cython.int) -> ServiceRef:
     return cython.address(registry.services[application - FIRST_SERVICE])
 
 
+def runs_over(service: ServiceRef, is_udp: cython.bint) -> cython.bint:
+    return not is_udp or service.datagram_starts != cython.NULL
+
+
+def may_start_datagram(first_byte: cython.uchar) -> cython.bint:
+    return registry.starts_datagram[first_byte] != 0
+
+
 def by_opening(
     opening: MessageRef, from_client: cython.bint, port: cython.int, is_udp: cython.bint
 ) -> cython.int:
     for index in range(registry.count):
         service = cython.address(registry.services[index])
-        if (service.over_udp or not is_udp) and service.recognises(opening, from_client, port):
+        if runs_over(service, is_udp) and service.recognises(opening, from_client, port):
             return FIRST_SERVICE + index
     return UNKNOWN
 
@@ -41,7 +49,7 @@ def by_opening(
 def by_port(port: cython.int, is_udp: cython.bint) -> cython.int:
     for index in range(registry.count):
         service = cython.address(registry.services[index])
-        if (service.over_udp or not is_udp) and service.has_port(port):
+        if runs_over(service, is_udp) and service.has_port(port):
             return FIRST_SERVICE + index
     return UNKNOWN
 
@@ -71,6 +79,9 @@ def register(declare: Declaration) -> cython.int:
     declare(service)
     if service.state_size > STATE_WORDS * cython.sizeof(cython.longlong):
         raise ValueError(f"{service.name.decode()} has too much state: raise STATE_WORDS")
+    if service.datagram_starts:
+        for byte in cython.cast(bytes, service.datagram_starts):
+            registry.starts_datagram[byte] = True
     registry.count += 1
     APPLICATIONS.append(service.name.decode())
     return 0

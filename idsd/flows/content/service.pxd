@@ -17,7 +17,7 @@ cdef enum LoginResult:
 
 cdef struct Service:
     Text name
-    bint over_udp  # as well as TCP
+    Text datagram_starts  # optional: it also runs over UDP, where it starts with one of these bytes
     size_t state_size  # of the struct that it keeps in `Conversation.state`
     bint (*has_port)(int port) noexcept nogil
     # Whether a connection's first bytes are this protocol's, on whatever port.

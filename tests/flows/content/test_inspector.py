@@ -74,11 +74,11 @@ def test_hostile_segments_raise_nothing_and_take_nothing_back(script, turns, hos
     ("opening", "expected"),
     [
         (b"\x16\x03\x01\x02\x00\x01", {"application": "tls"}),
-        (b"\0\0\0\x08\x04\xd2\x16\x2f", {}),
-        (b"*1\r\n$4\r\nPING\r\n", {}),
+        (b"\x10\x0c\0\x04MQTT\x04\x02\0\x3c\0\0", {}),
+        (b"AMQP\0\0\x09\x01", {}),
         (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", {}),
     ],
-    ids=["tls", "postgresql", "redis", "http/2"],
+    ids=["tls", "mqtt", "amqp", "http/2"],
 )
 def test_lets_go_of_other_protocols_at_once_and_evicts_nothing_for_them(opening, expected):
     inspector = Inspector(1)

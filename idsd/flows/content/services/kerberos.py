@@ -31,7 +31,7 @@ FAST = cython.declare(cython.int, 136)
 
 def declare(service: ServiceRef) -> cython.void:
     service.name = b"kerberos"
-    service.over_udp = True
+    service.datagram_starts = b"\x6a\x6b\x7e"  # AS_REQUEST, AS_REPLY and ERROR
     service.state_size = cython.sizeof(State)
     service.has_port = has_port
     service.recognises = recognises

@@ -39,7 +39,7 @@ MAX_METHOD = cython.declare(cython.int, 9)  # letters, in SUBSCRIBE
 
 def declare(service: ServiceRef) -> cython.void:
     service.name = b"sip"
-    service.over_udp = True
+    service.datagram_starts = b"ABCIMNOPRSU"  # of the methods, and of "SIP/2.0"
     service.state_size = cython.sizeof(State)
     service.has_port = has_port
     service.recognises = recognises

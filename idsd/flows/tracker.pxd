@@ -3,6 +3,7 @@ cimport cython
 from idsd.common.views cimport Bytes
 from idsd.flows.clock cimport Clock
 from idsd.flows.connections cimport Connections
+from idsd.flows.covert.dns cimport LoggedLookup
 from idsd.flows.covert.echoes cimport Echoes
 from idsd.flows.covert.lookups cimport Lookups
 from idsd.flows.duplicates cimport Duplicates
@@ -52,4 +53,5 @@ cdef class Tracker:
 cdef inline tuple input_arrays():
     cdef Frame[1] frames
     cdef LogRow[1] rows
-    return (<Frame[:1]>frames).copy(), (<LogRow[:1]>rows).copy()
+    cdef LoggedLookup[1] lookups
+    return (<Frame[:1]>frames).copy(), (<LogRow[:1]>rows).copy(), (<LoggedLookup[:1]>lookups).copy()

@@ -265,5 +265,5 @@ class Tracker:
 
 
 def input_types() -> list[np.dtype[np.void]]:
-    """The structs Frame and LogRow, which must equal capture's FRAME and LOG_ROW."""
+    """The structs that must equal capture's FRAME, LOG_ROW and LOOKUP."""
     return [np.asarray(array).dtype for array in input_arrays()]

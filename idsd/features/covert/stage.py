@@ -44,11 +44,12 @@ FLOOD_SHOWS_SECONDS = cython.declare(cython.double, 2)  # until then a run may y
 MIN_EVENNESS = cython.declare(cython.double, 0.5)
 EVENNESS_STEP = cython.declare(cython.double, 0.08)
 POLL_DATA = cython.declare(cython.int, 24)  # a short name that fetches a record counts as this
+SHORT_DATA = cython.declare(cython.int, 16)  # characters in a name
+UPLOAD_DATA = cython.declare(cython.int, 24)
 # Weights.
 SHORT_NAME = cython.declare(cython.double, 0.25)  # as short as a content network's
 RESOLVED_NAME = cython.declare(cython.double, 0.125)  # the part of its data that lasts
 WORDS = cython.declare(cython.double, 0.4)  # a missing domain that may be a real name
-SHORT_DATA = cython.declare(cython.int, 16)
 
 
 class CovertChannels:
@@ -115,7 +116,9 @@ class CovertChannels:
             channel.passing_data += data * (1 - RESOLVED_NAME) * (row.name_form != KEY_NAME)
         else:
             channel.data += data
-        if is_long or row.dns_answer == DATA_ANSWER or not may_be_flood(channel):
+        # A flood's names are short, and meant to miss.
+        is_upload: cython.bint = row.dns_answer == ADDRESS_ANSWER and row.data_size >= UPLOAD_DATA
+        if is_long or is_upload or row.dns_answer == DATA_ANSWER or not may_be_flood(channel):
             out.domain_names, out.domain_data = channel.count, channel.data + channel.passing_data
         return 0
 

@@ -126,7 +126,7 @@ class Lookups:
         if self.is_forwarded(message, parent) or not self.is_new(message):
             return 0
         is_visited: cython.bint = domain.visited_at and self.now - domain.visited_at < VISIT_SECONDS
-        if is_visited and not wants_data and not is_long:
+        if (is_visited or self.name.is_web_site) and not wants_data and not is_long:
             return 0
 
         row = self.start_row(data, packet, message, SUBDOMAIN, parent_at)

@@ -14,7 +14,7 @@ cdef struct Spelling:  # of some labels. A piece is what lies between dots and h
     int words  # characters in the other pieces, except the parts of an address
     int address_parts  # pieces such as 192, or one digit of an IPv6 address
     bint starts_with_digest
-    bint has_service_label  # such as _domainkey
+    bint has_service_label  # such as _domainkey, or spf2 at a mail provider
     bint holds_domain  # as on a block list, or with a search domain appended
 
 
@@ -24,7 +24,7 @@ cdef class Name:
     cdef Buffer text  # in lower case, with dots between the labels
     cdef int length
     cdef int domain_at, suffix_at
-    cdef bint is_listed, is_service
+    cdef bint is_listed, is_service, is_web_site
     cdef unsigned long long digest, domain_digest, suffix_digest
 
     cdef int split(self) except -1 nogil

@@ -8,6 +8,7 @@ from cython.cimports.idsd.flows.covert.suffixes import (
     EXCEPTION,
     SERVICE,
     SUFFIX,
+    WEB_SITE,
     WILDCARD,
     extend,
     flags_of,
@@ -24,6 +25,8 @@ MAX_SERVICE_LABEL = cython.declare(cython.int, 16)
 # Sets of letters, with "a" as the lowest bit.
 VOWELS = cython.declare(cython.int, sum(1 << letter - ord("a") for letter in b"aeiouy"))
 RARE_LETTERS = cython.declare(cython.int, sum(1 << letter - ord("a") for letter in b"jqxz"))
+SPF = cython.declare(cython.longlong, int.from_bytes(b"spf"))
+DKIM = cython.declare(cython.longlong, int.from_bytes(b"dkim"))
 WWW = cython.declare(cython.longlong, int.from_bytes(b"www."))
 COM = cython.declare(cython.longlong, int.from_bytes(b"com."))
 NET = cython.declare(cython.longlong, int.from_bytes(b"net."))
@@ -43,7 +46,7 @@ class Name:
         labels: cython.int = 0
         parent_flags: cython.int = 0
         follows_suffix: cython.bint = False
-        self.is_listed = self.is_service = False
+        self.is_listed = self.is_service = self.is_web_site = False
         at: cython.int
         for at in range(self.length - 1, -2, -1):
             if (at < 0 or self.text[at] == ord(".")) and labels <= MAX_SUFFIX_LABELS:
@@ -56,6 +59,7 @@ class Name:
                     self.suffix_at, self.suffix_digest = at + 1, digest
                 self.is_listed |= flags != 0
                 self.is_service |= flags & SERVICE != 0
+                self.is_web_site |= flags & WEB_SITE != 0
                 follows_suffix, parent_flags = is_suffix, flags
                 labels += 1
             if at >= 0:
@@ -127,5 +131,7 @@ class Name:
             spelling.holds_domain |= (
                 self.is_label(start, COM) or self.is_label(start, NET) or self.is_label(start, ORG)
             )
-        spelling.has_service_label |= self.text[start] == ord("_") and size <= MAX_SERVICE_LABEL
+        if size <= MAX_SERVICE_LABEL and start + 4 <= self.length:
+            head: cython.longlong = be32(self.text, start)
+            spelling.has_service_label |= head >> 24 == ord("_") or head >> 8 == SPF or head == DKIM
         return 0

@@ -6,6 +6,7 @@ cdef enum:
     WILDCARD = 2  # each name directly under it is a suffix
     EXCEPTION = 4  # but this one is not
     SERVICE = 8  # one of REPUTATION_SERVICES
+    WEB_SITE = 16  # one of WEB_SITES
 
 
 cdef inline unsigned long long extend(unsigned long long digest, unsigned char byte) noexcept nogil:

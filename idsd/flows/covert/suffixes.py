@@ -6,7 +6,14 @@ from pathlib import Path
 import cython
 from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.common.table import HashTable
-from cython.cimports.idsd.flows.covert.suffixes import EXCEPTION, SERVICE, SUFFIX, WILDCARD, extend
+from cython.cimports.idsd.flows.covert.suffixes import (
+    EXCEPTION,
+    SERVICE,
+    SUFFIX,
+    WEB_SITE,
+    WILDCARD,
+    extend,
+)
 from publicsuffixlist import PSLFILE
 
 # Security products that really do send data in names, to their makers.
@@ -25,6 +32,22 @@ REPUTATION_SERVICES = (
     "webcfs00.com",
     "webcfs03.com",
 )
+# Browsers look up a fresh name under these for each page. A log does not show the visit after it.
+WEB_SITES = (
+    "ampproject.net",
+    "cedexis-radar.net",
+    "doubleclick.net",
+    "fbcdn.net",
+    "footprintdns.com",
+    "googlesyndication.com",
+    "googleusercontent.com",
+    "googlevideo.com",
+    "gstatic.com",
+    "imrworldwide.com",
+    "nflxso.net",
+    "office.com",
+    "online-metrix.net",
+)
 
 
 @cache
@@ -38,6 +61,8 @@ def suffix_table() -> HashTable:
         add_rule(table, on_the_wire(rule.lstrip("!*.")), flag)
     for domain in REPUTATION_SERVICES:
         add_rule(table, domain.encode(), SERVICE)
+    for domain in WEB_SITES:
+        add_rule(table, domain.encode(), WEB_SITE)
     return table
 
 

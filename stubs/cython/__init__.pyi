@@ -33,5 +33,7 @@ def final(cls: _T) -> _T: ...
 p_void: TypeAlias = Any
 p_uchar: TypeAlias = Any
 p_float: TypeAlias = Any
+p_double: TypeAlias = Any
+p_ulonglong: TypeAlias = Any
 p_char: TypeAlias = Any
 p_const_uchar: TypeAlias = Any

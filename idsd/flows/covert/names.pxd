@@ -17,6 +17,8 @@ cdef struct Spelling:  # of some labels. A piece is what lies between dots and h
     bint has_service_label  # such as _domainkey, or spf2 at a mail provider
     bint holds_domain  # as on a block list, or with a search domain appended
 
+ctypedef Spelling* SpellingRef
+
 
 @cython.final
 cdef class Name:
@@ -28,7 +30,7 @@ cdef class Name:
     cdef unsigned long long digest, domain_digest, suffix_digest
 
     cdef int split(self) except -1 nogil
-    cdef int spell(self, int start, int end, Spelling* spelling) except -1 nogil
-    cdef int spell_piece(self, int start, int end, Spelling* spelling) except -1 nogil
+    cdef int spell(self, int start, int end, SpellingRef spelling) except -1 nogil
+    cdef int spell_piece(self, int start, int end, SpellingRef spelling) except -1 nogil
     cdef int is_label(self, int at, long long letters) except -1 nogil
     cdef int is_bare_domain(self) except -1 nogil

@@ -3,7 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.views import be32
-from cython.cimports.idsd.flows.covert.names import MAX_NAME, Spelling
+from cython.cimports.idsd.flows.covert.names import MAX_NAME, Spelling, SpellingRef
 from cython.cimports.idsd.flows.covert.suffixes import (
     EXCEPTION,
     SERVICE,
@@ -39,6 +39,7 @@ class Name:
     def __init__(self) -> None:
         self.suffixes = suffix_table()
         self.text = np.zeros(MAX_NAME, np.uint8)
+        self.length = 0
 
     def split(self) -> cython.int:
         """Under an unlisted suffix, the last label counts as the suffix."""
@@ -51,7 +52,7 @@ class Name:
         for at in range(self.length - 1, -2, -1):
             if (at < 0 or self.text[at] == ord(".")) and labels <= MAX_SUFFIX_LABELS:
                 flags: cython.int = flags_of(self.suffixes, digest)
-                is_suffix: cython.bint = flags & SUFFIX or parent_flags & WILDCARD
+                is_suffix: cython.bint = flags & (SUFFIX | WILDCARD) or parent_flags & WILDCARD
                 is_suffix = (is_suffix and not flags & EXCEPTION) or not labels
                 if is_suffix or follows_suffix:
                     self.domain_at, self.domain_digest = at + 1, digest
@@ -75,9 +76,7 @@ class Name:
     def is_label(self, at: cython.int, letters: cython.longlong) -> cython.int:
         return at + 4 <= self.length and be32(self.text, at) == letters
 
-    def spell(
-        self, start: cython.int, end: cython.int, spelling: cython.pointer[Spelling]
-    ) -> cython.int:
+    def spell(self, start: cython.int, end: cython.int, spelling: SpellingRef) -> cython.int:
         memset(spelling, 0, cython.sizeof(Spelling))
         first: cython.int = start
         at: cython.int
@@ -88,9 +87,7 @@ class Name:
                 first = at + 1
         return 0
 
-    def spell_piece(
-        self, start: cython.int, end: cython.int, spelling: cython.pointer[Spelling]
-    ) -> cython.int:
+    def spell_piece(self, start: cython.int, end: cython.int, spelling: SpellingRef) -> cython.int:
         size: cython.int = end - start
         digits: cython.int = 0
         hex_letters: cython.int = 0

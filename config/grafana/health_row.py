@@ -112,4 +112,5 @@ def health_panels():
         },
         sort_by="Started",
         width=12,
+        height=8,
     ).override_by_name("Started", [setting("unit", "dateTimeFromNow")])

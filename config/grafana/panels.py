@@ -13,7 +13,7 @@ CHOSEN = '{job="idsd", instance=~"$sensor"}'
 CLASSES = {
     "probe": ("scans", "yellow"),
     "dos": ("floods", "orange"),
-    "r2l": ("break-ins", "red"),
+    "r2l": ("break-in attempts", "red"),
     "u2r": ("root access", "purple"),
     "anomaly": ("anomalies", "blue"),
 }
@@ -57,6 +57,7 @@ def tile(title, description, expression, *, colors=("green", "red"), unit="none"
     builder = (
         stat.Panel()
         .unit(unit)
+        .text(options.VizTextDisplayOptions().value_size(24))
         .graph_mode(common.BigValueGraphMode.NONE)
         .reduce_options(options.ReduceDataOptions().calcs(["lastNotNull"]))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
@@ -97,8 +98,13 @@ def graph(title, description, lines, unit, *, width=8):
         .axis_soft_max(1)
         .fill_opacity(10)
         .show_points(common.VisibilityMode.NEVER)
-        .legend(options.VizLegendOptions().show_legend(True))
-        .tooltip(options.VizTooltipOptions().mode(common.TooltipDisplayMode.MULTI))
+        # The tables are too many for a legend, so only the tooltip names them.
+        .legend(options.VizLegendOptions().show_legend("{{table}}" not in lines))
+        .tooltip(
+            options.VizTooltipOptions()
+            .mode(common.TooltipDisplayMode.MULTI)
+            .sort(common.SortOrder.DESCENDING)
+        )
     )
     if "{{class}}" in lines:
         builder.stacking(options.StackingConfig().mode(common.StackingMode.NORMAL)).fill_opacity(

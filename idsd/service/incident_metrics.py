@@ -22,7 +22,7 @@ from idsd.triage.alerts import SEVERITIES, Alert, Host, Incident
 MAX_ENDED_INCIDENTS = 2000
 RESERVED_PER_SEVERITY = 20  # places in the list that no incident of a lower severity may take
 # Each new sentence is a new series, so changed counts alone replace it only this often.
-SENTENCE_SECONDS = 300.0
+SENTENCE_SECONDS = 60.0
 # Blaming a whole flood on its busiest source would name an address that is probably forged.
 MULTIPLE = Host("multiple")
 
@@ -43,9 +43,11 @@ class _Tracked:
     source: Host = MULTIPLE
     target: Host = MULTIPLE
     firing: dict[Labels, float] = field(default_factory=dict)  # one for each severity reached
-    description: Labels = ()
+    changed_at: float = 0.0  # by the monotonic clock, like `next_description_at`
+    latest_description: Labels = ()
+    next_description_at: float = 0.0
+    description: Labels = ()  # the one that is published
     described_at: float = 0.0  # by the system clock
-    changed_at: float = 0.0  # by the monotonic clock
 
 
 class IncidentMetrics:
@@ -83,6 +85,9 @@ class IncidentMetrics:
         self._expire_ended()
         self._refill_list()
         listed = [tracked for tracked, _ in self._listed.values()]
+        for it in listed:
+            if it.description != it.latest_description and self._clock() >= it.next_description_at:
+                self._describe(it)
         open_counts = Counter(dict.fromkeys(_class_severity_pairs(), 0))
         open_counts.update((it.kdd_class, SEVERITIES[it.severity]) for it in self._open.values())
         unlisted = Counter(dict.fromkeys(ATTACK_CLASSES, 0))
@@ -119,7 +124,7 @@ class IncidentMetrics:
         return tracked
 
     def _update(self, tracked: _Tracked, alert: Alert) -> None:
-        incident, now = alert.incident, time.time()
+        incident = alert.incident
         state: State = "ended" if alert.phase == "ended" else "open"
         state = "suppressed" if incident.suppressed_by else state
         has_risen = incident.severity < tracked.severity
@@ -131,11 +136,15 @@ class IncidentMetrics:
         severity = SEVERITIES[incident.severity]
         if has_risen and state != "suppressed":
             self._reached[incident.kdd_class, severity] += 1
-            tracked.firing[_current_labels(incident.id, tracked)] = now
-        if is_news or now >= tracked.described_at + SENTENCE_SECONDS:
-            words = (incident.kind, str(tracked.source), str(tracked.target), incident.sentence)
-            tracked.description = (incident.id, state, severity, *map(label, words))
-            tracked.described_at = now
+            tracked.firing[_current_labels(incident.id, tracked)] = time.time()
+        words = (incident.kind, str(tracked.source), str(tracked.target), incident.sentence)
+        tracked.latest_description = (incident.id, state, severity, *map(label, words))
+        if is_news:
+            self._describe(tracked)
+
+    def _describe(self, tracked: _Tracked) -> None:
+        tracked.description, tracked.described_at = tracked.latest_description, time.time()
+        tracked.next_description_at = self._clock() + SENTENCE_SECONDS
 
     def _refill_list(self) -> None:
         now = self._clock()

@@ -73,6 +73,11 @@ def test_every_incident_of_a_burst_is_listed_in_turn():
     assert (max(map(len, scrapes)), scrapes[-1]) == (60, set())
 
 
-def test_changed_counts_alone_make_no_new_series():
-    found = snapshot(make_alert(sentence="first"), make_alert("updated", sentence="second"))
-    assert [labels[-3:] for labels in found[DESCRIBED]] == [("10.0.0.5", "10.0.0.9 (nas)", "first")]
+def test_changed_counts_alone_make_a_new_series_only_once_a_minute():
+    now = 0
+    board = IncidentMetrics(live=True, clock=lambda: now)
+    board.observe([make_alert(sentence="first"), make_alert("updated", sentence="second")])
+    [labels] = board.snapshot()[DESCRIBED]
+    assert labels[-3:] == ("10.0.0.5", "10.0.0.9 (nas)", "first")
+    now = 60
+    assert [labels[-1] for labels in board.snapshot()[DESCRIBED]] == ["second"]

@@ -12,6 +12,7 @@ import math
 import re
 import shutil
 import signal
+import socket
 import socketserver
 import subprocess
 import threading
@@ -47,6 +48,7 @@ pytestmark = pytest.mark.needs("root", "ip", "nmap", "prometheus", "prometheus-a
 
 REPLAY, LIVE, DEAD = "127.0.0.1:9464", "127.0.0.1:9465", "127.0.0.1:9466"
 DEMO = ROOT / "examples/demo.pcap.gz"
+NOT_IP = bytes.fromhex("ffffffffffff 020000000001 88b5") + bytes(46)
 SUPPRESSION = "triage: {suppress: [{reason: audit, port: [22, 25, 80, 443]}]}"
 
 
@@ -172,6 +174,8 @@ def fleet(idsd_path, tmp_path_factory):
             start_monitoring(fleet)
             start_troubled_sensor(fleet, idsd_path)
             scan(link)
+            with link.peer.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire:
+                wire.sendto(NOT_IP, (link.peer.interface, 0))
             # The end of its input would end the incidents, so the pipe stays open.
             replay = fleet.start(
                 *("replay", idsd_path, "replay", "-", "--speed=2", "--format=json"),
@@ -259,7 +263,7 @@ def test_the_dashboard_shows_the_sensors_at_work(fleet):
         assert 10e6 < fleet.by("instance", "Memory")[sensor] < 2e9
     assert 0 < fleet.by("instance", "Detection delay")[LIVE] <= 30
     assert 0 < fleet.by("table", "Table fill")["flows"] < 1
-    assert any(fleet.by("reason", "Skipped frames", LIVE).values())  # the scan's ARP
+    assert fleet.by("reason", "Skipped frames", LIVE)["not_ip"] > 0
     [sensors] = fleet.show("Sensors")
     assert [(row["version"], row["model"]) for row, _ in sensors] == [(__version__, "default")] * 2
 

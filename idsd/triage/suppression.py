@@ -67,8 +67,11 @@ class Suppressor:
         free = alarms["attack_class"] != NORMAL
         self._divert(alarms, self._rules, free)
         if model_filter is not None and len(rows := np.flatnonzero(free)):
-            asked = attributes if len(rows) == len(attributes) else attributes[rows]
-            rows = rows[model_filter.is_false(asked, alarms["attack_class"][rows])]
+            classes = alarms["attack_class"]
+            if 2 * len(rows) > len(alarms):  # copying most rows costs more than asking about all
+                rows = rows[model_filter.is_false(attributes, classes)[rows]]
+            else:
+                rows = rows[model_filter.is_false(attributes[rows], classes[rows])]
             if self._confirmed:
                 rows = rows[self._confirmed.first_match(alarms[rows]) == NO_MATCH]
             self.counts["filter"] += len(rows)

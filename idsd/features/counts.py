@@ -121,6 +121,7 @@ class ContextCounts:
         entries: EntriesRef = cython.address(found)
         keys: Keys = self.keys_of(row)
         in_flood: cython.bint = self.find_target(row, cython.address(keys), entries)
+        self.widen_new_source(row, cython.address(keys), in_flood)
         self.find_pairs(row, cython.address(keys), entries, in_flood)
         if row.protocol == UDP and shows_no_answer(row) and not row.reply and not in_flood:
             self.answers.note_request(row)
@@ -152,9 +153,6 @@ class ContextCounts:
 
     def keys_of(self, row: ObservationRef) -> Keys:
         source, target = source_of(row), target_of(row)
-        # An IPv6 host can take a new address of its /64 for every packet.
-        if not is_ipv4(source) and not is_from_home(row) and source.high != target.high:
-            source.low = 0
         protocol: cython.int = row.protocol
         port: cython.int = source_port(row) if is_icmp(protocol) else target_port(row)
         return Keys(
@@ -198,6 +196,23 @@ class ContextCounts:
         entries.target_port = self.by_target_port.claim(service, row.clock, is_proven, in_flood)
         failed: cython.float = counts_of(entries.target_port)[self.service_failed_at]
         return in_flood or (shows_no_answer(row) and failed > FLOOD_FAILURES)
+
+    def widen_new_source(
+        self, row: ObservationRef, keys: KeysRef, in_flood: cython.bint
+    ) -> cython.int:
+        """An IPv6 host can take a new address for each try, so first tries count for their /64.
+
+        Later ones count for the address, since a /64 may as well hold a whole office.
+        """
+        source = source_of(row)
+        is_try: cython.bint = shows_no_answer(row) or row.new_guesses or row.new_accepted_logins
+        if is_try and not is_ipv4(source) and not is_from_home(row):
+            pair = hash_pair(keys.source + row.reply, keys.target)
+            if in_flood or self.by_source_target.table.find(pair) < 0:
+                self.by_source_target.claim(pair, row.clock, False, in_flood)
+                source.low = 0
+                keys.source = hash_host(self.secret, source)
+        return 0
 
     def find_pairs(
         self, row: ObservationRef, keys: KeysRef, entries: EntriesRef, in_flood: cython.bint

@@ -73,7 +73,7 @@ def test_slow_probes_add_up_over_the_day_and_fast_or_repeated_ones_do_not():
     assert most(port_scan(ports=[81, 82, 83] * 30, gap=300), "ports_failed_today") < 3.1
 
 
-def test_an_outside_ipv6_source_is_its_whole_network():
+def test_first_tries_from_outside_ipv6_addresses_count_for_their_network():
     def tried(network):
         probes = [
             (START + n, tcp(f"{network}::{n + 1:x}", 5000, "fd00:1::9", n + 1, "S"))

@@ -47,6 +47,7 @@ def gather(data: Path, lab_table: Path) -> list[Sample]:
 def sample_of(recording: Recording) -> Sample:
     """Few rows, since those of one recording are near copies, but with every extreme among them."""
     records = recording.records()
+    records = records[records.attributes[:, COLUMN["is_message"]] == 0]
     classes = recording.truth(records)
     for view in DETECTORS:
         if view.is_collective and (classes == view.attack_class).any():

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from idsd.common.errors import IdsdError
-from idsd.detect.conventions import kdd_column
-from idsd.detect.parts import Floats, Part, floats, require
+from idsd.detect.conventions import CONVENTION_INPUTS, kdd_column
+from idsd.detect.parts import Floats, Part, Rows, floats, require
+from idsd.detect.runs import find_runs
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 NO_CAP = 1e12  # keeps squared distances finite in float32
@@ -119,16 +120,36 @@ class Encoding(Part, frozen=True):
     def _ends(self) -> list[int]:
         return list(np.cumsum([len(each.names) for each in self.inputs]))
 
-    def encode(self, attributes: Floats) -> Floats:
+    @cached_property
+    def _caps(self) -> tuple[list[int], Floats]:
+        """The columns that it reads, each with the value above which all are the same to it."""
+        caps = dict.fromkeys(self.attributes, 0.0)
+        for each in self.inputs:
+            cap = each.cap if isinstance(each, Number) and not self.kdd_conventions else NO_CAP
+            caps[each.attribute] = max(caps[each.attribute], cap)
+        caps |= dict.fromkeys(CONVENTION_INPUTS if self.kdd_conventions else (), NO_CAP)
+        return [COLUMN[name] for name in caps], floats(list(caps.values()))
+
+    def encode_runs(self, attributes: Floats, rows: Rows) -> tuple[Floats, Rows]:
+        """Encodes one row of each run of equal ones, and gives each of `rows` its run.
+
+        In a flood or a scan most rows equal the one before, and need not be judged again.
+        """
+        require_columns(attributes, self.attributes)
+        columns, caps = self._caps
+        firsts, runs = find_runs(attributes, rows, np.array(columns, np.intp), caps)
+        return self.encode(attributes, rows[firsts]), runs
+
+    def encode(self, attributes: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """Gives [rows, names], stored column by column."""
         require_columns(attributes, self.attributes)
-        columns = np.empty((len(self.names), len(attributes)), np.float32)
+        columns = np.empty((len(self.names), len(attributes[rows, 0])), np.float32)
         start = 0
         for each, end in zip(self.inputs, self._ends, strict=True):
             if self.kdd_conventions:
-                values = kdd_column(attributes, each.attribute)
+                values = kdd_column(attributes, each.attribute)[rows]
             else:
-                values = attributes[:, COLUMN[each.attribute]]
+                values = attributes[:, COLUMN[each.attribute]][rows]
             each.encode(values, columns[start:end])
             start = end
         return columns.T

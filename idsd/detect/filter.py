@@ -98,7 +98,13 @@ class AlarmFilter(Part, frozen=True):
 
     def is_false(self, attributes: Floats, classes: NDArray[np.uint8]) -> NDArray[np.bool_]:
         """Which of these alarms, of the classes that the model gave them, to drop."""
-        return self.sieve.is_false(encode_alarms(self.encoding, attributes, classes))
+        verdicts = np.zeros(len(classes), np.bool_)
+        for attack_class in np.flatnonzero(np.bincount(classes)):
+            rows = np.flatnonzero(classes == attack_class)
+            points, runs = self.encoding.encode_runs(attributes, rows)
+            alarms = with_classes(points, np.full(len(points), attack_class, np.uint8))
+            verdicts[rows] = self.sieve.is_false(alarms)[runs]
+        return verdicts
 
     def to_bytes(self) -> bytes:
         packed = pack(self)
@@ -114,5 +120,9 @@ class AlarmFilter(Part, frozen=True):
 
 
 def encode_alarms(encoding: Encoding, attributes: Floats, classes: NDArray[np.uint8]) -> Floats:
+    return with_classes(encoding.encode(attributes), classes)
+
+
+def with_classes(points: Floats, classes: NDArray[np.uint8]) -> Floats:
     one_hot = np.arange(len(CLASSES))[:, None] == classes
-    return np.vstack([encoding.encode(attributes).T, one_hot], dtype=np.float32).T
+    return np.vstack([points.T, one_hot], dtype=np.float32).T

@@ -9,7 +9,7 @@ from idsd.detect.centres import NearestScorer, NoveltyScorer
 from idsd.detect.concepts import ConceptScorer
 from idsd.detect.encoding import Encoding, require_columns, require_symbols
 from idsd.detect.kernels import KernelScorer
-from idsd.detect.parts import Floats, Part, require
+from idsd.detect.parts import Floats, Part, Rows, require
 from idsd.detect.rbf import RbfScorer
 from idsd.detect.scorer import in_blocks
 from idsd.detect.verdicts import CLASSES
@@ -50,19 +50,19 @@ class Member(Part, frozen=True):
 
     def scores(self, attributes: Floats) -> Floats:
         """Gives [rows, classes]; above 0 means attack."""
-        if not self.gate:
-            scores = self._score(attributes)
-            if attributes.shape[1] > COLUMN["is_message"]:  # it was trained on connections
-                scores[attributes[:, COLUMN["is_message"]] != 0] = UNJUDGED
-            return scores
-        require_columns(attributes, self.attributes)
-        admitted = np.zeros(len(attributes), np.bool_)
-        for name in self.gate:
-            admitted |= attributes[:, COLUMN[name]] != 0
         scores = np.full((len(attributes), len(self.classes)), UNJUDGED, np.float32, order="F")
-        if admitted.any():
-            scores[admitted] = self._score(attributes[admitted])
+        rows = np.flatnonzero(self.admits(attributes))
+        scores[rows] = self.score_rows(attributes, rows)
         return scores
 
-    def _score(self, attributes: Floats) -> Floats:
-        return in_blocks(self.scorer.scores, self.encoding.encode(attributes), len(self.classes))
+    def admits(self, attributes: Floats) -> NDArray[np.bool_]:
+        require_columns(attributes, self.attributes)
+        if self.gate:
+            return np.ravel(attributes.T[[COLUMN[name] for name in self.gate]].any(axis=0))
+        if attributes.shape[1] > COLUMN["is_message"]:  # it was trained on connections
+            return np.equal(attributes[:, COLUMN["is_message"]], 0)
+        return np.ones(len(attributes), np.bool_)
+
+    def score_rows(self, attributes: Floats, rows: Rows) -> Floats:
+        points, runs = self.encoding.encode_runs(attributes, rows)
+        return in_blocks(self.scorer.scores, points, len(self.classes)).T.take(runs, axis=1).T

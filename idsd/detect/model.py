@@ -45,6 +45,10 @@ class Model(Part, frozen=True):
         return any(member.encoding.kdd_conventions for member in self.members)
 
     @cached_property
+    def _has_gate(self) -> bool:
+        return any(member.gate for member in self.members)
+
+    @cached_property
     def _explainers(self) -> list[Explainer]:
         return [Explainer(member) for member in self.members]
 
@@ -60,21 +64,21 @@ class Model(Part, frozen=True):
     def judge(self, attributes: Floats) -> Verdicts:
         """The first member that says "attack" gives a row its class and kind."""
         classes, kinds = np.zeros((2, len(attributes)), np.uint8)
-        scores = np.full(len(attributes), -np.inf, np.float32)
+        scores = np.full(len(attributes), UNJUDGED if self._has_gate else -np.inf, np.float32)
         for start in range(0, len(attributes), BATCH_ROWS):
-            batch = floats(attributes[start : start + BATCH_ROWS])
-            rows = np.arange(start, start + len(batch))
+            batch = np.asarray(attributes[start : start + BATCH_ROWS], np.float32)
+            is_normal = np.ones(len(batch), np.bool_)
             for member, member_kinds in zip(self.members, self._kinds, strict=True):
-                by_class = member.scores(batch)
-                best = by_class.max(axis=1)
-                scores[rows] = np.maximum(scores[rows], best)
-                attack = best > 0
-                if attack.any():
-                    alarms, columns = rows[attack], by_class[attack].argmax(axis=1)
-                    classes[alarms], kinds[alarms] = member.classes[columns], member_kinds[columns]
-                    batch, rows = batch[~attack], rows[~attack]
+                rows = np.flatnonzero(member.admits(batch) & is_normal)
                 if not len(rows):
-                    break
+                    continue
+                by_class = member.score_rows(batch, rows)
+                best = by_class.max(axis=1)
+                scores[start + rows] = np.maximum(scores[start + rows], best)
+                if (attack := best > 0).any():
+                    alarms, columns = start + rows[attack], by_class[attack].argmax(axis=1)
+                    classes[alarms], kinds[alarms] = member.classes[columns], member_kinds[columns]
+                    is_normal[rows[attack]] = False
         return Verdicts(classes, floats(0.5 + 0.5 * np.tanh(np.abs(scores))), kinds)
 
     def score(self, attributes: Floats, attack_class: int) -> Floats:

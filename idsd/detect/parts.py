@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]  # positions in a batch
 Integers = NDArray[np.int32]
 
 

@@ -36,8 +36,9 @@ class Stage(Protocol):
 
 
 def share(part: Column, whole: Column) -> Column:
-    """At most 1, and 0 of nothing."""
-    return np.minimum(part / np.maximum(whole, np.float32(1e-3)), 1) * (whole > 1e-3)
+    """With two decimals, as KDD's rates have. At most 1, and 0 of nothing."""
+    percent = np.rint(100 * part.astype(np.float32) / np.maximum(whole, 1e-3, dtype=np.float32))
+    return np.minimum(percent, 100) * (whole > 1e-3) / 100
 
 
 def of_source(values: Values, field: str) -> Column:

@@ -22,7 +22,7 @@ from lab.simulator.writers import log_blocks
 
 # Seeds, with their sites' sizes. In a small site fewer peers are common.
 TRAINING_SITES = dict(zip(range(100, 108), (100, 60, 60, 30, 30, 100, 60, 16), strict=True))
-HELD_SEEDS = range(300, 304)
+HELD_SEEDS = range(310, 314)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from tests.sites import pipeline
 
 def test_a_site_of_100_hosts_over_14_days():
     """One that the model was not trained on."""
-    site, judge = build_site(300), pipeline()
+    site, judge = build_site(310), pipeline()
     alerts = [each for each in judge.run(log_blocks(site.connections())) if each.is_announced]
     tables = {name: rows[may_be_lead(name, rows)] for name, rows in judge.profiles.rows().items()}
     leads = sorted(find_leads(tables, 20), key=lambda lead: -lead.score)

@@ -9,7 +9,16 @@ from cython.cimports.idsd.features.profiles.rhythms import (
     is_established,
     is_within,
 )
-from cython.cimports.idsd.features.profiles.rows import HELD, MANY_PEERS, OUTSIDE, Entry, RhythmRef
+from cython.cimports.idsd.features.profiles.rows import (
+    BY_RHYTHM,
+    COMMON_HOSTS,
+    HELD,
+    MANY_PEERS,
+    OUTSIDE,
+    Entry,
+    PeerRef,
+    RhythmRef,
+)
 from cython.cimports.idsd.features.profiles.tables import RowTable
 from cython.cimports.idsd.features.profiles.visit import VisitRef, is_web
 from cython.cimports.idsd.flows.observation import SHOWS_PACKETS, source_packets
@@ -23,20 +32,21 @@ CALL_BYTES = cython.declare(
     cython.double, 50_000
 )  # a larger connection is no call among many peers
 PEER_CHANGE_WEIGHT = cython.declare(cython.float, 0.15)  # of the latest call in that share
+ALIKE_STEPS = cython.declare(cython.float, 3)  # of a period or size, for each factor of e
 REPEATED_CONNECTIONS = cython.declare(cython.uint, 3)  # most of a browser's channels have fewer
 
 
-def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
+def keep_rhythms(rhythms: RowTable, peers: RowTable, visit: VisitRef) -> cython.int:
     row = visit.row
     # An exporter cuts a long connection into pieces.
     is_piece: cython.bint = not row.first and not row.shows & SHOWS_PACKETS and row.duration > 0
     if row.duration >= HELD_SECONDS or is_piece:
         is_quiet: cython.bint = visit.sent + visit.received <= HEARTBEAT_BYTES * row.duration
         if is_quiet and 0 < source_packets(row) <= HEARTBEAT_PACKETS * row.duration:
-            follow_channel(rhythms, visit, HELD)
+            follow_channel(rhythms, peers, visit, HELD)
     is_repeated: cython.bint = visit.channel.connections >= REPEATED_CONNECTIONS
     if is_repeated:
-        follow_channel(rhythms, visit, OUTSIDE)
+        follow_channel(rhythms, peers, visit, OUTSIDE)
     if visit.channel.inherited or visit.sent + visit.received >= CALL_BYTES:
         return 0
     is_own: cython.bint = visit.is_rare and (visit.is_new or not visit.host.learned_at)
@@ -48,7 +58,9 @@ def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
     return 0
 
 
-def follow_channel(rhythms: RowTable, visit: VisitRef, scope: cython.int) -> cython.int:
+def follow_channel(
+    rhythms: RowTable, peers: RowTable, visit: VisitRef, scope: cython.int
+) -> cython.int:
     rhythm = add_visit(rhythms, visit, scope)
     rhythm.entry.first = visit.channel.entry.first
     enlist(visit.host, rhythms, rhythm, rhythms.slot)
@@ -56,10 +68,38 @@ def follow_channel(rhythms: RowTable, visit: VisitRef, scope: cython.int) -> cyt
         rhythm.is_inherited = True  # so that its successor is usual too
     elif visit.is_rare:
         find_predecessor(visit.host, rhythms, rhythm, visit.now)
+        if not rhythm.is_inherited and rhythm.is_established:
+            rhythm.is_inherited = hosts_alike(peers, visit, rhythm) >= COMMON_HOSTS
         visit.channel.inherited &= ~(1 << scope)
         visit.channel.inherited |= rhythm.is_inherited << scope
         offer(visit, rhythm)
+    if rhythm.is_inherited and rhythm.is_established and visit.is_rare:
+        hosts_alike(peers, visit, rhythm)
     return 0
+
+
+def hosts_alike(peers: RowTable, visit: VisitRef, rhythm: RhythmRef) -> cython.int:
+    """For how many hosts such a rhythm is usual, up to COMMON_HOSTS. A usual one is counted.
+
+    A popular service may give each host an address of its own, so that no address is common.
+    """
+    key = cython.declare(Entry, visit.key)
+    found = cython.declare(cython.p_void)
+    memset(key.address, 0, 16)
+    key.host, key.scope = 0, BY_RHYTHM
+    key.address[0] = rhythm.entry.scope
+    key.address[1] = cython.cast(cython.uchar, log1p(rhythm.period) * ALIKE_STEPS)
+    key.address[2] = cython.cast(cython.uchar, rhythm.log_sent * ALIKE_STEPS)
+    key.address[3] = cython.cast(cython.uchar, rhythm.log_received * ALIKE_STEPS)
+    if not rhythm.is_inherited:
+        is_known = peers.find(cython.address(key), cython.address(found))
+        return cython.cast(PeerRef, found).hosts if is_known else 0
+    peers.claim(cython.address(key), visit.now, cython.address(found))
+    peer, host = cython.cast(PeerRef, found), rhythm.entry.host
+    if peer.hosts < COMMON_HOSTS and host != peer.first_hosts[0] and host != peer.first_hosts[1]:
+        peer.first_hosts[peer.hosts] = host
+        peer.hosts += 1
+    return peer.hosts
 
 
 def follow_service(rhythms: RowTable, visit: VisitRef) -> cython.int:

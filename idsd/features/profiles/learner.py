@@ -140,7 +140,7 @@ class Learner:
         self.use_service(visit)
         self.count_amounts(visit)
         if not to_home:
-            keep_rhythms(self.rhythms, visit)
+            keep_rhythms(self.rhythms, self.peers, visit)
         return visit.is_new and describe(visit, change)
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:

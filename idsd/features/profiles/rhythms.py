@@ -57,6 +57,7 @@ def add_call(
     has_slept: cython.bint = woke_at > rhythm.latest and 0 < 2 * rhythm.period < gap
     rhythm.latest = time
     if has_slept:
+        rhythm.sent = rhythm.received = rhythm.waited = 0
         return
     usual = usual_gap(rhythm, gap)
     rhythm.waited += gap
@@ -159,7 +160,8 @@ def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int
 
 def worth_of(rhythm: RhythmRef) -> cython.double:
     """A browser makes many short runs, which must not displace one long one that has paused."""
-    return rhythm.latest + min(rhythm.calls, 2 * AVERAGED_CALLS) * 6 * HOUR
+    is_timer: cython.bint = rhythm.is_established or rhythm.jitter < PRECISE
+    return rhythm.latest + is_timer * 7 * DAY + min(rhythm.calls, 2 * AVERAGED_CALLS) * 2 * HOUR
 
 
 def find_predecessor(

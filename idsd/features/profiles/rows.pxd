@@ -21,6 +21,7 @@ cdef enum:
     HELD = 3  # of a rhythm: heartbeats within long connections to an outside peer
     MANY_PEERS = 4  # of a rhythm: the calls to all new peers of a service
     BY_MAC = 5  # of a name
+    BY_RHYTHM = 6  # of a peer: it stands for all that are called with one period and size
 
 
 cdef struct Entry:  # begins every row. Its fields up to `address` are the key; unused ones are 0
@@ -85,6 +86,7 @@ cdef struct Service:  # a protocol and port that a host uses or offers
 cdef struct Peer:  # an address, protocol and port that home hosts use
     Entry entry
     unsigned int hosts
+    unsigned int first_hosts[COMMON_HOSTS]  # of a peer by rhythm
     unsigned int common_at  # when it reached COMMON_HOSTS
     unsigned char is_usual  # the first host to use it was still learning
 

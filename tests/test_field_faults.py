@@ -279,10 +279,7 @@ def test_denial_of_service_without_a_flood(attack):
         ("probe", sweep),
         ("dos", syn_flood),
         ("dos", slowloris),
-        ("dos", land),
-        ("dos", teardrop),
         ("r2l", ftp_guessing),
-        ("u2r", lambda: telnet(SESSION + EXPLOIT)),
     ],
 )
 def test_resetting_the_attributes_that_an_alert_names_lowers_the_score(kdd_class, attack):
@@ -297,3 +294,16 @@ def test_resetting_the_attributes_that_an_alert_names_lowers_the_score(kdd_class
         MODEL.score(each, CLASSES.index(kdd_class)) for each in (alert.attributes, reset)
     )
     assert np.mean(after) < np.mean(before) - 0.1
+
+
+@pytest.mark.parametrize(
+    ("kind", "fact", "attack"),
+    [
+        ("malformed_packets", "harmful_land", land),
+        ("malformed_packets", "wrong_fragment", teardrop),
+        ("privilege_escalation", "escalated", lambda: telnet(SESSION + EXPLOIT)),
+    ],
+)
+def test_an_alert_by_rule_gives_its_fact_as_the_reason(kind, fact, attack):
+    (incident,), _ = judge(attack())
+    assert (incident.kind, [reason.attribute for reason in incident.reasons]) == (kind, [fact])

@@ -13,6 +13,8 @@ from idsd.features.attributes import ATTRIBUTES, COLUMN
 PORTED = {IPPROTO_TCP: "tcp", IPPROTO_UDP: "udp", IPPROTO_SCTP: "sctp"}
 ALL_PORTS = 65_536  # a full tally counts some twice
 LEAD = 1.5  # a host is called the busiest if it has this many times the mean of the packets
+# Among so many sources, one with fewer packets is as likely a bystander as an attacker.
+SCATTERED_SOURCES, SCATTERED_PACKETS = 100, 50
 
 
 class Tally(Struct, frozen=True):
@@ -26,6 +28,10 @@ class Tally(Struct, frozen=True):
     @property
     def busiest(self) -> bytes:
         return struct.pack("=QQ", self.high, self.low)
+
+    @property
+    def is_scattered(self) -> bool:
+        return self.distinct >= SCATTERED_SOURCES and self.count < SCATTERED_PACKETS
 
 
 class Totals(Struct, frozen=True):
@@ -129,10 +135,16 @@ class Summary:
     earlier_incidents: int  # of this source lately, in a family that follows logins
     login: Sample | None  # the latest that followed its guessing; the hosts named are this one's
     is_news: bool  # the hosts named have just joined it, and need not be the busiest
+    source_network: str  # the IPv6 /64 whose addresses count as its one source, if it has several
 
     @property
     def who(self) -> str:
-        return self._hosts(self.counts.sources, "source", self.attacker, self.totals.sources)
+        sources = self.totals.sources
+        if self.source_network:
+            return f"{sources.distinct:,} addresses of {self.source_network}"
+        return self._hosts(
+            self.counts.sources, "source", self.attacker, sources, sources.is_scattered
+        )
 
     @property
     def whom(self) -> str:
@@ -152,10 +164,14 @@ class Summary:
         connections = counted(self.counts.connections, "connection")
         return f"{self.who} {deed} {self.whom} on {self.where}: {connections} in {self.span}"
 
-    def _hosts(self, count: int, noun: str, named: object, tally: Tally) -> str:
+    def _hosts(
+        self, count: int, noun: str, named: object, tally: Tally, is_any: bool = False
+    ) -> str:
         if count == 1:
             return str(named)
-        has_lead = tally.count * tally.distinct > LEAD * self.totals.packets and not self.login
+        has_lead = tally.count * tally.distinct > LEAD * self.totals.packets and not (
+            self.login or is_any
+        )
         label = "now" if self.is_news else "busiest" if has_lead else "such as"
         return f"{counted(count, noun)} ({label} {named})"
 

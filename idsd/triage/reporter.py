@@ -120,6 +120,7 @@ class Reporter:
             state.earlier_incidents,
             state.login,
             is_news,
+            _source_network(state),
         )
 
     def _make_host(self, address: bytes) -> Host:
@@ -135,6 +136,17 @@ class Reporter:
         return host
 
 
+def _source_network(state: IncidentState) -> str:
+    totals = state.totals
+    if (
+        totals.is_aggregate
+        or totals.sources.distinct == 1
+        or state.family.grouping.owner == "target"
+    ):
+        return ""
+    return f"{address_text(totals.sources.busiest[:8] + bytes(8))}/64"
+
+
 def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
     family, alarms = state.family, state.totals.alarms_by_kind
     if family.choose_kind:
@@ -143,11 +155,17 @@ def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
 
 
 def _typical(state: IncidentState, between: PacketsBetween) -> tuple[Sample, bytes, bytes]:
-    """The latest sample between the busiest ends, at the busiest port if any; and those ends."""
+    """The latest sample between the busiest ends, at the busiest port if any; and those ends.
+
+    Among scattered sources the busiest is often the only real host, so an ordinary one is named.
+    """
     totals = state.totals
     sources, targets = totals.sources, totals.targets
     pairs = {(each.source, each.target) for each in state.samples}
     packets = {pair: between(state.slot, *pair) for pair in pairs}
+    if sources.is_scattered:
+        sample = min(reversed(state.samples), key=lambda each: packets[each.source, each.target])
+        return sample, sample.source, sample.target if targets.distinct == 1 else targets.busiest
     sample = max(
         reversed(state.samples),
         key=lambda each: (packets[each.source, each.target], each.port == totals.ports.low),

@@ -58,9 +58,11 @@ def is_absorbed_by(state: IncidentState, other: IncidentState, between: PacketsB
         return False
     samples = state.spread_samples(COMPARED_SAMPLES)
     shared = sorted(between(other.slot, each.source, each.target) for each in samples)
-    if not shared[len(shared) // 2] or not _is_concurrent(state, other):
+    packets = shared[len(shared) // 2] * max(new.sources.distinct, new.targets.distinct)
+    if not packets or not _is_concurrent(state, other):
         return False
-    return is_vague or _has_shape(new, other, size if other.is_open else min(size, UNOPENED_SIZE))
+    size = size if other.is_open else min(size, UNOPENED_SIZE)
+    return is_vague or _has_shape(new, other, size, min(packets / max(known.packets, 1), 1))
 
 
 def _listed_size(state: IncidentState, other: IncidentState) -> float:
@@ -68,7 +70,8 @@ def _listed_size(state: IncidentState, other: IncidentState) -> float:
     return absorbs.get(state.kind.name, absorbs.get(state.family.name, 0))
 
 
-def _has_shape(new: Totals, other: IncidentState, size: float) -> bool:
+def _has_shape(new: Totals, other: IncidentState, size: float, share: float) -> bool:
+    """`share` is how much of the attack lies between the new incident's hosts."""
     known = other.totals
     if other.family.grouping.follows_logins and (
         new.failed_logins * CONNECTIONS_PER_GUESS >= new.connections
@@ -77,6 +80,7 @@ def _has_shape(new: Totals, other: IncidentState, size: float) -> bool:
     width = new.probes.distinct / known.probes.distinct
     return (
         new.connections + other.absorbed_connections <= size * known.connections
+        and new.connections <= size * known.connections * share
         and width <= max(size, MAX_WIDTH)
         and new.connections <= MAX_CONNECTIONS_PER_PROBE * width * known.connections
         and new.packets <= MAX_PACKETS_PER_PROBE * width * known.packets

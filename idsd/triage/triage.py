@@ -101,7 +101,7 @@ class Triage:
 
     def export_memory(self) -> bytes:
         """What must outlive the process: who has guessed passwords where. At most 1 MB."""
-        return self._grouper.groups.guessers.to_bytes()
+        return bytes(self._grouper.groups.guessers.to_bytes())
 
     def import_memory(self, stored: bytes) -> None:
         """Raises ValueError unless it comes from `export_memory`."""

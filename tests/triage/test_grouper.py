@@ -92,7 +92,7 @@ def test_an_incident_opens_a_second_after_its_threshold_and_ends_on_a_silent_lin
 
 def test_a_flood_is_one_incident_that_names_its_busiest_source():
     spoofed = flood(50_000, every=0.0001, src=hosts("100.64.0.0", 50_000))
-    alerts = run(spoofed, flood(50, every=0.1, src=OUTSIDER))
+    alerts = run(spoofed, flood(500, every=0.01, src=OUTSIDER))
     (first,), (last,) = incidents(alerts), incidents(alerts, "ended")
     assert (first.attacker.address, first.target.address) == (OUTSIDER, VICTIM)
     assert last.counts.sources == pytest.approx(50_001, rel=0.001)

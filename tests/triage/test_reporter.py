@@ -30,9 +30,9 @@ MANY = hosts("100.64.0.0", 5000)
             "10.0.0.5 tried 998 ports of 10.0.0.9 in 2 s; 99% refused or unanswered",
         ),
         (
-            flood(src=MANY, every=0.1, new_packets=1 + (np.arange(5000) == 0)),
+            flood(src=MANY, every=0.1, new_packets=1 + 99 * (np.arange(5000) == 0)),
             "5,000 sources (busiest 100.64.0.0) flooded 10.0.0.9 on tcp/80: "
-            "5,001 packets and 5,000 connections in 8 min",
+            "5,099 packets and 5,000 connections in 8 min",
         ),
         (
             guessing(),
@@ -145,3 +145,14 @@ def test_ids_repeat_for_the_same_traffic_whatever_the_seed_and_differ_for_other_
     assert last(scan()).id == last(scan(), seed=99).id
     others = (scan(), scan(at=1), scan(src=OUTSIDER), scan(dst="10.0.0.8"))
     assert len({last(each).id for each in others}) == len(others)
+
+
+def test_a_bystanders_few_retries_do_not_make_it_the_source_of_a_forged_flood():
+    incident = last(flood(src=MANY), flood(8, every=0.5))
+    assert incident.attacker.address != ATTACKER
+    assert f"(such as {incident.attacker})" in incident.sentence
+
+
+def test_an_outsiders_ipv6_network_is_named():
+    incident = last(scan(600, src=hosts("2001:db8:1:2::", 600)))
+    assert incident.sentence.startswith("600 addresses of 2001:db8:1:2::/64 tried 600 ports")

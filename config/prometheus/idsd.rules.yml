@@ -107,7 +107,8 @@ groups:
 
       # Expired entries stay until their room is needed, so only evictions show a full table.
       - alert: IdsdTableFull
-        expr: rate(idsd_table_evictions_total[2m]) > 0
+        # Over a hundredth of it in 10 minutes. A slower turnover only replaces idle entries.
+        expr: rate(idsd_table_evictions_total[2m]) * 600 > idsd_table_capacity_entries / 100
         for: 5m
         labels:
           severity: medium

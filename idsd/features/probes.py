@@ -30,7 +30,7 @@ from cython.cimports.idsd.flows.packet import TCP, UDP
 NEW_AGAIN_SECONDS = cython.declare(cython.double, 600)
 RETRY_SECONDS = cython.declare(cython.double, 10)  # a scanner has finished with a port by then
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
-LARGEST_HOP_STEP = cython.declare(cython.int, 32)  # between the ports of a traceroute's probes
+LARGEST_HOP_STEP = cython.declare(cython.int, 256)  # one counter may serve many paths at once
 # With fewer lately, a scan is too slow for the model, and counts towards the day's totals.
 SLOW_SCAN_PROBES = cython.declare(cython.int, 6)
 

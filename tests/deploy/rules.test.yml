@@ -174,15 +174,15 @@ tests:
               summary: "The feed is impaired: duplicated"
               action: "On the sensor, run: idsd check -i IFACE"
 
-  - name: a full table matters once it evicts
+  - name: a full table matters once it turns over quickly
     interval: 1m
     input_series:
       - { series: 'idsd_table_entries{table="flows"}', values: 1000x10 }
       - { series: 'idsd_table_capacity_entries{table="flows"}', values: 1000x10 }
       - { series: 'idsd_table_evictions_total{table="flows"}', values: 0+50x10 }
       - { series: 'idsd_table_entries{table="hosts"}', values: 1000x10 }
-      - { series: 'idsd_table_capacity_entries{table="hosts"}', values: 1000x10 }
-      - { series: 'idsd_table_evictions_total{table="hosts"}', values: 7x10 }
+      - { series: 'idsd_table_capacity_entries{table="hosts"}', values: 100000x10 }
+      - { series: 'idsd_table_evictions_total{table="hosts"}', values: 0+50x10 }
     alert_rule_test:
       - alertname: IdsdTableFull
         eval_time: 8m

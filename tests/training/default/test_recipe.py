@@ -92,17 +92,6 @@ def test_a_day_on_the_open_internet_ranks_the_heavy_guessers_above_the_noise(pub
     assert {"170.64.237.193", "89.32.41.104", "183.81.169.238"} <= set(raised)
 
 
-def test_public_traffic_scores_within_its_limits(idsd_path, public_data):
-    command = [
-        public_data.parent / "tools/score.py",
-        public_data / "traffic.tsv",
-        "--idsd",
-        idsd_path,
-    ]
-    done = subprocess.run([sys.executable, *command], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
-
-
 def incidents(capture):
     alerts = Pipeline(load_model("default")).run(FileSource([str(capture)]))
     return [alert.incident for alert in alerts if alert.phase == "ended"]

@@ -4,12 +4,12 @@ import bz2
 import gzip
 import lzma
 
-from fuzz.targets import DATAGRAM_HEAD, FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
+from fuzz.targets import AS_DATAGRAM, DATAGRAM_HEAD, FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
 from tests import dns, packets
 from tests.capture import captures
 from tests.capture.test_files import zstd
 from tests.exports import datagrams
-from tests.flows.content import scripts
+from tests.flows.content import scripts, service_scripts
 from tests.flows.decode.test_layers import WRAPPINGS
 
 HOSTS = [(packets.CLIENT, packets.SERVER), ("2001:db8::5", "2001:db8::9")]
@@ -99,7 +99,15 @@ def covert_frames(client, server):
 
 def content():
     logins = ["s316 C44 s44 C68 s52 C84 s52 C148 s28", "C112 s44 s600 C92 s60 C36 s68"]
-    for script in [*scripts.CLEARTEXT.values(), *map(scripts.ssh, logins)]:
+    services = [
+        login(accepted) for login in service_scripts.OVER_TCP.values() for accepted in (False, True)
+    ]
+    for login in service_scripts.OVER_UDP.values():
+        yield b"".join(
+            SEGMENT_HEAD.pack(side | AS_DATAGRAM, 0, 0, 0, len(data)) + data
+            for side, data in login(False) + login(True)
+        )
+    for script in [*scripts.CLEARTEXT.values(), *map(scripts.ssh, logins), *services]:
         for sides in ((True, False), (True,), (False,)):
             yield b"".join(
                 SEGMENT_HEAD.pack(side, 0, 0, 0, len(data)) + data

@@ -28,12 +28,13 @@ LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragment
 START = 1_700_000_000.0
 LINK_TYPES = list(LinkType)
 PORTS = [4711, 21, 22, 23, 25, 80, 110, 143, 512, 513, 514]
+PORTS += [88, 389, 445, 636, 3306, 3389, 5060, 5432, 5900, 6379]
 
 # The inputs of `flows` and `content` are records: one of these heads, then `captured` bytes.
 FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, captured
 SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
 DATAGRAM_HEAD = struct.Struct("<BBH")  # of `exports`: sender, time step, captured
-FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP = 1, 2, 4, 8
+FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP, AS_DATAGRAM = 1, 2, 4, 8, 16
 
 LOG_HEADS = {
     each.name: "\t".join(["#fields", *each.required, *each.optional]).encode() + b"\n"
@@ -107,7 +108,10 @@ def content(data):
         offset = ends.get(side, 0) + (jump << 16 if flags & FAR_JUMP else jump)
         ends[side] = offset + length
         refused = harness.findings["refused_logins"]
-        harness.feed(flags & FROM_CLIENT, offset, payload, length)
+        if flags & AS_DATAGRAM:
+            harness.feed_datagram(flags & FROM_CLIENT, payload, length)
+        else:
+            harness.feed(flags & FROM_CLIENT, offset, payload, length)
         if flags & CLOSE:
             harness.close()
         assert harness.findings["refused_logins"] >= max(

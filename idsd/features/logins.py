@@ -27,10 +27,15 @@ def signal_logins(
     if row.new_accepted_logins:
         contact.seen |= LOGGED_IN
     guesses: cython.double = row.new_guesses
-    if guesses and row.findings.credential:
-        # A client with an outdated password sends the same one again and again.
-        guesses -= row.findings.credential == contact.credential
-        contact.credential = row.findings.credential
+    if not guesses:
+        return
+    # A client with an outdated password sends the same one again and again. Where a challenge
+    # hides the password, only its pace tells such a client from a guesser at one account.
+    tried: cython.int = row.findings.credential or row.findings.account
+    is_repeat: cython.bint = tried != 0 and tried == contact.credential
+    contact.credential = tried
+    if is_repeat and row.findings.credential:
+        guesses -= 1
     if not guesses:
         return
     if row.findings.application == SSH:
@@ -38,7 +43,8 @@ def signal_logins(
         is_first: cython.bint = row.new_guesses == row.findings.guesses
         guesses = FURTHER_SSH_TRY * guesses + (1 - FURTHER_SSH_TRY if is_first else 0)
     signal.guesses = guesses
-    signal.slow_guesses = max(min(guesses, SLOW_GUESSES - earlier.source_failed_logins), 0)
+    if not is_repeat:
+        signal.slow_guesses = max(min(guesses, SLOW_GUESSES - earlier.source_failed_logins), 0)
     signal.stranger_refused = not contact.seen & LOGGED_IN
     if not contact.seen & (LOGGED_IN | GUESSED):
         signal.home_guesser = is_from_home(row)

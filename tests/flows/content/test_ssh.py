@@ -32,6 +32,7 @@ REFUSALS = {
     "three passwords, etm": (3, "s372 C100 s100 C116 s100 C196 s100 C196 s100 C196 s100"),
     "two keys, ctr": (2, "s336 C64 s64 C80 s80 C160 s80 C512 s80"),
     "banner and prompts": (3, "s316 C44 s44 C68 s600" + " C92 s60 C84 s68" * 3),
+    "prompts as long as refusals": (31, "s316 C44 s44 C68 s600" + " C92 s68 C84 s68" * 31),
     "libssh prompts": (4, "s316 C44 s44 C68 s600" + " C92 s60 C36 s68" * 4),
     "paramiko": (3, "s336 C64 s64 C96 s80 C64 s64 C96 s80 C64 s64 C112 s80"),
     "dropbear": (5, "s220 C112 s44 s52" + " C76 s52" * 5),

@@ -93,6 +93,8 @@ def read_message(conversation: ConversationRef, side: SideRef, message: MessageR
             if state.sent_proof or not conversation.client.seen:
                 accept(conversation)
         elif code in (UNKNOWN_CLIENT, CLIENT_REVOKED, PREAUTHENTICATION_FAILED):
+            if code == UNKNOWN_CLIENT:  # no password was checked, so the name is the whole guess
+                conversation.password_digest = conversation.name_digest
             refuse(conversation)
 
 

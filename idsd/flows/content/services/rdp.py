@@ -2,11 +2,11 @@
 
 The client sends a short NTLM negotiation, gets a challenge, and sends its long answer. The server
 then proves its own key, or else sends a short error or an alert, or hangs up. Without NLA the
-login happens on the remote screen, and cannot be followed.
+login happens on the remote screen, and only the sizes of the whole connection hint at its result.
 """
 
 import cython
-from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef
+from cython.cimports.idsd.flows.content.conversation import ConversationRef, SideRef, skip_rest
 from cython.cimports.idsd.flows.content.credentials import of_message
 from cython.cimports.idsd.flows.content.logins import accept, refuse_inferred
 from cython.cimports.idsd.flows.content.message import (
@@ -47,6 +47,10 @@ MAX_CLIENT_BYTES = cython.declare(cython.int, 4000)
 MIN_SERVER_BYTES = cython.declare(cython.int, 1000)
 MAX_SERVER_BYTES = cython.declare(cython.int, 5000)
 MIN_SESSION_BYTES = cython.declare(cython.int, 20000)  # from a server that has drawn a screen
+# Without NLA: a client that leaves after one screen, with no input from a keyboard or mouse.
+MAX_IDLE_CLIENT_BYTES = cython.declare(cython.int, 5000)
+MAX_SCREEN_BYTES = cython.declare(cython.int, 200_000)
+MIN_INPUT_BYTES = cython.declare(cython.int, 50_000)  # more than anyone spends on a login screen
 
 
 def declare(service: ServiceRef) -> cython.void:
@@ -57,6 +61,7 @@ def declare(service: ServiceRef) -> cython.void:
     service.message_size = message_size
     service.read_message = read_message
     service.end_turn = end_turn
+    service.finish = finish
     service.judge_sizes = judge_sizes
 
 
@@ -80,18 +85,21 @@ def message_size(conversation: ConversationRef, side: SideRef, head: MessageRef)
 
 
 def read_message(conversation: ConversationRef, side: SideRef, message: MessageRef) -> cython.void:
+    state = cython.cast(StateRef, conversation.state)
     if side.is_client:
         if has_text(message, NEGOTIATION_AT, b"Cookie: mstshash="):
             name = find_byte(message, NEGOTIATION_AT, ord("=")) + 1
             end = find_byte(message, name, ord("\r"))
-            conversation.name_digest = of_message(message, name, end, True)
+            state.name_digest = of_message(message, name, end, True)
     elif message.captured < message.length:
         conversation.sizes_only = True
-    else:
-        conversation.done = not (
-            u8(message, NEGOTIATION_AT) == NEGOTIATION_RESPONSE
-            and le32(message, NEGOTIATION_AT + 4) & NLA_PROTOCOLS
-        )
+    elif not (
+        u8(message, NEGOTIATION_AT) == NEGOTIATION_RESPONSE
+        and le32(message, NEGOTIATION_AT + 4) & NLA_PROTOCOLS
+    ):
+        state.is_on_screen = True
+        skip_rest(cython.address(conversation.client))
+        skip_rest(side)
 
 
 def end_turn(conversation: ConversationRef) -> cython.void:
@@ -116,6 +124,22 @@ def end_turn(conversation: ConversationRef) -> cython.void:
     if is_accepted:
         accept(conversation)
     else:
+        refuse_inferred(conversation)
+
+
+def finish(conversation: ConversationRef) -> cython.void:
+    """Judges a connection that never reached CredSSP."""
+    state = cython.cast(StateRef, conversation.state)
+    sent: cython.longlong = conversation.client.seen
+    received: cython.longlong = conversation.server.seen
+    if not state.is_on_screen:
+        if state.name_digest and not received and not conversation.client.in_tls:
+            # The name is all that was tried, so a monitor that repeats it makes one guess.
+            conversation.name_digest = conversation.password_digest = state.name_digest
+            refuse_inferred(conversation)
+    elif sent >= MIN_INPUT_BYTES:
+        accept(conversation)
+    elif 0 < sent <= MAX_IDLE_CLIENT_BYTES and MIN_SESSION_BYTES <= received <= MAX_SCREEN_BYTES:
         refuse_inferred(conversation)
 
 

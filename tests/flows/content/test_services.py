@@ -1,0 +1,83 @@
+import pytest
+
+from tests.flows.content import service_scripts as logins
+from tests.flows.content.scripts import CLIENT, SERVER, fed, found, only, segments
+from tests.flows.content.service_scripts import OVER_TCP, rdp_opening, tls
+
+
+def counts(pieces, port=4711):
+    """Refused logins, guesses and accepted logins."""
+    harness = fed(pieces, port)
+    harness.close()
+    return tuple(harness.findings[key] for key in ("refused_logins", "guesses", "accepted_logins"))
+
+
+REFUSED, ACCEPTED, NEITHER = (1, 1, 0), (0, 0, 1), (0, 0, 0)
+
+
+@pytest.mark.parametrize("size", [1460, 40])
+@pytest.mark.parametrize("protocol", OVER_TCP)
+def test_reads_a_login_on_any_port(protocol, size):
+    refused, accepted = (segments(OVER_TCP[protocol](each), size) for each in (False, True))
+    assert found(fed(refused))["application"] == protocol
+    assert (counts(refused), counts(accepted)) == (REFUSED, ACCEPTED)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "port"),
+    {
+        "kerberos": 88,
+        "ldap": 389,
+        "mysql": 3306,
+        "postgresql": 5432,
+        "redis": 6379,
+        "sip": 5060,
+        "smb": 445,
+        "vnc": 5900,
+    }.items(),
+)
+def test_the_server_alone_shows_a_refusal(protocol, port):
+    refused, accepted = (only(SERVER, segments(OVER_TCP[protocol](each))) for each in (False, True))
+    assert (counts(refused, port)[0], counts(accepted, port)[0]) == (1, 0)
+
+
+@pytest.mark.parametrize("login", [logins.ldap, logins.redis, logins.xmlrpc])
+def test_one_password_repeated_is_one_guess(login):
+    assert counts(segments(login(False) * 3)) == (3, 1, 0)
+    assert counts(segments(login(False) + login(False, b"ann", b"two"))) == (2, 2, 0)
+    assert counts(segments(login(False) + login(False, b"bob"))) == (2, 2, 0)
+
+
+def test_each_fault_of_a_multicall_is_a_guess():
+    assert counts(segments(logins.xmlrpc(False, calls=50))) == (50, 50, 0)
+
+
+POSTGRESQL_TLS = [(CLIENT, b"\0\0\0\x08\x04\xd2\x16\x2f"), (SERVER, b"S")]
+MYSQL_TLS = [logins.mysql(False)[0], (CLIENT, b"\x20\0\0\1" + bytes(32))]
+ON_SCREEN = rdp_opening(protocol=1)
+CASES = {
+    "anonymous smb": (logins.smb(False, b""), NEITHER),
+    "anonymous ldap": (logins.ldap(True, b"", b""), NEITHER),
+    "sip challenge": (logins.sip(False)[:2], NEITHER),
+    "sip stale nonce": (logins.sip(False, challenge=", stale=true"), NEITHER),
+    "sip forbidden": (logins.sip(False, refusal=403), REFUSED),
+    "sip retransmission": (logins.sip(False) + logins.sip(False)[2:], REFUSED),
+    "kerberos asks for proof": (logins.kerberos_over_tcp(False)[:2], NEITHER),
+    "postgresql tls refused": (POSTGRESQL_TLS + tls("C60 s24 C55 s93 C109 s100"), REFUSED),
+    "postgresql tls accepted": (POSTGRESQL_TLS + tls("C60 s24 C55 s93 C109 s480"), ACCEPTED),
+    "mysql tls refused": (MYSQL_TLS + tls("C180 s80"), REFUSED),
+    "mysql tls accepted": (MYSQL_TLS + tls("C180 s11 C40"), ACCEPTED),
+    "rdp hangs up": (rdp_opening() + tls("C60 s250 C600"), REFUSED),
+    "rdp names an account in vain": (rdp_opening()[:1], REFUSED),
+    "rdp health check": (rdp_opening(), NEITHER),
+    "rdp certificate check": (rdp_opening() + tls(""), NEITHER),
+    "rdp one screen": (ON_SCREEN + tls("C2500 s15000 s15000"), REFUSED),
+    "rdp no screen": (ON_SCREEN + tls("C2500 s9000"), NEITHER),
+    "rdp session": (ON_SCREEN + tls("C2500 s15000 " * 30), ACCEPTED),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_tells_refusals_from_what_is_like_them(case):
+    script, expected = CASES[case]
+    assert counts(segments(script)) == expected

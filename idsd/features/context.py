@@ -28,6 +28,7 @@ COUNTERS = (
     Counter("guesses", "observation", 0, "guesses"),
     Counter("stranger_refused", "observation", 0, "stranger_refused"),
     Counter("failed_logins", "source_target_port", LATELY, "guesses"),
+    Counter("refusals", "source_target_port", LATELY, "refusals"),
     Counter("good_logins", "source_target_port", LATELY, "accepted_logins"),
     Counter("source_stalled", "source_target_port", LATELY, "stalled_or_slow"),
     Counter("source_connections", "source_target_port", JUST_NOW, "connection"),

@@ -42,6 +42,11 @@ def signal_logins(
         # An agent offers all its keys unasked, and from outside each looks like a password.
         is_first: cython.bint = row.new_guesses == row.findings.guesses
         guesses = FURTHER_SSH_TRY * guesses + (1 - FURTHER_SSH_TRY if is_first else 0)
+    signal.refusals = guesses
+    # A terminal server or a mail server passes on the typing errors of all its users.
+    guesses = min(guesses, earlier.refusals + guesses - earlier.good_logins)
+    if guesses <= 0:
+        return
     signal.guesses = guesses
     if not is_repeat:
         signal.slow_guesses = max(min(guesses, SLOW_GUESSES - earlier.source_failed_logins), 0)

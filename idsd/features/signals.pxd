@@ -29,6 +29,7 @@ cdef struct Signal:
     double stalled, stalled_or_slow
     # logins.py
     double guesses, slow_guesses, accepted_logins, stranger_refused, home_guesser, outside_guesser
+    double refusals  # guesses, before good logins make up for any
 
 ctypedef Signal* SignalRef
 
@@ -36,6 +37,7 @@ ctypedef Signal* SignalRef
 # The counts that signals depend on, as they stood before the observation. Each is a counter.
 cdef struct Earlier:
     double ports_tried, hosts_unreached, hosts_in_a_row, source_failures, source_failed_logins
+    double good_logins, refusals
 
 ctypedef Earlier* EarlierRef
 

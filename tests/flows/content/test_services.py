@@ -31,7 +31,6 @@ def test_reads_a_login_on_any_port(protocol, size):
         "mysql": 3306,
         "postgresql": 5432,
         "redis": 6379,
-        "sip": 5060,
         "smb": 445,
         "vnc": 5900,
     }.items(),
@@ -39,6 +38,11 @@ def test_reads_a_login_on_any_port(protocol, size):
 def test_the_server_alone_shows_a_refusal(protocol, port):
     refused, accepted = (only(SERVER, segments(OVER_TCP[protocol](each))) for each in (False, True))
     assert (counts(refused, port)[0], counts(accepted, port)[0]) == (1, 0)
+
+
+def test_a_sip_server_alone_shows_a_refusal_unless_it_may_be_a_retransmission():
+    for status, expected in ((403, REFUSED), (401, NEITHER)):
+        assert counts(only(SERVER, segments(logins.sip(False, refusal=status)))) == expected
 
 
 @pytest.mark.parametrize("login", [logins.ldap, logins.redis, logins.xmlrpc])

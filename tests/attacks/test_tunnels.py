@@ -159,8 +159,15 @@ def test_a_tunnel_over_tcp_and_ipv6(apart):
 
 
 @pytest.mark.parametrize("pattern", ["{hex}.example.com", "{hex}.com"])
-def test_a_flood_of_random_names_is_one_flood(pattern):
-    flood = lookups(names(pattern, 8000, 10), every=0.001, takes=0.0005)
+@pytest.mark.parametrize("sources", [1, 20])
+def test_a_flood_of_random_names_is_one_flood(pattern, sources):
+    asked = names(pattern, 8000, 10)
+    flood = merged(
+        *(
+            lookups(asked[n::sources], every=sources / 1000, at=n / 1000, client=f"10.0.1.{n + 1}")
+            for n in range(sources)
+        )
+    )
     assert [it.kdd_class for it in judge(block(flood))] == ["dos"]
 
 

@@ -12,6 +12,8 @@ from cython.cimports.idsd.features.covert.stage import (
     ChannelRef,
     MeasuredRef,
     MeasuredRows,
+    Pace,
+    PaceRef,
     measured_array,
 )
 from cython.cimports.idsd.flows.observation import (
@@ -39,7 +41,7 @@ CHANNELS = 131_072
 # Decay times.
 LASTING_SECONDS = cython.declare(cython.double, 4 * 3600)
 PASSING_SECONDS = cython.declare(cython.double, 60)
-FLOOD_PACE = cython.declare(cython.double, 200)  # new names a second
+FLOOD_PACE = cython.declare(cython.double, 330)  # new names a second; `dns_flood` starts near here
 FLOOD_SHOWS_SECONDS = cython.declare(cython.double, 2)  # until then a run may yet be a flood
 MIN_EVENNESS = cython.declare(cython.double, 0.5)
 EVENNESS_STEP = cython.declare(cython.double, 0.08)
@@ -55,6 +57,7 @@ WORDS = cython.declare(cython.double, 0.4)  # a missing domain that may be a rea
 class CovertChannels:
     def __init__(self) -> None:
         self.channels = HashTable(CHANNELS, cython.sizeof(Channel))
+        self.paces = HashTable(CHANNELS, cython.sizeof(Pace))
         self.secret = secrets.randbits(64)
 
     def tables(self) -> dict[str, TableUse]:
@@ -82,16 +85,11 @@ class CovertChannels:
         key: cython.ulonglong = hash_host(self.secret + row.topic, load_address(row.src))
         if row.topic == ECHO_DATA:
             key = hash_host(key, load_address(row.dst))
-        elif row.topic == SUBDOMAIN:
-            word: cython.int
-            for word in range(DOMAIN_BYTES // 8):
-                key = mix(key, load_big_endian(cython.address(row.domain[8 * word])))
-        channel = cython.cast(ChannelRef, self.channels.claim(key))
+        channel = cython.cast(ChannelRef, self.channels.claim(with_domain(key, row)))
         pause: cython.double = row.clock - channel.clock
         if not channel.clock:
             channel.began = row.clock
         channel.clock = row.clock
-        channel.pace = channel.pace * exp(-pause) + 1
         channel.passing_data *= exp(-pause / PASSING_SECONDS)
         lasting: cython.double = exp(-pause / LASTING_SECONDS)
         channel.count *= lasting
@@ -118,16 +116,32 @@ class CovertChannels:
             channel.data += data
         # A flood's names are short, and meant to miss.
         is_upload: cython.bint = row.dns_answer == ADDRESS_ANSWER and row.data_size >= UPLOAD_DATA
-        if is_long or is_upload or row.dns_answer == DATA_ANSWER or not may_be_flood(channel):
+        if (
+            is_long
+            or is_upload
+            or row.dns_answer == DATA_ANSWER
+            or not self.may_be_flood(row, channel)
+        ):
             out.domain_names, out.domain_data = channel.count, channel.data + channel.passing_data
         return 0
 
     def note_missing_domain(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
         channel = self.channel(row)
         channel.count += 1 if row.name_form == ENCODED_NAME else WORDS
-        if not may_be_flood(channel):
+        if not self.may_be_flood(row, channel):
             out.missing_domains = channel.count
         return 0
+
+    def may_be_flood(self, row: ObservationRef, channel: ChannelRef) -> cython.int:
+        """A flood of random names, from however many hosts, is left to `dns_flood`."""
+        server: cython.ulonglong = hash_host(self.secret + row.topic, load_address(row.dst))
+        pace = cython.cast(PaceRef, self.paces.claim(with_domain(server, row)))
+        pace.names = pace.names * exp(pace.clock - row.clock) + 1
+        pace.clock = row.clock
+        if pace.names > FLOOD_PACE:
+            channel.count = channel.data = channel.passing_data = 0
+            channel.began = row.clock
+        return row.clock - channel.began < FLOOD_SHOWS_SECONDS
 
     def note_echo(self, row: ObservationRef, out: MeasuredRef) -> cython.int:
         channel = self.channel(row)
@@ -151,9 +165,9 @@ def data_in(row: ObservationRef, channel: ChannelRef) -> cython.double:
     return row.data_size * (SHORT_NAME if row.data_size < SHORT_DATA else 1)
 
 
-def may_be_flood(channel: ChannelRef) -> cython.bint:
-    """A flood of random names is another attack, so its counts are dropped."""
-    if channel.pace > FLOOD_PACE:
-        channel.count = channel.data = channel.passing_data = 0
-        channel.began = channel.clock
-    return channel.clock - channel.began < FLOOD_SHOWS_SECONDS
+def with_domain(key: cython.ulonglong, row: ObservationRef) -> cython.ulonglong:
+    if row.topic == SUBDOMAIN:
+        word: cython.int
+        for word in range(DOMAIN_BYTES // 8):
+            key = mix(key, load_big_endian(cython.address(row.domain[8 * word])))
+    return key

@@ -1,13 +1,17 @@
 """Compiles the per-packet path: every module that has a .pxd header beside it."""
 
+import itertools
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 # Cython's memoryview support is built once here, not once in each module.
 RUNTIME = "idsd._cython_runtime"
 FLAGS = ["-O3", "-g0"]
+JOBS = os.cpu_count() or 1
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": True,
@@ -19,22 +23,41 @@ DIRECTIVES = {
     "show_performance_hints": False,
 }
 
-sources = [header.with_suffix(".py") for header in sorted(Path("idsd").rglob("*.pxd"))]
-extensions = [
-    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
-    for source in sources
-    if source.exists() and source.stem != "__init__"
-]
-extensions.append(Extension(RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=FLAGS))
 
-setup(
-    packages=[*find_packages(include=["idsd", "idsd.*"]), "idsd.models"],
-    package_dir={"idsd.models": "models"},
-    ext_modules=cythonize(
-        extensions,
+class BuildWithProgress(build_ext):
+    _done = itertools.count(1)
+
+    def build_extension(self, extension):
+        super().build_extension(extension)
+        print(f"[{next(self._done)}/{len(self.extensions)}] Built {extension.name}", flush=True)
+
+
+def extensions():
+    # An editable install compiles in a temporary folder, so no later build could reuse its work.
+    # The Makefile therefore installs with this set, and compiles in a step of its own.
+    if os.environ.get("IDSD_COMPILE_LATER"):
+        return []
+    sources = [header.with_suffix(".py") for header in sorted(Path("idsd").rglob("*.pxd"))]
+    modules = [
+        Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
+        for source in sources
+        if source.exists() and source.stem != "__init__"
+    ]
+    modules.append(Extension(RUNTIME, ["build/_cython_runtime.c"], extra_compile_args=FLAGS))
+    return cythonize(
+        modules,
         build_dir="build",
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=RUNTIME,
-    ),
-    options={"build_ext": {"parallel": True}},
-)
+        nthreads=JOBS,
+    )
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        packages=[*find_packages(include=["idsd", "idsd.*"]), "idsd.models"],
+        package_dir={"idsd.models": "models"},
+        ext_modules=extensions(),
+        cmdclass={"build_ext": BuildWithProgress},
+        options={"build_ext": {"parallel": JOBS}},
+    )

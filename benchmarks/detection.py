@@ -9,16 +9,18 @@ import numpy as np
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
+from idsd.attacks.registry import KIND_OF_MEMBER, KINDS
 from idsd.common.addresses import Networks, pack_address
 from idsd.detect.model import Model, load_model
+from idsd.detect.parts import Floats
+from idsd.detect.verdicts import Verdicts
 from idsd.features.records import Records
 from idsd.training.default.corpus import Sample, gather
+from idsd.training.default.detectors import DETECTORS
 from idsd.training.default.recipe import train_default
 from idsd.training.default.recordings import Recording, read_recordings
 from idsd.triage.alerts import Incident
 from idsd.triage.triage import Triage
-
-Seen = tuple[Recording, Records]
 
 
 @dataclass
@@ -84,30 +86,41 @@ def is_false(incident: Incident, recording: Recording) -> bool:
     )
 
 
+class BareThresholds(Model, frozen=True):
+    """Judges by the amounts that label each FA-SVM's training rows, in place of the FA-SVM."""
+
+    def judge(self, attributes: Floats) -> Verdicts:
+        classes, kinds = np.zeros((2, len(attributes)), np.uint8)
+        for detector in reversed(DETECTORS):
+            shows = detector.shows(attributes)
+            classes[shows] = detector.attack_class
+            kinds[shows] = KINDS.index(KIND_OF_MEMBER[detector.spec.name])
+        return Verdicts(classes, np.ones(len(attributes), np.float32), kinds)
+
+
+# The plain rules hold in every row.
 PARTS: dict[str, Callable[[Model], Model]] = {
     "all parts": lambda model: model,
     "without the filter": lambda model: replace(model, filter=None),
     "FA-SVMs alone": lambda model: replace(model, members=model.members[:-1], filter=None),
+    "bare thresholds": lambda model: BareThresholds(model.name, model.members),
     "clusters alone": lambda model: replace(model, members=model.members[-1:], filter=None),
 }
 
 
-def report(title: str, trials: Iterable[tuple[Model, Sequence[Seen]]]) -> None:
+def report(title: str, trials: Iterable[tuple[Model, Sequence[Recording]]]) -> None:
     scores = {name: Score() for name in PARTS}
     for model, recordings in trials:
-        for name, reduce in PARTS.items():
-            reduced = reduce(model)
-            for recording, records in recordings:
-                scores[name].add(reduced, recording, records)
+        reduced = {name: reduce(model) for name, reduce in PARTS.items()}
+        for recording in recordings:
+            records = recording.records()
+            for name, score in scores.items():
+                score.add(reduced[name], recording, records)
     click.echo(f"\n## {title}\n")
     click.echo("| Model | Caught | Incidents each | Alarms each | False incidents | False alarms |")
     click.echo("|---|---|---|---|---|---|")
     click.echo("\n".join([*(score.row(name) for name, score in scores.items()), ""]))
     click.echo("\n".join(scores["all parts"].faults))
-
-
-def read(table: Path) -> list[Seen]:
-    return [(recording, recording.records()) for recording in read_recordings(table)]
 
 
 def without_publisher(samples: Sequence[Sample], publisher: str, shipped: Model) -> Model:
@@ -117,19 +130,28 @@ def without_publisher(samples: Sequence[Sample], publisher: str, shipped: Model)
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--holdout", type=click.Path(exists=True, path_type=Path), help="From the lab.")
-def main(data: Path, holdout: Path | None) -> None:
-    """Score DATA/traffic.tsv with each publisher left out of training in turn."""
-    shipped, public = load_model("default"), read(data / "traffic.tsv")
-    samples = gather(data, Path("lab/tables/train.csv.xz"))
-    publishers = np.unique([recording.publisher for recording, _ in public])
-    trials = (
-        (without_publisher(samples, name, shipped), [s for s in public if s[0].publisher == name])
-        for name in publishers
-    )
-    report("Each publisher left out", trials)
-    if holdout:
-        report("Lab scenarios kept out", [(shipped, read(holdout / "traffic.tsv"))])
+@click.option(
+    "--holdout", multiple=True, type=click.Path(exists=True, path_type=Path), help="From the lab."
+)
+@click.option(
+    "--retrain", is_flag=True, help="Also leave out each publisher in turn: a minute each."
+)
+def main(data: Path, holdout: tuple[Path, ...], retrain: bool) -> None:
+    """Score each part of the default model on traffic outside its training."""
+    shipped, public = load_model("default"), read_recordings(data / "traffic.tsv")
+    report("Public files never trained on", [(shipped, [it for it in public if not it.may_train])])
+    for folder in holdout:
+        report(folder.name, [(shipped, read_recordings(folder / "traffic.tsv"))])
+    if retrain:
+        samples = gather(data, Path("lab/tables/train.csv.xz"))
+        trials = (
+            (
+                without_publisher(samples, name, shipped),
+                [it for it in public if it.publisher == name],
+            )
+            for name in sorted({recording.publisher for recording in public})
+        )
+        report("Each publisher left out", trials)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ cdef enum:  # what an entry has seen
     SERVED = 1  # a connection that carried data
     LOGGED_IN = 2
     GUESSED = 4
+    ANSWERED_CLIENT = 8
 
 
 # The start of a table's entry. The counts of its key follow, as floats.

@@ -18,6 +18,8 @@ from cython.cimports.idsd.features.counters import (
 from cython.cimports.libc.math import INFINITY, expf
 from cython.cimports.libc.string import memcpy
 
+from idsd.common.table import TableUse
+
 FORGOTTEN_AFTER = cython.declare(cython.int, 20)  # decay times
 IN_USE_SECONDS = cython.declare(cython.double, 900)  # to drop an entry sooner is an eviction
 CROWDED_SECONDS = cython.declare(cython.double, 1)  # until a full table is searched for room again
@@ -82,6 +84,11 @@ class CounterTable:
             memcpy(item, self.overflow.item(waiting), self.table.item_size)
             self.overflow.release(waiting)
         return self.decay(item, now)
+
+    def use(self) -> TableUse:
+        """What the overflow table drops counts as evicted too."""
+        used, capacity, evicted = self.table.use()
+        return TableUse(used, capacity, evicted + self.overflow.evicted)
 
     def make_room(self, now: cython.double, is_proven: cython.bint) -> cython.int:
         """Returns whether there is room. Only a proven key displaces an entry that is in use."""

@@ -29,6 +29,7 @@ cdef class ContextCounts:
     cdef int count(self, ObservationRef row, Counts out, Py_ssize_t stride) except -1 nogil
     cdef Keys keys_of(self, ObservationRef row) noexcept nogil
     cdef int blame_unseen_caller(self, ObservationRef row) except -1 nogil
+    cdef int comes_from_service(self, ObservationRef row) except -1 nogil
     cdef int find_target(self, ObservationRef row, KeysRef keys, EntriesRef entries) except -1 nogil
     cdef int widen_new_source(self, ObservationRef row, KeysRef keys, bint in_flood) except -1 nogil
     cdef int find_pairs(self, ObservationRef row, KeysRef keys, EntriesRef entries, bint in_flood) except -1 nogil

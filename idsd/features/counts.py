@@ -10,6 +10,7 @@ from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
 from cython.cimports.idsd.common.views import Matrix
 from cython.cimports.idsd.features.answers import Answers
 from cython.cimports.idsd.features.counters import (
+    ANSWERED_CLIENT,
     CounterTable,
     Counts,
     Entry,
@@ -37,6 +38,7 @@ from cython.cimports.idsd.features.signals import (
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     REFUSED,
+    SHOWS_HANDSHAKE,
     ObservationRef,
     Observations,
     source_of,
@@ -44,7 +46,7 @@ from cython.cimports.idsd.flows.observation import (
     target_of,
     target_port,
 )
-from cython.cimports.idsd.flows.packet import UDP, is_icmp
+from cython.cimports.idsd.flows.packet import TCP, UDP, is_icmp
 from cython.cimports.libc.string import memset
 
 from idsd.common.table import TableUse
@@ -71,8 +73,8 @@ FLOOD_FAILURES = cython.declare(cython.int, 2000)
 class ContextCounts:
     """For each observation it finds the entries of its keys, works out its signals, and adds them.
 
-    It also corrects an observation where only other connections show what it is: see `Answers`
-    and `blame_unseen_caller`.
+    It also corrects an observation where only other connections show what it is: see `Answers`,
+    `comes_from_service` and `blame_unseen_caller`.
     """
 
     def __init__(self, counters: Sequence[Counter], capacity: int) -> None:
@@ -97,7 +99,7 @@ class ContextCounts:
         self.spread_packets_at = places["subnet_spread_packets"][1]
 
     def tables(self) -> dict[str, TableUse]:
-        tables = {KEYS[key]: each.table.use() for key, each in self.by_key.items() if KEYS[key]}
+        tables = {KEYS[key]: each.use() for key, each in self.by_key.items() if KEYS[key]}
         return tables | {"udp_requests": self.answers.requests.use()}
 
     def measure(self, rows: Observations) -> Values:
@@ -114,6 +116,8 @@ class ContextCounts:
     def count(self, row: ObservationRef, out: Counts, stride: cython.Py_ssize_t) -> cython.int:
         if row.refusal:
             self.blame_unseen_caller(row)
+        is_late_reply: cython.bint = self.comes_from_service(row)
+        row.reply |= is_late_reply
         if row.protocol == UDP and shows_no_answer(row) and self.answers.is_awaited(row):
             row.outcome, row.reply = ANSWERED, True
             return 0
@@ -133,7 +137,8 @@ class ContextCounts:
         memset(signal, 0, cython.sizeof(Signal))
         signal_load(row, entries, cython.address(earlier), signal)
         signal_logins(row, entries, cython.address(earlier), signal)
-        signal_probes(row, entries, cython.address(earlier), signal)
+        if not is_late_reply:
+            signal_probes(row, entries, cython.address(earlier), signal)
         self.find_source(row, cython.address(keys), entries, signal)
 
         signals = cython.cast(Signals, signal)
@@ -178,6 +183,18 @@ class ContextCounts:
             row.outcome = REFUSED
             row.new_source_packets = 0
         return 0
+
+    def comes_from_service(self, row: ObservationRef) -> cython.int:
+        """A late segment from a port that has answered clients ends one of their connections."""
+        if row.protocol != TCP or not shows_no_answer(row) or row.shows & SHOWS_HANDSHAKE:
+            return False
+        port: cython.int = TCP << 16 | source_port(row)
+        slot = self.by_target_port.table.find(mix(hash_host(self.secret, source_of(row)), port))
+        if slot < 0:
+            return False
+        return (
+            cython.cast(EntryRef, self.by_target_port.table.item(slot)).seen & ANSWERED_CLIENT != 0
+        )
 
     def find_target(self, row: ObservationRef, keys: KeysRef, entries: EntriesRef) -> cython.int:
         """Returns whether the observation is likely to be part of a flood with forged sources."""

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.idsd.common.address import is_group
-from cython.cimports.idsd.features.counters import SERVED, EntryRef
+from cython.cimports.idsd.features.counters import ANSWERED_CLIENT, SERVED, EntryRef
 from cython.cimports.idsd.features.signals import (
     JUST_NOW,
     LATELY,
@@ -42,6 +42,7 @@ def signal_load(
     if row.first:
         signal.connection = 1
         signal.answered = row.outcome == ANSWERED
+        entries.target_port.seen |= ANSWERED_CLIENT * (row.outcome == ANSWERED)
         signal.own_failed = is_futile
         signal.failed = counts and not row.empty
         signal.empty = counts and row.empty

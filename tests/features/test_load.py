@@ -52,3 +52,9 @@ def test_a_flood_over_a_subnet_counts_there_and_a_sweep_or_a_flood_of_one_host_d
     assert most(syns(lambda n: f"198.18.{n // 250}.{n % 250}"), "subnet_packets") > 850
     assert most(syns(lambda n: "198.18.0.1"), "subnet_packets") <= 1
     assert most(syn_flood(count=999), "subnet_packets") <= 1
+
+
+def test_a_servers_late_segments_are_replies_once_its_port_is_known():
+    late = [(START + 9, tcp(SERVER, 6975, "10.0.0.77", 2000, "FA", 5, 5))]
+    assert most(late, "reply") == 0
+    assert most(merged(web_visit(port=6975), late), "reply") == 1

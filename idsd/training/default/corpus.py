@@ -18,7 +18,7 @@ from idsd.training.default.recordings import UNKNOWN, Recording, read_recordings
 from idsd.training.estimators.clusters import farthest_first
 from idsd.training.tables import read_tables
 
-ROWS_PER_VIEW = 8  # of each class in a recording, for their spread; half as many more by chance
+ROWS_PER_DETECTOR = 8  # of each class in a recording, for their spread; half as many more by chance
 LOGIN_SERVICES = ("telnet", "login", "ftp")
 LAB = "lab"
 SIGNIFICANT = "%.3g"
@@ -49,20 +49,22 @@ def sample_of(recording: Recording) -> Sample:
     records = recording.records()
     records = records[records.attributes[:, COLUMN["is_message"]] == 0]
     classes = recording.truth(records)
-    for view in DETECTORS:
-        if view.is_collective and (classes == view.attack_class).any():
-            classes[(classes == NORMAL) & view.shows(records.attributes, 0.5)] = UNKNOWN
+    for detector in DETECTORS:
+        if detector.is_collective and (classes == detector.attack_class).any():
+            classes[(classes == NORMAL) & detector.shows(records.attributes, 0.5)] = UNKNOWN
     random = np.random.RandomState(0)
     chosen = [np.empty(0, np.intp)]
     for kind in np.unique(classes[classes != UNKNOWN]):
         own = np.flatnonzero(classes == kind)
-        chosen.append(random.permutation(own)[:ROWS_PER_VIEW])
+        chosen.append(random.permutation(own)[:ROWS_PER_DETECTOR])
         attributes = records.attributes[own]
-        for view in DETECTORS:
-            for wanted in view.teaches(attributes, classes[own]):
+        for detector in DETECTORS:
+            for wanted in detector.teaches(attributes, classes[own]):
                 if wanted.any():
-                    points = view.encoding.encode(attributes[wanted]).astype(np.float64).round(2)
-                    spread = own[wanted][farthest_first(points, ROWS_PER_VIEW, random)]
+                    points = (
+                        detector.encoding.encode(attributes[wanted]).astype(np.float64).round(2)
+                    )
+                    spread = own[wanted][farthest_first(points, ROWS_PER_DETECTOR, random)]
                     chosen += [spread, random.permutation(own[wanted])[: len(spread) // 2]]
     kept = np.unique(np.concatenate(chosen))
     name = recording.path.name.split(".pcap")[0]

@@ -65,7 +65,7 @@ class Rows:
 
     def is_evident(self) -> NDArray[np.bool_]:
         """The attack rows that something sets apart from normal ones."""
-        shown = [view.teaches(self.attributes, self.classes).attack for view in DETECTORS]
+        shown = [detector.teaches(self.attributes, self.classes).attack for detector in DETECTORS]
         return np.ravel(np.any(shown, axis=0))
 
     def folds(self) -> Iterator[tuple[Self, Self]]:
@@ -77,7 +77,7 @@ class Rows:
 
 def train_default(samples: Sequence[Sample]) -> Model:
     rows = Rows.of(samples)
-    members = (*fit_views(rows), fit_clusters(rows))
+    members = (*fit_detectors(rows), fit_clusters(rows))
     about: dict[str, str | int | float] = {
         "recordings": len(samples),
         "rows": len(rows.classes),
@@ -86,39 +86,43 @@ def train_default(samples: Sequence[Sample]) -> Model:
     return Model("default", members, fit_filter(rows, Model("default", members)), about)
 
 
-def fit_views(rows: Rows) -> list[Member]:
+def fit_detectors(rows: Rows) -> list[Member]:
     taught = (
-        view for view in DETECTORS if view.teaches(rows.attributes, rows.classes).attack.any()
+        detector
+        for detector in DETECTORS
+        if detector.teaches(rows.attributes, rows.classes).attack.any()
     )
-    return [fit_view(view, rows) for view in taught]
+    return [fit_detector(detector, rows) for detector in taught]
 
 
-def fit_view(view: Detector, rows: Rows) -> Member:
-    attack, other = view.teaches(rows.attributes, rows.classes)
-    # Where another kind of attack shows, its own view is the one to answer.
-    other &= (rows.classes != view.attack_class) | ~rows.is_evident()
-    # An attack too faint to reach the onset is normal. Without that lesson the boundary would lie
+def fit_detector(detector: Detector, rows: Rows) -> Member:
+    attack, other = detector.teaches(rows.attributes, rows.classes)
+    # Where another kind of attack shows, its own detector is the one to answer.
+    other &= (rows.classes != detector.attack_class) | ~rows.is_evident()
+    # An attack too faint to reach the threshold is normal. Without such rows the boundary would lie
     # wherever the recordings happen to leave a gap.
-    faint = [view.at_strength(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
+    faint = [detector.at_strength(rows.attributes[attack][::3], share) for share in FAINT_SHARES]
     # A probe stays one at any size. Not so a flood, whose look-alikes also grow without bound.
-    shares = STRONG_SHARES if view.attack_class == PROBE else ()
-    strong = [view.at_strength(rows.attributes[attack][1::3], share) for share in shares]
+    shares = STRONG_SHARES if detector.attack_class == PROBE else ()
+    strong = [detector.at_strength(rows.attributes[attack][1::3], share) for share in shares]
     attacks = np.vstack([rows.attributes[attack], *strong])
-    busier = view.busier(rows[other].normal[::2], BUSIER)
+    busier = detector.busier(rows[other].normal[::2], BUSIER)
     attributes = np.vstack([attacks, rows.attributes[other], *faint, busier])
-    classes = np.where(np.arange(len(attributes)) < len(attacks), view.attack_class, NORMAL)
-    points = view.encoding.encode(attributes).round(2)
+    classes = np.where(np.arange(len(attributes)) < len(attacks), detector.attack_class, NORMAL)
+    points = detector.encoding.encode(attributes).round(2)
     distinct = np.unique(np.column_stack([points, classes]), axis=0)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(
-        points.shape[1], keep_binary=True, C=view.spec.cost, gamma=GAMMA, max_centres=CENTRES
+        points.shape[1], keep_binary=True, C=detector.spec.cost, gamma=GAMMA, max_centres=CENTRES
     )
     svm.fit(points, classes, np.where(classes == NORMAL, NORMAL_WEIGHT, 1.0))
-    return make_member(view.spec.name, view.encoding, svm.to_scorer(), rows.typical, view.spec.gate)
+    return make_member(
+        detector.spec.name, detector.encoding, svm.to_scorer(), rows.typical, detector.spec.gate
+    )
 
 
 def fit_clusters(rows: Rows) -> Member:
-    """For what no view was built for: far from all normal traffic, and named by the nearest attack.
+    """For attacks without a detector: far from all normal traffic, and named by the nearest attack.
 
     The radius is the farthest that an unseen normal recording has been from the others' clusters.
     """
@@ -142,7 +146,7 @@ def fit_clusters(rows: Rows) -> Member:
 
 def fit_filter(rows: Rows, model: Model) -> AlarmFilter | None:
     """Learns from the alarms that the SVMs raise on recordings that they did not train on."""
-    judged = [(held, Model("fold", tuple(fit_views(seen)))) for seen, held in rows.folds()]
+    judged = [(held, Model("fold", tuple(fit_detectors(seen)))) for seen, held in rows.folds()]
     attributes, verdicts, is_false = [], [], []
     for held, judge in [*judged, (rows[rows.classes == NORMAL], model)]:
         classes = judge.judge(held.attributes).classes

@@ -57,7 +57,7 @@ class Score:
                     f"missed  {each.name}: {each.hosts[0]} > {each.peers[0]}"
                     for each in self.missed
                 ),
-                *(f"false   {kind_of(event)}: {event['message']}" for event in self.false),
+                *(f"false   {kind_of(event)}: {_summary(event)}" for event in self.false),
                 f"caught {len(self.caught)} of {len(self.caught) + len(self.missed)} "
                 f"({self.caught_share:.0%}; {named} first as the planted kind) "
                 f"in {self.true_incidents} incidents; {len(self.false)} false in "
@@ -108,6 +108,10 @@ def _idsd(*arguments: str) -> list[Event]:
     command = [sys.executable, "-m", "idsd", *arguments, "--format", "json"]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def _summary(event: Event) -> str:
+    return str(event["alert"]["metadata"]["summary"][0])
 
 
 def _time(event: Event) -> float:

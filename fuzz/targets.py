@@ -99,7 +99,7 @@ def flows(data):
 
 def content(data):
     """Recognition, ordering and every protocol parser, with two flows competing for one slot."""
-    inspector, harnesses, ends = Inspector(1), {}, {}
+    inspector, harnesses, ends, is_udp = Inspector(1), {}, {}, {}
     for flags, port, jump, uncaptured, payload in records(SEGMENT_HEAD, data):
         flow, side = flags & SECOND_FLOW, flags & (SECOND_FLOW | FROM_CLIENT)
         if flow not in harnesses:
@@ -108,7 +108,7 @@ def content(data):
         offset = ends.get(side, 0) + (jump << 16 if flags & FAR_JUMP else jump)
         ends[side] = offset + length
         refused = harness.findings["refused_logins"]
-        if flags & AS_DATAGRAM:
+        if is_udp.setdefault(flow, flags & AS_DATAGRAM):  # a flow keeps its transport
             harness.feed_datagram(flags & FROM_CLIENT, payload, length)
         else:
             harness.feed(flags & FROM_CLIENT, offset, payload, length)

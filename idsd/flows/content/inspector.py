@@ -12,7 +12,7 @@ from cython.cimports.idsd.flows.content.conversation import (
 )
 from cython.cimports.idsd.flows.content.findings import HTTP, SSH, FindingsRef
 from cython.cimports.idsd.flows.content.inspector import DONE, NEW, SlotRef
-from cython.cimports.idsd.flows.content.message import load, wipe
+from cython.cimports.idsd.flows.content.message import Message, load, wipe
 from cython.cimports.idsd.flows.content.recognition import OPENING_BYTES
 from cython.cimports.libc.string import memset
 
@@ -29,6 +29,8 @@ class Inspector:
     not call again. When all are in use the least recently used is evicted, so idle connections
     cannot keep new ones from being inspected.
     """
+
+    message: Message
 
     def __init__(self, capacity: int) -> None:
         if capacity < 1:

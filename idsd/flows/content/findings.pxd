@@ -1,4 +1,4 @@
-# What the payload of one connection has shown. docs/content.md gives each field's rule.
+# What the payload of one connection has shown. docs/content.md gives the rules.
 
 cdef enum Application:
     UNKNOWN = 0

@@ -107,6 +107,8 @@ def _behaviour_reasons(sample: Sample) -> dict[str, float]:
 
 BEACON = Kind(
     name="beacon",
+    meaning="A home host begins to call a rare peer regularly.",
+    advice="Find the program that calls. If nobody installed it, isolate the host.",
     signature="Beacon to a new peer",
     signature_id=1_900_521,
     category="Malware Command and Control Activity Detected",
@@ -124,6 +126,8 @@ BEACON = Kind(
 )
 EXFILTRATION = Kind(
     name="exfiltration",
+    meaning="A home host sends far more than usual to a new, rare peer.",
+    advice="Ask its owner, and block the peer meanwhile.",
     signature="Unusual upload to a new peer",
     signature_id=1_900_522,
     category="Potential Corporate Privacy Violation",
@@ -137,6 +141,8 @@ EXFILTRATION = Kind(
 )
 NEW_BEHAVIOUR = Kind(
     name="new_behaviour",
+    meaning="A home host begins to log in to its neighbours, or an appliance to use something new.",
+    advice="Ask its owner. If nobody changed it, isolate it.",
     signature="New behaviour of a host",
     signature_id=1_900_523,
     category="Potentially Bad Traffic",

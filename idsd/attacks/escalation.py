@@ -6,6 +6,8 @@ from idsd.attacks.severity import CRITICAL
 
 PRIVILEGE_ESCALATION = Kind(
     name="privilege_escalation",
+    meaning="A user in a cleartext session becomes root without su or sudo.",
+    advice="Isolate the target and examine it.",
     signature="Privilege escalation",
     signature_id=1_900_401,
     category="Attempted Administrator Privilege Gain",

@@ -37,6 +37,8 @@ flood_kind = partial(
 
 PACKET_FLOOD = flood_kind(
     name="packet_flood",
+    meaning="Useless packets reach a host at a high rate.",
+    advice="Filter them upstream. The sources may be forged.",
     signature="Packet flood",
     signature_id=1_900_201,
     technique=Technique("T1498.001", "Direct Network Flood", *IMPACT),
@@ -92,24 +94,32 @@ PACKET_FLOOD = flood_kind(
 )
 REFLECTED_FLOOD = flood_kind(
     name="reflected_flood",
+    meaning="Many servers answer requests that the target never sent.",
+    advice="Filter their source port upstream. The servers are not the attacker.",
     signature="Reflected flood",
     signature_id=1_900_202,
     technique=Technique("T1498.002", "Reflection Amplification", *IMPACT),
 )
 SYN_FLOOD = flood_kind(
     name="syn_flood",
+    meaning="Many TCP handshakes are begun and never finished.",
+    advice="Turn on SYN cookies. The sources may be forged.",
     signature="SYN flood",
     signature_id=1_900_203,
     technique=Technique("T1499.001", "OS Exhaustion Flood", *IMPACT),
 )
 CONNECTION_FLOOD = flood_kind(
     name="connection_flood",
+    meaning="Many connections open and carry nothing.",
+    advice="Limit each source's connections.",
     signature="Connection flood",
     signature_id=1_900_204,
     technique=SERVICE_EXHAUSTION,
 )
 HELD_CONNECTIONS = flood_kind(
     name="held_connections",
+    meaning="Clients keep a server waiting, as in slow HTTP.",
+    advice="Shorten the server's timeouts.",
     signature="Connections held open",
     signature_id=1_900_206,
     technique=SERVICE_EXHAUSTION,
@@ -126,6 +136,8 @@ HELD_CONNECTIONS = flood_kind(
 )
 REQUEST_FLOOD = flood_kind(
     name="request_flood",
+    meaning="Many web requests are alike.",
+    advice="Limit the rate, or add a rule for a load test.",
     signature="Request flood",
     signature_id=1_900_207,
     technique=SERVICE_EXHAUSTION,
@@ -151,6 +163,8 @@ REQUEST_FLOOD = flood_kind(
 )
 DNS_FLOOD = flood_kind(
     name="dns_flood",
+    meaning="A DNS server gets a flood of queries that fail.",
+    advice="Limit the rate, and close an open resolver.",
     signature="DNS flood",
     signature_id=1_900_208,
     technique=SERVICE_EXHAUSTION,
@@ -169,6 +183,8 @@ DNS_FLOOD = flood_kind(
 )
 MALFORMED_PACKETS = flood_kind(
     name="malformed_packets",
+    meaning="A packet is addressed to its own sender, or fragments are invalid.",
+    advice="Drop them at the firewall.",
     signature="Malformed packets",
     signature_id=1_900_205,
     technique=Technique("T1499.004", "Application or System Exploitation", *IMPACT),
@@ -180,6 +196,8 @@ MALFORMED_PACKETS = flood_kind(
 )
 SUBNET_FLOOD = flood_kind(
     name="subnet_flood",
+    meaning="Many sources spread 400 packets a second or more over a subnet.",
+    advice="Filter upstream for the whole subnet.",
     signature="Flood over a subnet",
     signature_id=1_900_209,
     technique=Technique("T1498.001", "Direct Network Flood", *IMPACT),

@@ -27,6 +27,8 @@ def severity(abuse: Summary) -> int:
 
 GUEST_ABUSE = Kind(
     name="guest_abuse",
+    meaning="A guest login touches an access-control file, or uploads many files.",
+    advice="Check the files, and take away the guest's right to write.",
     signature="Abuse of a guest login",
     signature_id=1_900_303,
     category="Attempted User Privilege Gain",

@@ -40,6 +40,8 @@ class Kind:
     """One kind of attack: what raises its alarms, and what its alerts say."""
 
     name: str
+    meaning: str  # this and the advice make its row in docs/kinds.md
+    advice: str
     signature: str
     signature_id: int  # in Suricata's range for local rules; a released one keeps its meaning
     category: str  # one of Suricata's stock categories

@@ -64,6 +64,11 @@ def severity(attack: Summary) -> int:
 
 PASSWORD_GUESSING = Kind(
     name="password_guessing",
+    meaning="Many logins fail: one source's, or those of 25 strangers at one service in an hour.",
+    advice=(
+        "If a login then succeeded, reset that account and examine the host. Otherwise "
+        "block the source."
+    ),
     signature="Password guessing",
     signature_id=1_900_301,
     category=CATEGORY,
@@ -104,6 +109,8 @@ PASSWORD_GUESSING = Kind(
 SLOW_GUESSING = replace(
     PASSWORD_GUESSING,
     name="slow_guessing",
+    meaning="One source fails 12 or more logins over hours, beyond typing errors.",
+    advice="Treat it as guessing, unless a device has an outdated password.",
     signature="Slow password guessing",
     signature_id=1_900_304,
     sentence=slow_sentence,
@@ -118,6 +125,8 @@ SLOW_GUESSING = replace(
 )
 REMOTE_ACCESS = Kind(
     name="remote_access",
+    meaning="A model of your own, or `kdd99`, sees another attempt to get in.",
+    advice="Read the service's log.",
     signature="Attempted remote access",
     signature_id=1_900_302,
     category=CATEGORY,

@@ -45,6 +45,8 @@ def mac_of(packed: NDArray[np.uint8]) -> str:
 
 SPOOFING = Kind(
     name="spoofing",
+    meaning="A host claims another's address, or rivals the DHCP server or IPv6 router.",
+    advice="Find its MAC address on the switch, and disconnect it.",
     signature="Forged neighbour",
     signature_id=1_900_310,
     category="Potentially Bad Traffic",

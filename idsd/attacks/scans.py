@@ -124,6 +124,8 @@ def choose_kind(scan: Summary) -> Kind:
 
 PORT_SCAN = Kind(
     name="port_scan",
+    meaning="One source tries many ports of a host.",
+    advice="Inside: find out who ran it. Outside: close what need not be open.",
     signature="Port scan",
     signature_id=1_900_101,
     category=CATEGORY,
@@ -149,6 +151,8 @@ PORT_SCAN = Kind(
 )
 HOST_SWEEP = Kind(
     name="host_sweep",
+    meaning="One source tries one port, or pings, on many hosts.",
+    advice="Inside: check the source for a worm. Mark inventory tools false.",
     signature="Host sweep",
     signature_id=1_900_102,
     category=CATEGORY,
@@ -182,6 +186,8 @@ HOST_SWEEP = Kind(
 SLOW_SCAN = dataclasses.replace(
     PORT_SCAN,
     name="slow_scan",
+    meaning="20 ports, or 30 hosts on an administrators' port, fail one source over hours.",
+    advice="Treat it as a scan that tries to hide.",
     signature="Slow scan",
     signature_id=1_900_103,
     sentence=slow_sentence,
@@ -198,6 +204,8 @@ SLOW_SCAN = dataclasses.replace(
 NEIGHBOUR_SWEEP = dataclasses.replace(
     HOST_SWEEP,
     name="neighbour_sweep",
+    meaning="A host asks by ARP or neighbour discovery for 40 or more absent neighbours.",
+    advice="Find the device by its MAC address. Discovery apps do this too.",
     signature="ARP or neighbour sweep",
     signature_id=1_900_104,
     sentence=neighbour_sentence,

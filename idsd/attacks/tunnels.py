@@ -42,6 +42,8 @@ def icmp_sentence(tunnel: Summary) -> str:
 
 DNS_TUNNEL = Kind(
     name="dns_tunnel",
+    meaning="A host sends data in the names under one domain.",
+    advice="Block the domain, and examine the host.",
     signature="DNS tunnel",
     signature_id=1_900_531,
     category="Potentially Bad Traffic",
@@ -58,6 +60,8 @@ DNS_TUNNEL = Kind(
 )
 GENERATED_DOMAINS = Kind(
     name="generated_domains",
+    meaning="A host looks up many missing domains, as malware does to find its server.",
+    advice="Isolate the host and examine it.",
     signature="Lookups of generated domains",
     signature_id=1_900_532,
     category="A Network Trojan was detected",
@@ -72,6 +76,8 @@ GENERATED_DOMAINS = Kind(
 )
 ICMP_TUNNEL = Kind(
     name="icmp_tunnel",
+    meaning="Pings carry data.",
+    advice="Block the peer, and examine the home host.",
     signature="ICMP tunnel",
     signature_id=1_900_533,
     category="Potentially Bad Traffic",

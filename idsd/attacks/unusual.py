@@ -5,6 +5,8 @@ from idsd.attacks.severity import LOW, MEDIUM
 
 UNUSUAL_TRAFFIC = Kind(
     name="unusual_traffic",
+    meaning="Connections are unlike all that `idsd learn` saw.",
+    advice="Ask what changed. If it is harmless, learn again.",
     signature="Unusual traffic",
     signature_id=1_900_501,
     category="Unknown Traffic",

@@ -12,6 +12,14 @@ from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.features.extractor import Extractor
 
 
+def _describe(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        width = max(len(attribute.name) for attribute in ATTRIBUTES)
+        for number, it in enumerate(ATTRIBUTES, 1):
+            click.echo(f"{number:3}  {it.name:{width}}  {it.unit:10}  {it.meaning}")
+        context.exit()
+
+
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option(
@@ -23,6 +31,14 @@ from idsd.features.extractor import Extractor
     help="kdd is the Cup's own layout: the 41 attributes, without header or addresses.",
 )
 @click.option("--context", is_flag=True, help="Add the context attributes after the 41.")
+@click.option(
+    "--describe",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_describe,
+    help="List every attribute with its unit and meaning, and exit.",
+)
 @exports_option
 @config_option
 def command(

@@ -1,4 +1,4 @@
-"""Every attribute, in column order. docs/attributes.md is made from this."""
+"""Every attribute, in column order. `idsd features --describe` prints them."""
 
 from idsd.features.columns import Attribute
 from idsd.features.context import CONTEXT

@@ -8,16 +8,17 @@ from pathlib import Path
 import msgspec
 from msgspec import inspect as types
 
+from idsd.attacks.registry import FAMILY_OF, KINDS
 from idsd.config import RELOADABLE, Settings
-from idsd.features import attributes
-from idsd.features.profiles.attributes import PROFILE
 from idsd.outputs import metrics
 
 MARKER = "<!-- Made by `python -m idsd.service.reference` from here on. -->\n"
 
 
 def settings_tables() -> str:
-    return "".join(_sections(types.type_info(Settings), "", "Top level"))
+    reloadable = ", ".join(f"`{name}`" for name in RELOADABLE)
+    tables = "".join(_sections(types.type_info(Settings), "", "Top level"))
+    return f"\nA reload applies {reloadable}. Other changes need a restart.\n{tables}"
 
 
 def metrics_tables() -> str:
@@ -30,41 +31,38 @@ def metrics_tables() -> str:
     return "".join(
         _table(
             title,
-            ("Metric", "Type", "Labels", "Meaning"),
-            ((f"`{it.name}`", it.kind, ", ".join(it.labels), it.meaning) for it in group),
+            ("Metric", "Meaning"),
+            ((f"`{_series(it)}`", it.meaning) for it in group),
         )
         for title, group in groups.items()
     )
 
 
-def attribute_tables() -> str:
-    groups = {
-        "Basic attributes (1 to 9)": attributes.BASIC,
-        "Content attributes (10 to 22)": attributes.CONTENT,
-        "Two-second window (23 to 31)": attributes.TIME_WINDOW,
-        "Host window (32 to 41)": attributes.HOST_WINDOW,
-        "Context attributes": attributes.CONTEXT,
-        "Profile attributes": PROFILE,
-    }
-    return "".join(
-        _table(
-            title,
-            ("Attribute", "Unit", "Meaning"),
-            ((f"`{it.name}`", it.unit, it.meaning) for it in group),
-        )
-        for title, group in groups.items()
+def kinds_table() -> str:
+    kinds = sorted(KINDS, key=lambda kind: kind.signature_id)
+    return _table(
+        "All kinds",
+        ("Class", "Kind and signature ID", "Meaning", "What to do"),
+        (
+            (FAMILY_OF[it].attack_class, f"`{it.name}` {it.signature_id}", it.meaning, it.advice)
+            for it in kinds
+        ),
     )
 
 
 PAGES = {
     "settings.md": settings_tables,
     "metrics.md": metrics_tables,
-    "attributes.md": attribute_tables,
+    "kinds.md": kinds_table,
 }
 
 
 def current_page(path: Path) -> str:
     return path.read_text().partition(MARKER)[0] + MARKER + PAGES[path.name]()
+
+
+def _series(metric: metrics.Metric) -> str:
+    return f"{metric.name}{{{','.join(metric.labels)}}}" if metric.labels else metric.name
 
 
 def _sections(struct: types.Type, prefix: str, title: str) -> Iterator[str]:
@@ -80,10 +78,8 @@ def _sections(struct: types.Type, prefix: str, title: str) -> Iterator[str]:
             continue
         if isinstance(kind, types.VarTupleType) and isinstance(kind.item_type, types.StructType):
             nested.append((kind.item_type, f"{key}.", f"Each entry of `{key}`"))
-        reloads = any(f"{key}.".startswith(f"{name}.") for name in RELOADABLE)
-        change = "reload" if reloads else "restart"
-        rows.append((f"`{field.encode_name}`", _default(field), change, meaning + _range(kind)))
-    yield _table(title, ("Key", "Default", "A change needs", "Meaning"), rows)
+        rows.append((f"`{field.encode_name}`", _default(field), meaning + _range(kind)))
+    yield _table(title, ("Key", "Default", "Meaning"), rows)
     for section in nested:
         yield from _sections(*section)
 

@@ -79,3 +79,10 @@ def test_frame_counts_and_connections_conform(idsd_path, public_data):
         [sys.executable, tool, public_data, "--idsd", idsd_path], capture_output=True
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_describe_lists_the_columns_in_order(idsd, capture):
+    header = idsd("features", capture, "--context").stdout.partition("\n")[0].split(",")
+    lines = idsd("features", "--describe").stdout.splitlines()
+    assert [line.split()[1] for line in lines] == header[5:]
+    assert lines[0].split(maxsplit=3) == ["1", "duration", "seconds", "length of the connection"]

@@ -1,15 +1,8 @@
 """What a compromised home host begins to do, seen against its own profile.
 
-The judges are those of the model `hosts`, which is asked beside any other.
+Their judges are in change_detectors.py.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
-
-from idsd.attacks.judges import Columns
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import HIGH, MEDIUM
 from idsd.attacks.summary import PORTED, Sample, Summary, Totals, counted, port_name
@@ -17,23 +10,7 @@ from idsd.common.units import rough_bytes, rough_duration
 from idsd.features.profiles.rows import BROWSING_WEB_PEERS
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChangeDetector:
-    """One FA-SVM of the model `hosts`."""
-
-    name: str  # of the model's member
-    kind: Kind
-    gate: str
-    # Beyond its cap an input says nothing more, and likewise below its floor. Bits have neither.
-    inputs: Mapping[str, tuple[float, float] | None]
-    amounts: tuple[str, ...]  # the inputs that grow as an attack goes on
-    # From when a compromise's rows are labelled as an attack. Nothing earlier raises an alarm.
-    is_evident: Callable[[Columns], Mask]
-    # An alarm waits so long, and is dropped if its peer has become common: then it was a roll-out.
-    wait_seconds: float
+LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
 
 
 def _endpoint(change: Summary) -> str:
@@ -181,124 +158,4 @@ FAMILIES = (
     _family(BEACON, 3 * DAY),
     _family(EXFILTRATION, DAY),
     _family(NEW_BEHAVIOUR, DAY),
-)
-
-LEAST_CALLS = 8
-ADMINISTRATORS = 8  # a login port with more clients is a service for everyone
-LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
-
-
-def _is_beacon(rows: Columns) -> Mask:
-    """It has outlasted what could explain it on such a host, as a page or a shell left open."""
-    is_machine, is_held = rows["host_web_peers"] < BROWSING_WEB_PEERS, rows["call_held"] > 0
-    is_dead, is_odd = rows["call_failed_rate"] > 0.9, rows["web_port"] == 0
-    is_new_port = rows["new_service"] > 0
-    # A page's timer is precise, and its answers carry headers.
-    is_no_page = ((rows["call_jitter"] > 0.12) | (rows["call_received"] < 250)) & ~is_held
-    conditions, seconds = zip(
-        (is_machine & is_new_port & ~is_held, 4 * MINUTE),
-        (is_dead & (is_odd | is_machine), 20 * MINUTE),
-        (is_machine & is_new_port, 30 * MINUTE),
-        (is_machine, HOUR),
-        (is_odd & is_new_port & ~is_held, 2 * HOUR),
-        (is_dead, 6 * HOUR),
-        (is_no_page, 4 * HOUR),
-        strict=True,
-    )
-    has_lasted = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
-    is_small = np.where(
-        is_held, rows["call_sent"] + rows["call_received"] < 1100, rows["call_sent"] < 2e5
-    )
-    return has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS)
-
-
-def _is_upload(rows: Columns) -> Mask:
-    """A person's uploads to common services say nothing of what is usual with strangers."""
-    browses = rows["host_web_peers"] >= BROWSING_WEB_PEERS
-    is_large = rows["upload_bytes"] >= np.where(browses, 60e6, 10e6)
-    ratio = np.where(browses, rows["upload_ratio"], rows["any_upload_ratio"])
-    return is_large & (ratio >= 4) & (rows["upload_share"] > 0.8)
-
-
-def _is_spreading(rows: Columns) -> Mask:
-    return rows["new_logins"] >= LEAST_NEW_LOGINS + 2 * rows["usual_logins"]
-
-
-def _is_new_use(rows: Columns) -> Mask:
-    """Administrators try things on their machines, and every device fetches an update."""
-    seconds, connections = rows["channel_seconds"], rows["channel_connections"]
-    has_gone_on = (seconds >= 5 * MINUTE) & (connections >= 4) & (rows["upload_share"] > 0.01)
-    is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
-    is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
-    has_recurred = (seconds >= 2 * MINUTE) & (seconds < connections * 12 * HOUR)
-    is_new = has_gone_on | (is_new_port & (is_login | has_recurred))
-    return is_new & ((rows["host_administered"] == 0) | (connections >= 20))
-
-
-_HOST = {"host_web_peers": (4, 12), "web_port": None, "new_service": None}
-# In the order in which they are asked.
-DETECTORS = (
-    ChangeDetector(
-        name="upload",
-        kind=EXFILTRATION,
-        gate="new_upload",
-        inputs={
-            **{
-                "upload_bytes": (5e6, 1e9),
-                "upload_ratio": (3, 30),
-            },
-            **{"upload_share": None, "upload_datagrams": None, "novelty": (0, 3), **_HOST},
-        },
-        amounts=("upload_bytes", "upload_ratio"),
-        is_evident=_is_upload,
-        wait_seconds=15 * MINUTE,
-    ),
-    ChangeDetector(
-        name="beacon",
-        kind=BEACON,
-        gate="new_rhythm",
-        inputs={
-            **{"call_seconds": (20 * MINUTE, DAY), "call_received": (5000, 30_000)},
-            **{"call_failed_rate": None, "call_held": None},
-            **{"port_hosts": (1, 8), "novelty": (0, 3), **_HOST},
-        },
-        amounts=("call_seconds",),
-        is_evident=_is_beacon,
-        wait_seconds=4 * HOUR,
-    ),
-    ChangeDetector(
-        name="logins",
-        kind=NEW_BEHAVIOUR,
-        gate="new_login",
-        inputs={
-            "new_logins": (1, 12),
-            "usual_logins": (0, 12),
-            "peer_hosts": (1, 4),
-        },
-        amounts=("new_logins",),
-        is_evident=_is_spreading,
-        wait_seconds=0,
-    ),
-    ChangeDetector(
-        name="new use",
-        kind=NEW_BEHAVIOUR,
-        gate="new_shape",
-        inputs={
-            **{
-                "novelty": (2, 6),
-                "channel_connections": (1, 20),
-                "channel_seconds": (60, 6 * HOUR),
-            },
-            **{
-                "inside_peer": None,
-                "login_port": None,
-                "host_administered": None,
-                "upload_share": None,
-                **_HOST,
-            },
-        },
-        amounts=("channel_connections", "channel_seconds"),
-        is_evident=_is_new_use,
-        wait_seconds=4 * HOUR,
-    ),
 )

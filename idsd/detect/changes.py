@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.attacks.changes import DETECTORS, HOUR
+from idsd.attacks.change_detectors import DETECTORS
+from idsd.attacks.changes import HOUR
 from idsd.attacks.judges import Columns
 from idsd.attacks.registry import KINDS
 from idsd.detect.model import Model

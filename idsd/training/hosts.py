@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd import __version__
-from idsd.attacks.changes import DETECTORS, ChangeDetector
+from idsd.attacks.change_detectors import DETECTORS, ChangeDetector
 from idsd.attacks.judges import Columns
 from idsd.detect.changes import judge_changes
 from idsd.detect.encoding import Encoding, Number

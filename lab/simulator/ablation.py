@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from idsd.attacks.changes import DETECTORS
+from idsd.attacks.change_detectors import DETECTORS
 from idsd.attacks.judges import Columns
 from idsd.detect.changes import WAITS, due_times, judge_changes
 from idsd.detect.model import Model

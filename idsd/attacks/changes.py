@@ -141,12 +141,16 @@ def _has_more_peers(now: Totals, then: Totals) -> bool:
     return now.probes.distinct >= 2 * then.probes.distinct
 
 
-def _family(kind: Kind, pause_seconds: float) -> Family:
+def _family(kind: Kind, pause_seconds: float, split_by: str = "") -> Family:
     return Family(
         name=kind.name,
         attack_class="anomaly",
         grouping=Grouping(
-            owner="source", alarms=1, within_seconds=HOUR, pause_seconds=pause_seconds
+            owner="source",
+            split_by=split_by,
+            alarms=1,
+            within_seconds=HOUR,
+            pause_seconds=pause_seconds,
         ),
         kinds=(kind,),
         has_widened=_has_more_peers,
@@ -154,8 +158,8 @@ def _family(kind: Kind, pause_seconds: float) -> Family:
 
 
 FAMILIES = (
-    # A laptop's beacon outlasts a weekend.
-    _family(BEACON, 3 * DAY),
+    # A laptop's beacon outlasts a weekend. One to another port must not hide in it.
+    _family(BEACON, 3 * DAY, split_by="dst_port"),
     _family(EXFILTRATION, DAY),
     _family(NEW_BEHAVIOUR, DAY),
 )

@@ -19,7 +19,7 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     max_profiles: Annotated[Size, Meta(description="Home hosts with a profile.")] = 40_000
     max_channels: Annotated[
         Size, Meta(description="Pairs of a home host and a peer's port in all profiles.")
-    ] = 1_400_000
+    ] = 1_350_000
     max_fragmented_datagrams: Annotated[
         Size, Meta(description="Datagrams being reassembled at once.")
     ] = 4_000

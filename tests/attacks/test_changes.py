@@ -134,3 +134,17 @@ def test_alerts_do_not_depend_on_where_batches_end():
     cut += [alert for alerts in judge.finish() for alert in alerts]
     assert whole
     assert [(each.phase, each.incident) for each in cut] == whole
+
+
+def test_a_long_connection_that_moves_is_usual_whatever_its_opening():
+    site, lock = scene()
+    site.hold(lock, np.array([[0, CHANGE]]), site.peers(1), 8883, 280, 100)
+    site.hold(lock, np.array([[CHANGE + 5, CHANGE + 6 * HOUR]]), site.peers(1), 8883, 40, 400)
+    assert kinds(site) == []
+
+
+def test_a_second_beacon_of_a_host_is_an_incident_of_its_own():
+    site, host = scene(desktop)
+    first = call(site, host, CHANGE, 2 * DAY, 30, 7001)
+    second = call(site, host, CHANGE + DAY, DAY, 900, 7002)
+    assert {each.target.address for each in incidents(site)} == {dotted(first), dotted(second)}

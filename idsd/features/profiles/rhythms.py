@@ -213,11 +213,12 @@ def takes_over(
     is_pooled: cython.bint = is_old_usual and has_sizes
     is_pooled = is_pooled and is_within(rhythm.period, old.period, LIKE_POOLED_PERIOD)
 
-    # Messages between the heartbeats change a long connection's sizes, so its period must do.
-    if rhythm.entry.scope == HELD and has_same_period and not (is_browsing and is_web):
-        unlike = min(unlike, 2 * CLOSE_SIZE)
-
-    if has_stopped and silence < HANDOVER_PERIODS * period + 60:
+    is_handed_over: cython.bint = has_stopped and silence < HANDOVER_PERIODS * period + 60
+    # A long connection's opening and its messages blur its period and sizes for hours.
+    is_held: cython.bint = rhythm.entry.scope == HELD
+    if is_held and is_old_usual and (not is_web or (is_handed_over and not is_browsing)):
+        return True
+    if is_handed_over:
         is_over: cython.bint = old.latest < rhythm.latest - 3 * period
         if (unlike < LIKE_SIZE or not has_sizes) and (has_same_period or (is_pooled and is_over)):
             return True

@@ -37,12 +37,21 @@ class Name:
     """A buffer that is used again for each name: fill `text` and `length`, then call `split`."""
 
     def __init__(self) -> None:
-        self.suffixes = suffix_table()
         self.text = np.zeros(MAX_NAME, np.uint8)
         self.length = 0
+        self.has_suffixes = False
+
+    def load_suffixes(self) -> cython.int:
+        """Waits for the first name, so that other input starts sooner."""
+        with cython.gil:
+            self.suffixes = suffix_table()
+        self.has_suffixes = True
+        return 0
 
     def split(self) -> cython.int:
         """Under an unlisted suffix, the last label counts as the suffix."""
+        if not self.has_suffixes:
+            self.load_suffixes()
         digest: cython.ulonglong = 0
         labels: cython.int = 0
         parent_flags: cython.int = 0

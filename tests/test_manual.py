@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -20,3 +21,17 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def test_the_demo_shows_its_attacks_and_blames_nobody_else(idsd):
+    lines = idsd("replay", ROOT / "examples", "--format", "json").stdout.splitlines()
+    alerts = [event for event in map(json.loads, lines) if event["event_type"] == "alert"]
+    found = {(event["alert"]["metadata"]["kind"][0], event["src_ip"]) for event in alerts}
+    camera, server = "10.20.0.12", "10.20.0.11"
+    assert {each for each in found if each[0] != "syn_flood"} - {("new_behaviour", camera)} == {
+        ("beacon", camera),
+        ("exfiltration", server),
+        ("port_scan", "172.30.23.56"),
+        ("password_guessing", "172.22.25.237"),
+    }
+    assert "syn_flood" in dict(found)

@@ -28,8 +28,12 @@ class BuildWithProgress(build_ext):
     _done = itertools.count(1)
 
     def build_extension(self, extension):
+        built = Path(self.get_ext_fullpath(extension.name))
+        before = built.stat().st_mtime_ns if built.exists() else None
         super().build_extension(extension)
-        print(f"[{next(self._done)}/{len(self.extensions)}] Built {extension.name}", flush=True)
+        done = next(self._done)
+        if built.stat().st_mtime_ns != before:
+            print(f"[{done}/{len(self.extensions)}] Built {extension.name}", flush=True)
 
 
 def extensions():

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
+from idsd.attacks.registry import KIND_BY_NAME
 from idsd.attacks.summary import PORTED, duration, port_name
 from idsd.outputs.eve import alert_event, protocol_name
 from idsd.outputs.mark_text import describe_mark
@@ -65,7 +66,7 @@ def details_as_metadata(
 def detail_lines(
     summary: Summary, incident: Incident, history: Sequence[Event], mark: Mark | None, packets: int
 ) -> Iterator[str]:
-    technique = incident.technique
+    technique, kind = incident.technique, KIND_BY_NAME.get(incident.kind)
     amounts = msgspec.structs.asdict(incident.counts)
     facts = {
         "class": f"{incident.kdd_class}: {incident.signature} ({incident.kind})",
@@ -86,6 +87,7 @@ def detail_lines(
     }
     sections = {
         "Why the model flagged it": [describe_reason(reason) for reason in incident.reasons],
+        "What to do": [kind.advice] if kind else [],
         "Hosts and ports": list(_participant_lines(incident)),
         "History": [_event_line(event) for event in history],
         "Mark": describe_mark(mark) if mark else [],

@@ -179,6 +179,7 @@ def test_any_host_of_a_sweep_finds_it_and_show_gives_its_history(alerts, tmp_pat
     (found,) = events(alerts("list", "--format", "json", "--address", "10.0.1.137"))
     shown = alerts("show", metadata(found, "incident_id")[:3].upper()).stdout
     assert "10.0.1.2, 10.0.1.3" in shown
+    assert "check the source for a worm" in shown.partition("What to do")[2]
     history = shown.partition("History")[2].partition("Sample")[0].strip().splitlines()
     assert [line.split()[2] for line in history] == ["opened", "ended"]
 

@@ -13,7 +13,7 @@ from idsd.capture.settings import CaptureSettings
 from idsd.common.errors import IdsdError
 from idsd.detect.model import SHIPPED
 from idsd.exports.settings import ExportSettings, parse_collect_url
-from idsd.flows.limits import Limits
+from idsd.flows.limits import MAX_WORKERS, Limits
 from idsd.outputs.addresses import OFF
 from idsd.outputs.settings import OUTPUTS, OutputSettings
 from idsd.store.retention import StoreSettings
@@ -51,6 +51,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     user: Annotated[
         str | None,
         Meta(description="The user that replaces root in `run`. If unset, idsd or else nobody."),
+    ] = None
+    workers: Annotated[
+        Annotated[int, Meta(ge=1, le=MAX_WORKERS)] | None,
+        Meta(description="Threads that track connections. If unset, 1 to 4, by the cores at hand."),
     ] = None
     outputs: OutputSettings = field(default_factory=OutputSettings)
     capture: CaptureSettings = field(default_factory=CaptureSettings)

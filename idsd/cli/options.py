@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from idsd.exports.settings import parse_collect_url
+from idsd.flows.limits import MAX_WORKERS
 from idsd.outputs.addresses import OFF
 from idsd.outputs.output import Output
 from idsd.outputs.settings import OUTPUTS
@@ -68,6 +69,12 @@ model_option = click.option(
 )
 state_option = click.option(
     "--state", metavar="DIR", help="The folder that keeps incidents and marks."
+)
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(1, MAX_WORKERS),
+    metavar="N",
+    help="Threads that track connections. By default 1 to 4, by the cores at hand.",
 )
 format_option = click.option(
     "--format",

@@ -26,6 +26,7 @@ from idsd.service.sensor import Sensor, describe_losses
 from idsd.triage.alerts import Alert
 
 TICK_SECONDS = 0.25
+BUSY_TICK_SECONDS = 0.5  # how long a tick may be put off
 INTERRUPTED = 130
 ONLY_BY_OPTION = ("state", *options.OUTPUT_KEYS)
 
@@ -43,6 +44,7 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 @options.model_option
 @options.config_option
 @options.state_option
+@options.workers_option
 @options.output_options
 @click.option(
     "--speed",
@@ -114,7 +116,9 @@ def _judge(
                 sensor.feed(block)
             if screen.is_closed and not sensor.has_outputs:
                 sys.exit()
-            if time.monotonic() >= next_tick:
+            # A tick waits for detection, and `flows` would stand still meanwhile.
+            patience = BUSY_TICK_SECONDS if sensor.judging.is_busy else 0
+            if time.monotonic() >= next_tick + patience:
                 next_tick = time.monotonic() + TICK_SECONDS
                 if trickles:
                     sensor.flush()

@@ -21,6 +21,7 @@ from idsd.service.logs import logging_without_blocking
 @options.config_option
 @options.model_option
 @options.state_option
+@options.workers_option
 @options.output_options
 @options.format_option
 def command(config: Path | None, output_format: str, **overrides: Any) -> None:

@@ -26,8 +26,9 @@ class Extractor:
         final_only: bool = False,
         evidence: Evidence = "off",
         seed: int = 0,
+        workers: int = 1,
     ) -> None:
-        self.flows = Flows(limits, every_end=final_only, evidence=evidence)
+        self.flows = Flows(limits, every_end=final_only, evidence=evidence, workers=workers)
         self.features = Features(limits, seed)
         self._finals = FinalRecords(limits.max_flows) if final_only else None
 

@@ -10,8 +10,12 @@ from idsd.flows.packet cimport PacketRef
 cdef class Connections:
     cdef readonly Lifecycle lifecycle
     cdef readonly unsigned long long opened
+    cdef public unsigned long long serial
     cdef unsigned long long secret
+    cdef unsigned int worker, workers
 
+    cdef bint owns(self, PacketRef packet) noexcept nogil
+    cdef unsigned long long new_id(self) noexcept nogil
     cdef unsigned long long key_of(self, PacketRef packet) noexcept nogil
     cdef int prefetch_entry(self, PacketRef packet) except -1 nogil
     cdef FlowRef follow(self, Bytes data, PacketRef packet, double now, double stamp) except NULL nogil

@@ -17,7 +17,6 @@ from cython.cimports.idsd.flows.packet import (
     UDP,
     Packet,
     PacketRef,
-    is_unreachable,
 )
 from cython.cimports.idsd.flows.roles import comes_from_responder
 from cython.cimports.idsd.flows.state import originator_is_server
@@ -25,10 +24,25 @@ from cython.cimports.idsd.flows.tcp import follow_segment, starts_anew
 
 
 class Connections:
-    def __init__(self, lifecycle: Lifecycle, secret: int) -> None:
+    """The connections of one worker, which is counted from 0."""
+
+    def __init__(self, lifecycle: Lifecycle, secret: int, worker: int, workers: int) -> None:
         self.lifecycle = lifecycle
         self.secret = secret
-        self.opened = 0
+        self.worker, self.workers = worker, workers
+        self.opened = self.serial = 0
+
+    def owns(self, packet: PacketRef) -> cython.bint:
+        """The same for both directions, and without the secret, so that a replay is repeatable."""
+        if self.workers == 1:
+            return True
+        ends = mix(packet.src.low, packet.src_port) + mix(packet.dst.low, packet.dst_port)
+        return (mix(ends, packet.protocol) >> 32) * self.workers >> 32 == self.worker
+
+    def new_id(self) -> cython.ulonglong:
+        self.opened += 1
+        self.serial += 1
+        return (self.serial - 1) * self.workers + self.worker + 1
 
     def key_of(self, packet: PacketRef) -> cython.ulonglong:
         """The same for both directions."""
@@ -48,7 +62,10 @@ class Connections:
     ) -> FlowRef:
         slot: cython.int = self.lifecycle.table.find(packet.key)
         flow: FlowRef
-        if slot >= 0 and packet.tcp_flags & TCP_SYN:
+        if slot >= 0 and self.lifecycle.has_timed_out(slot, now):
+            self.lifecycle.replace(slot, now)
+            slot = -1
+        elif slot >= 0 and packet.tcp_flags & TCP_SYN:
             flow = self.lifecycle.flow(slot)
             if starts_anew(flow, sender_of(flow, packet), packet):
                 self.lifecycle.replace(slot, now)
@@ -75,8 +92,7 @@ class Connections:
         return flow
 
     def begin(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
-        self.opened += 1
-        flow.id = self.opened
+        flow.id = self.new_id()
         flow.protocol = packet.protocol
         flow.interface = packet.interface
         flow.orig.address = packet.src
@@ -134,8 +150,6 @@ class Connections:
             compare_datagram(data, packet, flow)
         else:
             read_answer(data, packet, flow)
-        if is_unreachable(packet.protocol, packet.src_port):
-            self.refuse_quoted(data, packet)
         if packet.protocol == UDP and flow.content_slot != DONE:
             self.lifecycle.inspector.feed_datagram(
                 flow.id,

@@ -28,8 +28,9 @@ class EvidenceRing:
     A link is the packet's number, counted from 1, so a link to an overwritten slot is too small.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, workers: int) -> None:
         slots, slot_bytes = RING_SHAPES[evidence]
+        slots >>= (workers - 1).bit_length()  # its share, and still a power of two
         self.slots = slots
         self.slot_bytes = slot_bytes
         self.with_payload = evidence == "payload"

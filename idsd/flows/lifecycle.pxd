@@ -24,12 +24,14 @@ cdef class Lifecycle:
     cdef FlowRef flow(self, int slot) except NULL nogil
     cdef int open(self, unsigned long long key, double now) except -1 nogil
     cdef int wake(self, int slot, double now) except -1 nogil
+    cdef bint has_timed_out(self, int slot, double now) except -1 nogil
     cdef int replace(self, int slot, double now) except -1 nogil
     cdef int run_timers(self, double until) except -1 nogil
+    cdef unsigned long long next_turn(self, int queue) except? 0 nogil
     cdef int end_all(self, double now) except -1 nogil
     cdef int make_room(self, double now) except -1 nogil
     cdef int snapshot(self, int slot, double now) except -1 nogil
-    cdef int end(self, int slot, double now) except -1 nogil
+    cdef int end(self, int slot, double now, unsigned long long turn) except -1 nogil
     cdef int leave_queue(self, int slot) except -1 nogil
     cdef int enqueue(self, int queue, int slot, double since) except -1 nogil
 

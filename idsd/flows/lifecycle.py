@@ -3,6 +3,8 @@
 A connection waits in exactly one queue. It is YOUNG until its first snapshot, which therefore comes
 in start order. After that it rests in the queue of its timeout, and a packet makes it ACTIVE until
 the next snapshot. So a packet costs no timer work, and an idle connection costs nothing.
+
+A timer never waits for another connection's, so it fires alike whichever worker has which.
 """
 
 import cython
@@ -30,6 +32,7 @@ from idsd.flows.limits import SNAPSHOT_SECONDS, Limits
 
 MAX_EARLY_SNAPSHOTS = cython.declare(cython.int, 8)  # in search of one flow to evict
 CACHE_LINE = cython.declare(cython.int, 64)
+TURN_BITS = cython.declare(cython.int, 56)
 FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no parser
 
 
@@ -69,10 +72,15 @@ class Lifecycle:
             self.enqueue(ACTIVE, slot, now)
         return 0
 
+    def has_timed_out(self, slot: cython.int, now: cython.double) -> cython.bint:
+        """Its timer counts from its snapshot, which keeps the queue sorted, so it may be late."""
+        queue: cython.int = self.schedule.link(slot).queue
+        return queue > ACTIVE and self.flow(slot).last_seen + self.delays[queue] <= now
+
     def replace(self, slot: cython.int, now: cython.double) -> cython.int:
         """Frees the connection's key. A young one keeps its turn in the start order."""
         if self.schedule.link(slot).queue != YOUNG:
-            return self.end(slot, now)
+            return self.end(slot, now, self.observer.turn)
         self.flow(slot).replaced = True
         self.table.forget(slot)
         return 0
@@ -86,15 +94,20 @@ class Lifecycle:
             first: cython.int = YOUNG
             due: cython.double = self.schedule.due(YOUNG)
             for queue in range(ACTIVE, QUEUES):
-                if self.schedule.due(queue) < due:
+                other: cython.double = self.schedule.due(queue)
+                if other < due or (other == due and self.next_turn(queue) < self.next_turn(first)):
                     first = queue
-                    due = self.schedule.due(queue)
+                    due = other
             self.next_due = due
             if due <= until and first <= ACTIVE:
                 self.snapshot(self.schedule.head(first), due)
             elif due <= until:
-                self.end(self.schedule.head(first), due)
+                self.end(self.schedule.head(first), due, self.next_turn(first))
         return True
+
+    def next_turn(self, queue: cython.int) -> cython.ulonglong:
+        turn: cython.ulonglong = self.schedule.link(self.schedule.head(queue)).turn
+        return turn
 
     def end_all(self, now: cython.double) -> cython.int:
         """Returns whether all have ended; if not, the observer is full."""
@@ -103,7 +116,8 @@ class Lifecycle:
             while self.schedule.lengths[queue]:
                 if self.observer.full:
                     return False
-                self.end(self.schedule.head(queue), now)
+                last: cython.ulonglong = cython.cast(cython.ulonglong, queue + 1) << TURN_BITS
+                self.end(self.schedule.head(queue), now, last | self.next_turn(queue))
         return True
 
     def make_room(self, now: cython.double) -> cython.int:
@@ -126,27 +140,28 @@ class Lifecycle:
         if queue == QUEUES:
             queue = ACTIVE if lengths[ACTIVE] else YOUNG
         self.table.evicted += 1
-        return self.end(self.schedule.head(queue), now)
+        return self.end(self.schedule.head(queue), now, self.observer.turn)
 
     def snapshot(self, slot: cython.int, now: cython.double) -> cython.int:
         flow = self.flow(slot)
+        turn: cython.ulonglong = self.schedule.link(slot).turn
         if flow.replaced:
-            return self.end(slot, now)
+            return self.end(slot, now, turn)
         if flow.content_slot > 0 and is_closed(flow):
             self.inspector.close(
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
-        self.observer.snapshot(flow, now, False)
+        self.observer.snapshot(flow, now, False, turn)
         self.leave_queue(slot)
-        return self.enqueue(idle_queue(flow), slot, flow.last_seen)
+        return self.enqueue(idle_queue(flow), slot, now)
 
-    def end(self, slot: cython.int, now: cython.double) -> cython.int:
+    def end(self, slot: cython.int, now: cython.double, turn: cython.ulonglong) -> cython.int:
         flow = self.flow(slot)
         if flow.content_slot > 0:
             self.inspector.close(
                 flow.id, cython.address(flow.content_slot), cython.address(flow.findings)
             )
-        self.observer.snapshot(flow, now, True)
+        self.observer.snapshot(flow, now, True, turn)
         self.leave_queue(slot)
         self.table.release(slot)
         return 0
@@ -167,6 +182,8 @@ class Lifecycle:
         due: cython.double = since + self.delays[queue]
         self.next_due = min(self.next_due, due)
         self.schedule.append(queue, slot, due)
+        if queue <= ACTIVE:
+            self.schedule.link(slot).turn = self.observer.turn
         return 0
 
 

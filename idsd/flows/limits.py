@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 SNAPSHOT_SECONDS = 2.0  # from a connection's first packet to its first snapshot, and between them
+MAX_WORKERS = 64
 
 Size = Annotated[int, Meta(ge=16, le=16_000_000)]
 Timeout = Annotated[float, Meta(ge=2, le=86_400)]

@@ -64,7 +64,7 @@ cdef enum:
 
 # `src` is the originator and `dst` the responder. `new_` is since the previous snapshot.
 cdef struct Observation:
-    unsigned long long id  # of the connection; counts from 1, in start order
+    unsigned long long id  # of the connection; counts from 1, in start order and without gaps if there is one worker
     double clock  # of the snapshot, on the sensor's clock, which never steps back
     double start_clock  # of the first packet, likewise
     double start  # the first packet, in seconds since the epoch

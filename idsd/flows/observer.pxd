@@ -12,18 +12,20 @@ from idsd.flows.share cimport Share
 cdef class Observer:
     cdef readonly Share one_sided, mid_stream
     cdef readonly long long one_sided_total, mid_stream_total
-    cdef bint full
+    cdef readonly bint full
+    cdef unsigned long long turn
     cdef bint every_end
     cdef Clock sensor_clock
     cdef double clock  # of the latest row
     cdef unsigned long long secret
     cdef object batch
     cdef Observations rows
+    cdef unsigned long long[::1] row_turns
     cdef Py_ssize_t count
 
-    cdef int snapshot(self, FlowRef flow, double now, bint final) except -1 nogil
+    cdef int snapshot(self, FlowRef flow, double now, bint final, unsigned long long turn) except -1 nogil
     cdef ObservationRef message(self, Bytes data, PacketRef packet, int topic) except NULL nogil
-    cdef ObservationRef next_row(self, double now) except NULL nogil
+    cdef ObservationRef next_row(self, double now, unsigned long long turn) except NULL nogil
     cdef void watch_feed(self, ObservationRef row) noexcept nogil
 
 

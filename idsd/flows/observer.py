@@ -1,7 +1,5 @@
 """Takes snapshots of connections, each as one row of the current batch of observations."""
 
-import secrets
-
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import store_address, store_big_endian
@@ -15,6 +13,7 @@ from cython.cimports.idsd.flows.packet import TCP, UDP, PacketRef
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
 from cython.cimports.libc.string import memset
+from numpy.typing import NDArray
 
 from idsd.flows.observation import OBSERVATION, ObservationArray
 
@@ -31,11 +30,16 @@ class Observer:
     """Once it is `full`, the tracker pauses until `take` has emptied it.
 
     A snapshot that would say nothing new is left out, except a last one with `every_end`.
+
+    `turn` counts the steps of the input, alike in all workers. Each row has the turn that caused
+    it or started its timer, and rows come in the order of their clocks and then of their turns.
     """
 
-    def __init__(self, every_end: bool) -> None:
+    def __init__(self, every_end: bool, secret: int) -> None:
         self.every_end = every_end
-        self.secret = secrets.randbits(64)
+        self.secret = secret
+        self.turn = 0
+        self.row_turns = np.empty(BATCH_ROWS + SPARE_ROWS, np.ulonglong)
         self.one_sided = Share(0, 0)
         self.mid_stream = Share(0, 0)
         self.one_sided_total = self.mid_stream_total = 0
@@ -48,17 +52,23 @@ class Observer:
         self.count = 0
         self.full = False
 
+    def turns(self) -> NDArray[np.uint64]:
+        """Of the rows that `take` would give."""
+        return np.array(self.row_turns[: self.count], np.uint64)
+
     def take(self) -> ObservationArray:
         taken = self.batch[: self.count]
         if self.count:
             self.begin_batch()
         return taken
 
-    def snapshot(self, flow: FlowRef, now: cython.double, final: cython.bint) -> cython.int:
+    def snapshot(
+        self, flow: FlowRef, now: cython.double, final: cython.bint, turn: cython.ulonglong
+    ) -> cython.int:
         news: cython.bint = has_news(flow, now, final)
         if not news and not (final and self.every_end):
             return 0
-        row: ObservationRef = self.next_row(now)
+        row: ObservationRef = self.next_row(now, turn)
         row.first, row.final, row.has_news = not flow.snapshot.exists, final, news
         write_ends(flow, row)
         write_outcome(flow, final, row)
@@ -73,7 +83,7 @@ class Observer:
 
     def message(self, data: Bytes, packet: PacketRef, topic: cython.int) -> ObservationRef:
         """Starts the row of a packet that is judged by itself. The caller fills in the rest."""
-        row: ObservationRef = self.next_row(self.sensor_clock.now)
+        row: ObservationRef = self.next_row(self.sensor_clock.now, self.turn)
         row.topic, row.first, row.final = topic, True, True
         row.start_clock = row.clock
         row.start = row.last = row.clock - self.sensor_clock.offset
@@ -91,12 +101,13 @@ class Observer:
                 row.vlan = be16(data, packet.mac_at + 14) & 0xFFF
         return row
 
-    def next_row(self, now: cython.double) -> ObservationRef:
+    def next_row(self, now: cython.double, turn: cython.ulonglong) -> ObservationRef:
         row: ObservationRef = cython.address(self.rows[self.count])
+        self.row_turns[self.count] = turn
         self.count += 1
         self.full = self.count >= BATCH_ROWS
         memset(row, 0, cython.sizeof(row[0]))
-        # Timers of different queues may fire a moment out of turn. Later stages take 0 for "never".
+        # Later stages take 0 for "never".
         row.clock = self.clock = max(now, self.clock, 1e-9)
         return row
 

@@ -4,6 +4,7 @@ from idsd.common.views cimport Buffer
 
 
 cdef struct Link:
+    unsigned long long turn  # orders timers that are due together: see Observer
     double due
     int previous
     int next

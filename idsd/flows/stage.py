@@ -1,9 +1,11 @@
 """The `flows` stage as Python sees it: blocks go in, batches of observations come out."""
 
 import math
+import secrets
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from idsd.capture.blocks import Block, LogBlock
 from idsd.common.table import TableUse
@@ -13,88 +15,124 @@ from idsd.flows.limits import SNAPSHOT_SECONDS, Limits
 from idsd.flows.observation import ObservationArray
 from idsd.flows.observer import Observer
 from idsd.flows.tracker import SKIP_REASONS, Tracker
+from idsd.flows.workers import LoneWorker, Task, Workers
 
 
 class Flows:
     """A connection is observed 2 s after its first packet, while it is active, and at its end.
 
-    With `every_end`, it is observed at its end even if nothing has happened since.
+    With `every_end`, it is observed at its end even if nothing has happened since. Any number of
+    `workers` gives the same rows in the same order but for their IDs, unless a table fills up.
     """
 
     def __init__(
-        self, limits: Limits, *, every_end: bool = False, evidence: Evidence = "off"
+        self,
+        limits: Limits,
+        *,
+        every_end: bool = False,
+        evidence: Evidence = "off",
+        workers: int = 1,
     ) -> None:
-        self._observer = Observer(every_end)
-        self._tracker = Tracker(limits, self._observer, evidence)
+        secret = secrets.randbits(64)
+        share = replace(limits, max_flows=math.ceil(limits.max_flows / workers))
+        self._observers = [Observer(every_end, secret) for _ in range(workers)]
+        self._trackers = [
+            Tracker(share, observer, evidence, secret, worker, workers)
+            for worker, observer in enumerate(self._observers)
+        ]
+        self._first = self._trackers[0]  # speaks for all where they see the same
+        self._workers = Workers(self._observers) if workers > 1 else LoneWorker(self._observers[0])
 
     def feed(self, block: Block) -> Iterator[ObservationArray]:
         """Yields full batches only. `take` gives the rest."""
-        tracker, done = self._tracker, 0
-        if isinstance(block, LogBlock):
-            rows = np.ascontiguousarray(block.rows).view(np.uint8)
-            lookups = np.ascontiguousarray(block.lookups).view(np.uint8)
-            taken, total = (0, 0), (len(block.rows), len(block.lookups))
-            while (taken := tracker.feed_log(rows, lookups, *taken)) != total:
-                yield self.take()
-        else:
-            tracker.clock.offset -= block.clock_step
-            frames = np.ascontiguousarray(block.frames).view(np.uint8)
-            while (done := tracker.feed_frames(block.data, frames, done)) < len(block.frames):
-                yield self.take()
-        if not math.isnan(block.complete_until):
-            yield from self._advance(block.complete_until + tracker.clock.offset)
+        # Or the workers' IDs would drift apart, and later stages index rings by them.
+        serial = max(tracker.connections.serial for tracker in self._trackers)
+        for tracker in self._trackers:
+            tracker.connections.serial = serial
+        yield from self._workers.run([_feed(tracker, block) for tracker in self._trackers])
 
     def take(self) -> ObservationArray:
-        return self._observer.take()
+        return self._workers.take()
 
     def finish(self) -> Iterator[ObservationArray]:
         """Gives young connections their first snapshot, and then ends every connection."""
-        yield from self._advance(self.clock + SNAPSHOT_SECONDS)
-        while not self._tracker.end_all():
-            yield self.take()
+        yield from self._workers.run([_finish(tracker) for tracker in self._trackers])
         yield self.take()
-
-    def _advance(self, time: float) -> Iterator[ObservationArray]:
-        while not self._tracker.advance(time):
-            yield self.take()
 
     @property
     def clock(self) -> float:
-        return float(self._tracker.clock.now)
+        return float(self._first.clock.now)
 
     def wall_time(self, clock: float) -> float:
-        return clock - float(self._tracker.clock.offset)
+        return clock - float(self._first.clock.offset)
 
     def packets(self, flow_ids: Iterable[int]) -> list[KeptPacket]:
-        packets: list[KeptPacket] = self._tracker.evidence.packets(flow_ids)
-        return packets
+        """Those connections' packets, oldest first."""
+        wanted = set(flow_ids)
+        packets = [each for tracker in self._trackers for each in tracker.evidence.packets(wanted)]
+        return sorted(packets, key=lambda packet: packet.time)
 
     def counters(self) -> dict[str, int]:
         return {
-            "frames": self._tracker.frames,
-            "connections": self._tracker.connections.opened,
-            "one_sided": self._observer.one_sided_total,
-            "mid_stream": self._observer.mid_stream_total,
-            "judged_early": self._tracker.lifecycle.judged_early,
+            "frames": self._first.frames,
+            "connections": sum(each.connections.opened for each in self._trackers),
+            "one_sided": sum(each.one_sided_total for each in self._observers),
+            "mid_stream": sum(each.mid_stream_total for each in self._observers),
+            "judged_early": sum(each.lifecycle.judged_early for each in self._trackers),
         }
 
     def skipped(self) -> dict[str, int]:
-        return dict(zip(SKIP_REASONS, self._tracker.skipped, strict=True))
+        return dict(zip(SKIP_REASONS, self._first.skipped, strict=True))
 
     def tables(self) -> dict[str, TableUse]:
-        inspector = self._tracker.lifecycle.inspector
+        inspectors = [each.lifecycle.inspector for each in self._trackers]
         return {
-            "flows": self._tracker.lifecycle.table.use(),
-            "fragments": self._tracker.fragments.table.use(),
-            "dns_names": self._tracker.lookups.names.use(),
-            "pings": self._tracker.echoes.sessions.use(),
-            "content": TableUse(inspector.used, inspector.capacity, inspector.evicted),
+            "flows": _total_use(each.lifecycle.table.use() for each in self._trackers),
+            "fragments": self._first.fragments.table.use(),
+            "dns_names": self._first.lookups.names.use(),
+            "pings": self._first.echoes.sessions.use(),
+            "content": _total_use(TableUse(it.used, it.capacity, it.evicted) for it in inspectors),
         }
 
     def warnings(self) -> dict[str, str]:
         return feed_warnings(
-            one_sided=self._observer.one_sided,
-            mid_stream=self._observer.mid_stream,
-            short_snap_length=self._tracker.cut_short,
-            duplicated=self._tracker.duplicated,
+            one_sided=_total_share([each.one_sided for each in self._observers]),
+            mid_stream=_total_share([each.mid_stream for each in self._observers]),
+            short_snap_length=self._first.cut_short,
+            duplicated=self._first.duplicated,
         )
+
+
+def _feed(tracker: Tracker, block: Block) -> Task:
+    if isinstance(block, LogBlock):
+        rows = np.ascontiguousarray(block.rows).view(np.uint8)
+        lookups = np.ascontiguousarray(block.lookups).view(np.uint8)
+        taken, total = (0, 0), (len(block.rows), len(block.lookups))
+        while (taken := tracker.feed_log(rows, lookups, *taken)) != total:
+            yield
+    else:
+        tracker.clock.offset -= block.clock_step
+        frames, done = np.ascontiguousarray(block.frames).view(np.uint8), 0
+        while (done := tracker.feed_frames(block.data, frames, done)) < len(block.frames):
+            yield
+    if not math.isnan(block.complete_until):
+        yield from _advance(tracker, block.complete_until + tracker.clock.offset)
+
+
+def _advance(tracker: Tracker, time: float) -> Task:
+    while not tracker.advance(time):
+        yield
+
+
+def _finish(tracker: Tracker) -> Task:
+    yield from _advance(tracker, tracker.clock.now + SNAPSHOT_SECONDS)
+    while not tracker.end_all():
+        yield
+
+
+def _total_use(uses: Iterable[TableUse]) -> TableUse:
+    return TableUse(*map(sum, zip(*uses, strict=True)))
+
+
+def _total_share(shares: list[dict[str, int]]) -> dict[str, int]:
+    return {key: sum(share[key] for share in shares) for key in ("hits", "total")}

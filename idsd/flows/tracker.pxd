@@ -37,7 +37,8 @@ cdef class Tracker:
     cdef readonly long long[::1] skipped
     cdef readonly Share cut_short, duplicated
     cdef Duplicates duplicates
-    cdef Observer observer
+    cdef readonly Observer observer
+    cdef bint reads_messages
     cdef Bytes reassembled
 
     cdef int run_until(self, double time) except -1 nogil

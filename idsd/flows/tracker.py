@@ -4,8 +4,6 @@ It opens no socket and reads no clock. Each method returns early when the observ
 is called again once that has been emptied.
 """
 
-import secrets
-
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_ipv4
@@ -47,6 +45,7 @@ from cython.cimports.idsd.flows.packet import (
     UDP,
     Packet,
     PacketRef,
+    is_unreachable,
 )
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.tracker import Frame, FrameRef, input_arrays
@@ -67,16 +66,29 @@ HEALTH_WINDOW_FRAMES = cython.declare(cython.int, 100_000)
 
 
 class Tracker:
-    def __init__(self, limits: Limits, observer: Observer, evidence: Evidence) -> None:
-        secret = secrets.randbits(64)
+    """One worker. Each decodes every frame, and follows the connections that it owns.
+
+    The first also reads all messages and logs, since what they tell spans connections.
+    """
+
+    def __init__(
+        self,
+        limits: Limits,
+        observer: Observer,
+        evidence: Evidence,
+        secret: int,
+        worker: int,
+        workers: int,
+    ) -> None:
+        self.reads_messages = worker == 0
         self.observer = observer
         self.clock = observer.sensor_clock
         self.lifecycle = Lifecycle(limits, observer)
-        self.connections = Connections(self.lifecycle, secret)
+        self.connections = Connections(self.lifecycle, secret, worker, workers)
         self.fragments = Fragments(limits.max_fragmented_datagrams, secret)
         self.reassembled = self.fragments.heads
         self.duplicates = Duplicates(secret)
-        self.evidence = EvidenceRing(evidence)
+        self.evidence = EvidenceRing(evidence, workers)
         self.lookups = Lookups(observer)
         self.echoes = Echoes(observer)
         self.skipped = np.zeros(len(SKIP_REASONS), np.longlong)
@@ -123,11 +135,14 @@ class Tracker:
                 due: cython.double = min(row_due, lookup_due)
                 if due == INFINITY or not self.run_until(self.clock.time_of(due, due)):
                     break
+                self.observer.turn += 1
                 if lookup_due < row_due:
-                    read_logged(lookups, lookup * lookup_size, self.lookups)
+                    if self.reads_messages:
+                        read_logged(lookups, lookup * lookup_size, self.lookups)
                     lookup += 1
                 else:
-                    self.take_row(rows, index * size)
+                    if self.reads_messages:
+                        self.take_row(rows, index * size)
                     index += 1
         return index, lookup
 
@@ -217,9 +232,15 @@ class Tracker:
 
     def take_packet(self, data: Bytes, packet: PacketRef) -> cython.int:
         stamp: cython.double = self.clock.now - self.clock.offset
-        flow = self.connections.follow(data, packet, self.clock.now, stamp)
-        self.evidence.keep(data, packet, flow, stamp)
-        self.read_messages(data, packet)
+        self.observer.turn += 1
+        if self.connections.owns(packet):
+            flow = self.connections.follow(data, packet, self.clock.now, stamp)
+            self.evidence.keep(data, packet, flow, stamp)
+        if is_unreachable(packet.protocol, packet.src_port):
+            self.connections.refuse_quoted(data, packet)  # any worker may own what it quotes
+        self.observer.turn += 1
+        if self.reads_messages:
+            self.read_messages(data, packet)
         if packet.wire_end > packet.at and packet.frames == 1:
             tally(
                 cython.address(self.cut_short), packet.end < packet.wire_end, HEALTH_WINDOW_FRAMES
@@ -246,7 +267,8 @@ class Tracker:
 
     def take_arp(self, data: Bytes, packet: PacketRef) -> cython.int:
         packet.protocol = packet.src_port = packet.dst_port = 0
-        if not read_arp(data, packet, self.observer):
+        self.observer.turn += 1
+        if self.reads_messages and not read_arp(data, packet, self.observer):
             self.skipped[NOT_IP] += packet.frames
         return 0
 
@@ -255,12 +277,11 @@ class Tracker:
         memset(cython.address(flow), 0, cython.sizeof(Flow))
         read_row(rows, at, cython.address(flow))
         row = cython.cast(LogRowRef, cython.address(rows[at]))
-        self.connections.opened += 1
-        flow.id = self.connections.opened
+        flow.id = self.connections.new_id()
         flow.start = row.start
         flow.first_seen = flow.snapshot.clock = self.clock.now
         flow.last_seen = self.clock.now + row.duration
-        self.observer.snapshot(cython.address(flow), self.clock.now, True)
+        self.observer.snapshot(cython.address(flow), self.clock.now, True, self.observer.turn)
         return 0
 
 

@@ -28,12 +28,13 @@ class Pipeline:
         evidence: Literal["off", "headers", "payload"] = "off",
         own_networks: Sequence[str] = (),
         seed: int = 0,
+        workers: int = 1,
     ) -> None:
         settings = settings or Settings()
         self.model, self.sensor = model, settings.sensor_name
         self._own_networks = own_networks
         self.home = Home(settings.triage.home_networks, own_networks)
-        self.extractor = Extractor(settings.limits, evidence=evidence, seed=seed)
+        self.extractor = Extractor(settings.limits, evidence=evidence, seed=seed, workers=workers)
         self.extractor.features.locality.set_home(self.home)
         self.profiles = self.extractor.features.profiles
         self._changes = ChangeJudge(host_model(), self.profiles.cleared_at)
@@ -52,15 +53,15 @@ class Pipeline:
 
     def feed(self, block: Block) -> Iterator[list[Alert]]:
         """Yields the alerts of each batch of records that fills up. Most blocks fill none."""
-        return map(self._judge, self.extractor.flows.feed(block))
+        return map(self.judge, self.extractor.flows.feed(block))
 
     def flush(self) -> list[Alert]:
         """Judges the records that wait, and runs the incidents' timers."""
-        return self._judge(self.extractor.flows.take()) + self._advance(self.extractor.clock)
+        return self.judge(self.extractor.flows.take()) + self._advance(self.extractor.clock)
 
     def finish(self) -> Iterator[list[Alert]]:
         """Judges the open flows, and ends every incident."""
-        yield from map(self._judge, self.extractor.flows.finish())
+        yield from map(self.judge, self.extractor.flows.finish())
         alerts = self._advance(self.extractor.clock, everything=True) + self.triage.finish()
         self._noted(alerts)
         self._disputes.apply(self.extractor.clock)
@@ -94,7 +95,7 @@ class Pipeline:
             "warnings": self.extractor.warnings(),
         }
 
-    def _judge(self, observations: ObservationArray) -> list[Alert]:
+    def judge(self, observations: ObservationArray) -> list[Alert]:
         alerts = []
         for part in by_round(observations):
             first, last = part["clock"][[0, -1]].tolist()

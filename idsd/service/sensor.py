@@ -11,11 +11,13 @@ from idsd.common.errors import IdsdError
 from idsd.common.home import own_networks
 from idsd.config import Settings, state_folder
 from idsd.detect.model import SHIPPED, Model
+from idsd.flows.workers import default_workers
 from idsd.outputs.delivery import Delivery, OutputStatus, Sink
 from idsd.outputs.metrics import Snapshot
 from idsd.outputs.output import AlertOutput
 from idsd.outputs.prometheus import MetricsOutput
 from idsd.service.incident_metrics import IncidentMetrics
+from idsd.service.judging import Judging
 from idsd.service.pipeline import Pipeline
 from idsd.service.reader import QUEUED_BLOCKS
 from idsd.service.telemetry import output_snapshot, pipeline_snapshot
@@ -71,7 +73,9 @@ class Sensor:
             evidence=evidence,
             own_networks=own_networks() if live else (),
             seed=seed,
+            workers=settings.workers or default_workers(),
         )
+        self.judging = Judging(self.pipeline.judge, self._emit)
         _warn_of(model)
         self._store = None
         if folder:
@@ -102,13 +106,15 @@ class Sensor:
             self._metrics.thread.start()
 
     def feed(self, block: Block) -> None:
-        for alerts in self.pipeline.feed(block):
-            self._emit(alerts)
+        self.judging.resume()
+        for batch in self.pipeline.extractor.flows.feed(block):
+            self.judging.add(batch)
         if not (self._live or self._has_begun) and (start := _first_time(block)) is not None:
             self._has_begun = True
             self._record_health(start)
 
     def flush(self) -> None:
+        self.judging.drain()
         self._emit(self.pipeline.flush())
 
     def tick(
@@ -118,6 +124,7 @@ class Sensor:
         inputs: Sequence["InterfaceStatus"] = (),
     ) -> None:
         """Applies new marks, publishes the metrics, and raises if a thread has died."""
+        self.judging.settle()
         for owner in self._thread_owners():
             if not owner.thread.is_alive():
                 raise IdsdError(f"the {owner.thread.name} thread died; please report this fault")
@@ -139,6 +146,7 @@ class Sensor:
 
     def reload(self, model: Model, settings: Settings) -> None:
         """Applies the reloadable settings. Flows, incidents and queued alerts stay."""
+        self.judging.drain()
         if model.digest != self.pipeline.model.digest:
             _warn_of(model)
         self.pipeline.reload(model, settings)
@@ -156,6 +164,7 @@ class Sensor:
         return self._store.recall(name) if self._store else None
 
     def finish(self) -> None:
+        self.judging.drain()
         if self._has_begun:
             self._record_health(self.pipeline.extractor.wall_time(self.pipeline.extractor.clock))
         for alerts in self.pipeline.finish():
@@ -163,6 +172,7 @@ class Sensor:
 
     def close(self, deadline: float | None = None) -> dict[str, OutputStatus]:
         """Delivers queued alerts until the `time.monotonic()` deadline. Returns the losses."""
+        self.judging.close()
         for delivery in self._deliveries.values():
             delivery.stop()  # all at once, or a blocked output would use up the others' time
         for delivery in self._deliveries.values():

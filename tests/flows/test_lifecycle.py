@@ -15,7 +15,7 @@ def test_a_silent_link_still_judges_and_expires_a_connection():
         return [row["flag"] for row in as_rows(batches)], extractor.tables()["flows"].used
 
     assert not list(extractor.feed(block(Conversation().syn().packets)))
-    assert [tick(1.9), tick(2.1), tick(5.1)] == [([], 1), (["S0"], 1), ([], 0)]
+    assert [tick(1.9), tick(2.1), tick(7.1)] == [([], 1), (["S0"], 1), ([], 0)]
 
 
 def test_a_long_connection_is_judged_early_and_again():

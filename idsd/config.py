@@ -13,6 +13,7 @@ from idsd.capture.settings import CaptureSettings
 from idsd.common.errors import IdsdError
 from idsd.detect.model import SHIPPED
 from idsd.exports.settings import ExportSettings, parse_collect_url
+from idsd.fleet.settings import FILE_KEYS, FleetSettings
 from idsd.flows.limits import MAX_WORKERS, Limits
 from idsd.outputs.addresses import OFF
 from idsd.outputs.settings import OUTPUTS, OutputSettings
@@ -59,6 +60,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     outputs: OutputSettings = field(default_factory=OutputSettings)
     capture: CaptureSettings = field(default_factory=CaptureSettings)
     exports: ExportSettings = field(default_factory=ExportSettings)
+    fleet: FleetSettings = field(default_factory=FleetSettings)
     limits: Limits = field(default_factory=Limits)
     triage: TriageSettings = field(default_factory=TriageSettings)
     store: StoreSettings = field(default_factory=StoreSettings)
@@ -112,8 +114,10 @@ def load_settings(path: Path | None) -> Settings:
         for output in settings.outputs.each()
         if output.destination_is_path
     }
+    files = {key: absolute(it) for key in FILE_KEYS if (it := getattr(settings.fleet, key))}
     return replace(
         settings,
+        fleet=replace(settings.fleet, **files),
         follow=tuple(map(absolute, settings.follow)),
         model=absolute(settings.model, *SHIPPED),
         state=absolute(settings.state, OFF) if settings.state else None,
@@ -125,6 +129,8 @@ def override(settings: Settings, **options: Any) -> Settings:
     """Applies command-line options to settings. An option that was not given is None or empty."""
     given = {key: value for key, value in options.items() if value}
     outputs = {key: given.pop(key) for key in OutputSettings.__struct_fields__ if key in given}
+    if bus := given.pop("bus", None):
+        given["fleet"] = replace(settings.fleet, bus=bus)
     return replace(settings, outputs=replace(settings.outputs, **outputs), **given)
 
 

@@ -8,8 +8,8 @@ PACKAGE = Path(__file__).parents[1] / "idsd"
 # Each package may import only from those before it.
 LAYERS = [
     *("common", "capture", "flows", "exports", "features", "attacks", "detect", "triage"),
-    *("store", "outputs", "config_file", "config", "service", "report", "training", "cli"),
-    "__main__",
+    *("store", "outputs", "fleet", "config_file", "config", "service", "report", "training"),
+    *("cli", "__main__"),
 ]
 HEADER_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?cimport\s+(.+)", re.MULTILINE)
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from idsd.exports.settings import parse_collect_url
+from idsd.fleet.settings import parse_servers
 from idsd.flows.limits import MAX_WORKERS
 from idsd.outputs.addresses import OFF
 from idsd.outputs.output import Output
@@ -51,6 +52,22 @@ def _check_urls(_context: click.Context, _option: click.Parameter, urls: Any) ->
     return urls
 
 
+def _check_bus(_context: click.Context, _option: click.Parameter, urls: str | None) -> str | None:
+    try:
+        if urls is not None and urls != OFF:
+            parse_servers(urls)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+    return urls
+
+
+bus_option = click.option(
+    "--bus",
+    metavar="nats://HOST:PORT",
+    callback=_check_bus,
+    help="A fleet's NATS servers, with commas between them. Only `detect` then judges.",
+)
+sensor_option = click.option("--sensor", metavar="NAME", help="Names this sensor in alerts.")
 collect_option = click.option(
     "--collect",
     multiple=True,

@@ -22,13 +22,13 @@ from idsd.outputs.terminal import formatter, summary_text
 from idsd.service.logs import log_to_stderr
 from idsd.service.pacing import paced
 from idsd.service.reader import Reader
-from idsd.service.sensor import Sensor, describe_losses
+from idsd.service.sensor import Sensor, describe_losses, sensor_type
 from idsd.triage.alerts import Alert
 
 TICK_SECONDS = 0.25
 BUSY_TICK_SECONDS = 0.5  # how long a tick may be put off
 INTERRUPTED = 130
-ONLY_BY_OPTION = ("state", *options.OUTPUT_KEYS)
+ONLY_BY_OPTION = ("state", "bus", *options.OUTPUT_KEYS)
 
 
 def _number(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -46,6 +46,8 @@ def _number(_context: click.Context, _option: click.Parameter, value: float | No
 @options.state_option
 @options.workers_option
 @options.output_options
+@options.bus_option
+@options.sensor_option
 @click.option(
     "--speed",
     type=click.FloatRange(0.001, 1e9),
@@ -82,7 +84,8 @@ def command(
     settings = override(load_settings(config), **overrides)
     source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     screen = _Screen(formatter(output_format))
-    sensor = Sensor(load_model(settings.model), settings, live=False, show=screen.show)
+    model = load_model(settings.model)
+    sensor = sensor_type(settings)(model, settings, live=False, show=screen.show)
     sensor.start()
     gc.freeze()  # or each full collection, and those at exit, would scan all that was imported
     try:

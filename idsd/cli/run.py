@@ -23,6 +23,8 @@ from idsd.service.logs import logging_without_blocking
 @options.state_option
 @options.workers_option
 @options.output_options
+@options.bus_option
+@options.sensor_option
 @options.format_option
 def command(config: Path | None, output_format: str, **overrides: Any) -> None:
     """Watch interfaces, Zeek's logs or flow exports until stopped.

@@ -39,6 +39,7 @@ def _one_alert(alert: Alert) -> str:
             _heading(alert),
             _quoted(incident.sentence),
             *(f"{end} {_quoted(str(host))}" for end, host in named),
+            *([f"Seen by {_quoted(', '.join(incident.sensors))}"] if incident.sensors else []),
             f"On sensor {_quoted(incident.sensor)}, run `idsd alerts show {incident.id}`",
         )
     )

@@ -122,6 +122,8 @@ def _metadata(alert: Alert) -> dict[str, list[str]]:
             "mitre_tactic_name": technique.tactic,
         }
     metadata = {name: [str(value)] for name, value in values.items() if value is not None}
+    if incident.sensors:
+        metadata["sensors"] = list(incident.sensors)
     if incident.reasons:
         metadata["reasons"] = [describe_reason(reason) for reason in incident.reasons]
     return metadata

@@ -193,6 +193,28 @@ EXPORTS = (
     ),
 )
 
+_SENSOR = ("sensor",)
+
+FLEET = (
+    Metric("idsd_bus_up", "gauge", "0 while the bus cannot be used."),
+    Metric("idsd_bus_published_observations_total", "counter", "Observations that the bus took."),
+    Metric("idsd_bus_published_bytes_total", "counter", "Their compressed size."),
+    Metric("idsd_spool_bytes", "gauge", "What a sensor holds until the bus takes it."),
+    Metric("idsd_spool_lost_observations_total", "counter", "Those that a full spool dropped."),
+    Metric("idsd_bus_unread_messages", "gauge", "Batches that a detector has yet to read."),
+    Metric("idsd_bus_expired_messages_total", "counter", "Those that left the stream unread."),
+    Metric("idsd_bus_refused_messages_total", "counter", "Those that were no valid batch."),
+    Metric("idsd_fleet_lag_seconds", "gauge", "The age of the latest moment that has been judged."),
+    Metric(
+        "idsd_fleet_duplicate_observations_total", "counter", "Those that another sensor had too."
+    ),
+    Metric("idsd_sensor_up", "gauge", "0 while a live sensor is silent.", _SENSOR),
+    Metric("idsd_sensor_clock_error_seconds", "gauge", "Against the bus, if over 1 s.", _SENSOR),
+    Metric("idsd_sensor_observations_total", "counter", "Observations received.", _SENSOR),
+    Metric("idsd_sensor_late_observations_total", "counter", "Those that came late.", _SENSOR),
+    Metric("idsd_sensor_lost_observations_total", "counter", "Those that never came.", _SENSOR),
+)
+
 SENSOR = (
     Metric("idsd_hosts", "gauge", "Home hosts that are `learning` or `known`.", ("state",)),
     Metric(
@@ -233,4 +255,4 @@ SENSOR = (
     Metric("idsd_build_info", "gauge", "The sensor. Always 1.", ("version", "python", "sensor")),
 )
 
-METRICS = ATTACKS + FEED + EXPORTS + SENSOR
+METRICS = ATTACKS + FEED + EXPORTS + FLEET + SENSOR

@@ -91,6 +91,7 @@ def _fields(alert: Alert) -> dict[str, object]:
         "direction": incident.direction,
         "start": local_time(incident.start).isoformat(timespec="seconds"),
         "sensor": incident.sensor,
+        "sensors": ",".join(incident.sensors) or None,
         "community_id": flow.community_id,
         "why": "; ".join(map(describe_reason, incident.reasons)),
         "src_name": incident.attacker.name,

@@ -57,6 +57,8 @@ def alert_text(alert: Alert, colour: bool = False) -> str:
         if incident.technique:
             facts.append(f"ATT&CK {incident.technique.id}")
         lines.append(INDENT + paint(", ".join(facts), dim=True))
+    if incident.sensors:
+        lines.append(INDENT + paint(f"seen by {', '.join(incident.sensors)}", dim=True))
     return "\n".join(lines) + "\n"
 
 

@@ -1,74 +1,43 @@
-"""The working loop of `idsd run`, with its start, its reloads and its end.
+"""The working loop of `idsd run`.
 
 The capture thread fills a queue. This thread judges, writes the store and hands alerts to the
 outputs' threads. Signal handlers only set flags, which the loop reads between blocks.
 """
 
-import gc
 import logging
 import math
 import secrets
-import signal
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 
-from idsd import __version__
 from idsd.capture.blocks import Block, LogBlock
 from idsd.capture.feeds import ClockShift
 from idsd.common.errors import IdsdError
-from idsd.common.users import current_user
-from idsd.config import RELOADABLE, Settings, changed_keys
-from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Histogram, Snapshot
-from idsd.outputs.terminal import StdoutSink, formatter
-from idsd.service import selftest
 from idsd.service.collecting import collector_snapshot, warnings_by_kind
+from idsd.service.lifecycle import TICK_SECONDS, Service
 from idsd.service.loader import SettingsLoader
-from idsd.service.privileges import Account, become, find_account
 from idsd.service.reader import Reader
-from idsd.service.sensor import Sensor, describe_losses
+from idsd.service.sensor import sensor_type
 from idsd.service.sources import Sources
-from idsd.service.systemd import Notifier, stdout_is_journal
 
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.15
-TICK_SECONDS = 0.9
-FINAL_DELIVERY_SECONDS = 3.0
 REPEAT_WARNING_SECONDS = 3600.0
 CHECKPOINT_NAME = "followed_logs"
 CHECKPOINT_BYTES_PER_SECOND = 1 << 20  # so a large one is made less often
-# Python imports these on first use, when the daemon's user may be unable to read its folder.
-LATE_IMPORTS = (
-    *("encodings.idna", "encodings.ascii", "encodings.latin_1", "encodings.utf_16_le"),
-    *("encodings.utf_16_be", "array", "html", "traceback", "idsd.config_file", "idsd.models"),
-    "idsd.outputs.http_client",
-)
 
 
-class Daemon:
+class Daemon(Service):
     def __init__(self, loader: SettingsLoader, output_format: str) -> None:
-        self._stop_asked = self._reload_asked = False
-        signal.signal(signal.SIGHUP, self._on_signal)
-        signal.signal(signal.SIGINT, self._on_signal)
-        signal.signal(signal.SIGTERM, self._on_signal)
-        self._loader = loader
-        model, settings = loader.load()
-        self._first_settings = settings
-        account = find_account(settings.user)
-        self._notifier = Notifier()
+        super().__init__(loader)
+        model, settings = self._first_model, self._first_settings
         self._sources = Sources(settings)
         self._reader = Reader(self._sources.feeds)
-        self._sensor = Sensor(model, settings, live=True, seed=secrets.randbits(63))
-        names = self._sources.interface_names
-        # The journal would otherwise hold each alert twice.
-        if not (stdout_is_journal() and settings.outputs.syslog.startswith("unix:")):
-            self._sensor.add_output("stdout", StdoutSink(formatter(output_format, names)))
-        if account:
-            self._give_up_root(account)
+        self._sensor = sensor_type(settings)(model, settings, live=True, seed=secrets.randbits(63))
+        self._settle_in(output_format, self._sources.interface_names)
         if logs := self._sources.logs:
             logs.check_access()
             if checkpoint := self._sensor.recall(CHECKPOINT_NAME):
@@ -76,8 +45,6 @@ class Daemon:
         self._checkpoint: Callable[[], bytes] | None = None
         self._next_checkpoint = -math.inf
         self._delays = Histogram()
-        self._reloads = {"applied": 0, "refused": 0}
-        self._last_reload_applied = True
         self._clock_steps = self._dropped_before = 0
         self._down: set[str] = set()
         self._knows_hosts = True  # until `run` has said otherwise
@@ -85,30 +52,15 @@ class Daemon:
         self._collector_warnings: dict[str, str] = {}
 
     def run(self) -> None:
-        """Returns after SIGTERM or SIGINT, and raises when a thread has died."""
-        self._sensor.start()
-        self._warn_if_reload_would_fail()
-        gc.freeze()  # objects from start-up need not be scanned again
-        try:
-            self._tick()
-            log.info("idsd %s is %s", __version__, self._status())
-            self._notifier.ready(self._status())
-            self._log_learning()
-            self._work()
-            self._sensor.finish()
-            self._save_checkpoint()
-        finally:
-            losses = self._sensor.close(time.monotonic() + FINAL_DELIVERY_SECONDS)
-            if sys.exception():  # its message may block on an unread pipe
-                signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if losses:
-            log.warning("%s", describe_losses(losses))
+        super().run()
         stats, dropped = self._sensor.pipeline.stats(), self._dropped()
         totals = (f"{name}={stats[name]}" for name in ("connections", "alarms", "incidents"))
         log.info("stopped: frames=%d dropped=%d %s", stats["frames"], dropped, " ".join(totals))
         self._sources.feeds.close()
 
     def _work(self) -> None:
+        if not self._first_settings.fleet.is_on:
+            self._log_learning()
         flushed = ticked = -math.inf
         stopping = False
         for block in self._reader:
@@ -134,41 +86,8 @@ class Daemon:
                 self._tick()
         if not stopping:
             raise IdsdError("the capture thread ended unexpectedly; please report this fault")
-
-    def _on_signal(self, number: int, _frame: object) -> None:
-        if number == signal.SIGHUP:
-            self._reload_asked = True
-        else:
-            self._stop_asked = True
-
-    def _give_up_root(self, account: Account) -> None:
-        for name in LATE_IMPORTS:
-            import_module(name)
-        selftest.import_lazy_modules(self._sensor.pipeline.model)
-        become(account)
-
-    def _warn_if_reload_would_fail(self) -> None:
-        try:
-            self._loader.load()
-        except IdsdError as error:
-            log.warning("user %s could not reload: %s", current_user(), error)
-
-    def _reload(self) -> None:
-        self._reload_asked = False
-        self._notifier.reloading()
-        try:
-            model, settings = self._loader.load()
-        except IdsdError as error:
-            log.error("reload as user %s refused, so nothing changes: %s", current_user(), error)
-            self._last_reload_applied = False
-        else:
-            self._sensor.reload(model, settings)
-            self._last_reload_applied = True
-            log.info("reloaded the settings, and model %s (%s)", model.name, model.digest)
-            if waiting := _needing_restart(self._first_settings, settings):
-                log.warning("these changes need a restart: %s", ", ".join(waiting))
-        self._reloads["applied" if self._last_reload_applied else "refused"] += 1
-        self._notifier.ready(self._status())
+        self._sensor.finish()
+        self._save_checkpoint()
 
     def _save_checkpoint(self) -> None:
         """Only once all that was fed has been judged, so that a crash loses no row."""
@@ -230,6 +149,7 @@ class Daemon:
         statuses = self._sources.status()
         logs, collector = self._sources.logs, self._sources.collector
         return {
+            **self._reload_snapshot(),
             **(collector_snapshot(collector.status) if collector else {}),
             "idsd_log_bad_lines_total": logs.bad_lines.count if logs else 0,
             "idsd_frames_dropped_total": sum(status.dropped for status in statuses),
@@ -237,18 +157,11 @@ class Daemon:
             "idsd_interface_frames_total": {status.name: status.frames for status in statuses},
             "idsd_interface_frames_dropped_total": {it.name: it.dropped for it in statuses},
             "idsd_detection_delay_seconds": replace(self._delays, counts=[*self._delays.counts]),
-            "idsd_reloads_total": dict(self._reloads),
-            "idsd_last_reload_successful": self._last_reload_applied,
             "idsd_clock_steps_total": self._clock_steps,
         }
 
-    def _status(self) -> str:
+    def _activity(self) -> str:
         names = ", ".join(self._sources.names)
-        status = f"watching {names} with model {self._sensor.pipeline.model.name}"
-        if (metrics := self._first_settings.outputs.metrics) != OFF:
-            status += f"; metrics at http://{metrics}/metrics"
-        return status + ("" if self._last_reload_applied else "; the last reload was refused")
-
-
-def _needing_restart(running: Settings, wanted: Settings) -> list[str]:
-    return [key for key in changed_keys(running, wanted) if key not in RELOADABLE]
+        if self._first_settings.fleet.is_on:
+            return f"watching {names} for the bus"
+        return f"watching {names} with model {self._sensor.pipeline.model.name}"

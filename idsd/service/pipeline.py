@@ -57,15 +57,17 @@ class Pipeline:
 
     def flush(self) -> list[Alert]:
         """Judges the records that wait, and runs the incidents' timers."""
-        return self.judge(self.extractor.flows.take()) + self._advance(self.extractor.clock)
+        return self.judge(self.extractor.flows.take()) + self.advance(self.extractor.clock)
 
     def finish(self) -> Iterator[list[Alert]]:
         """Judges the open flows, and ends every incident."""
         yield from map(self.judge, self.extractor.flows.finish())
-        alerts = self._advance(self.extractor.clock, everything=True) + self.triage.finish()
-        self._noted(alerts)
-        self._disputes.apply(self.extractor.clock)
-        yield alerts
+        yield self.end(self.extractor.clock)
+
+    def end(self, clock: float) -> list[Alert]:
+        alerts = self._noted(self.advance(clock, everything=True) + self.triage.finish())
+        self._disputes.apply(clock)
+        return alerts
 
     def reload(self, model: Model, settings: Settings) -> None:
         self.home = Home(settings.triage.home_networks, self._own_networks)
@@ -100,7 +102,7 @@ class Pipeline:
         for part in by_round(observations):
             first, last = part["clock"][[0, -1]].tolist()
             if first >= self._disputes.due:
-                alerts += self._advance(first)
+                alerts += self.advance(first)
                 self._disputes.apply(first)
             records = self.extractor.features.add(part)
             self._changes.add(records)
@@ -113,7 +115,7 @@ class Pipeline:
             )
         return alerts
 
-    def _advance(self, clock: float, everything: bool = False) -> list[Alert]:
+    def advance(self, clock: float, everything: bool = False) -> list[Alert]:
         due = self._changes.release(clock, everything=everything)
         return self._noted(self.triage.process(*due) + self.triage.advance(clock))
 

@@ -26,6 +26,7 @@ def metrics_tables() -> str:
         "Attacks": metrics.ATTACKS,
         "The feed": metrics.FEED,
         "Flow exports": metrics.EXPORTS,
+        "A fleet": metrics.FLEET,
         "The sensor": metrics.SENSOR,
     }
     return "".join(

@@ -24,6 +24,7 @@ from idsd.service.telemetry import output_snapshot, pipeline_snapshot
 from idsd.store.health import Totals
 from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
+from idsd.triage.marks import Mark
 
 if TYPE_CHECKING:
     from idsd.capture.taps import InterfaceStatus
@@ -133,7 +134,7 @@ class Sensor:
         if time.monotonic() >= self._guessers_due:
             self._save_guessers()
         if self._store and (marks := self._store.tick()) is not None:
-            self.pipeline.triage.reload(marks=marks)
+            self._set_marks(marks)
         if self._profile_writer:
             self._profile_writer.tick()
         if self._metrics:
@@ -198,6 +199,13 @@ class Sensor:
             )
         return statuses
 
+    def feed_state(self) -> tuple[dict[str, int], dict[str, str]]:
+        """The counters of the input, and the warnings about it."""
+        return self.pipeline.extractor.counters(), self.pipeline.extractor.warnings()
+
+    def _set_marks(self, marks: list[Mark]) -> None:
+        self.pipeline.triage.reload(marks=marks)
+
     def _recall_guessers(self) -> None:
         if stored := self.recall("guessers"):
             try:
@@ -213,7 +221,7 @@ class Sensor:
     def _record_health(self, now: float, inputs: Sequence["InterfaceStatus"] = ()) -> None:
         if not self._store:
             return
-        counters, warnings = self.pipeline.extractor.counters(), self.pipeline.extractor.warnings()
+        counters, warnings = self.feed_state()
         totals = Totals(
             counters["frames"],
             counters["connections"],
@@ -264,6 +272,14 @@ class Sensor:
         for delivery in self._deliveries.values():
             delivery.send(announced, wait=not self._live)
         self._show(announced)
+
+
+def sensor_type(settings: Settings) -> type[Sensor]:
+    if not settings.fleet.is_on:
+        return Sensor
+    from idsd.service.forwarding import ForwardingSensor  # only here, since nats-py is optional
+
+    return ForwardingSensor
 
 
 def describe_losses(losses: dict[str, OutputStatus]) -> str:

@@ -8,7 +8,7 @@ import heapq
 import itertools
 import math
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import msgspec
 
@@ -45,6 +45,7 @@ class Grouper:
         self.reporter = reporter
         self.groups = Groups(FAMILIES, seed)
         self.counts: Counter[str] = Counter()
+        self.owns: Callable[[bytes], bool] = lambda address: True
         self._causes = causes  # by suppression_id
         self._states: dict[int, IncidentState] = {}  # by slot
         self._rooms = {family: Room() for family in FAMILIES}
@@ -187,6 +188,8 @@ class Grouper:
             self.groups.release(state.slot)
             return
         self.groups.open(state.slot)
+        owners = [state.anchor] if state.anchor else [each.target for each in state.samples]
+        state.is_owned = any(map(self.owns, owners))
         if state.family.grouping.follows_logins and not state.cause:
             state.earlier_incidents = self._count_return(state.anchor, clock)
         state.opened, state.next_reminder = clock, clock + REMINDER_SECONDS[0]
@@ -257,7 +260,9 @@ class Grouper:
         state.reported_alarms = state.totals.alarms
         if phase != "updated":
             state.announced = state.totals
-        self._alerts.append(self.reporter.report(state, phase, self.groups.packets_between, news))
+        alert = self.reporter.report(state, phase, self.groups.packets_between, news)
+        if state.is_owned:
+            self._alerts.append(alert)
 
     def _wake(self, state: IncidentState, clock: float) -> None:
         if len(self._timers) > 2 * len(self._states) + 100:  # those of incidents that ended early

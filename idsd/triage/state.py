@@ -35,6 +35,7 @@ class IncidentState:
     # Set when it opens.
     id: str = ""
     opened: float = 0.0
+    is_owned: bool = True  # else another detector reports it; here it only absorbs side effects
     reasons: list[Reason] = field(default_factory=list)
     named: tuple[bytes, bytes] = (b"", b"")  # the source and target that people were last told
     newcomers: int = 0  # announced so far

@@ -2,7 +2,7 @@
 
 import socket
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from idsd.detect.model import Model
 from idsd.detect.rules import with_rules
 from idsd.detect.verdicts import CLASSES, Verdicts
 from idsd.features.records import Records
-from idsd.triage.alarms import select, to_alarms
+from idsd.flows.observation import ObservationArray
+from idsd.triage.alarms import Alarms, select, to_alarms
 from idsd.triage.alerts import Alert
 from idsd.triage.grouper import Grouper
 from idsd.triage.marks import Mark
@@ -48,7 +49,17 @@ class Triage:
         self._opened: Counter[str] = Counter()  # by class, or SUPPRESSED
         self._open: dict[str, str] = {}  # likewise, for each open incident
         self._grouper = Grouper(reporter, self._suppressor.causes, seed)
+        self._note_alarms: Callable[[Alarms, ObservationArray], None] = lambda *_: None
         self.reload(settings=settings, marks=marks, home=home)
+
+    def join_fleet(
+        self, owns: Callable[[bytes], bool], note_alarms: Callable[[Alarms, ObservationArray], None]
+    ) -> None:
+        """From now on, reports only the incidents whose owning end it `owns`."""
+        self._grouper.owns, self._note_alarms = owns, note_alarms
+
+    def end_incidents(self, ids: Container[str]) -> None:
+        self._grouper.end_incidents(ids)
 
     def process(self, records: Records, verdicts: Verdicts) -> list[Alert]:
         if not len(records):
@@ -64,6 +75,7 @@ class Triage:
             ]
             if any(is_rule):
                 alarms["expected"] = np.take(is_rule, alarms["suppression_id"])
+            self._note_alarms(alarms, flagged.observations)
             self._grouper.add(alarms, flagged)
         return self.advance(float(records.observations["clock"][-1]))
 

@@ -13,6 +13,7 @@ cdef class Learner:
     cdef readonly RowTable services, peers, channels, rhythms
     cdef readonly long long repeated
     cdef public unsigned int[::1] port_hosts
+    cdef public int shard, shards
     cdef Sightings sightings
 
     cdef int observe(self, ObservationRef row, ChangeRef change) except -1 nogil

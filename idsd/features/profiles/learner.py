@@ -2,7 +2,8 @@
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.address import is_group
+from cython.cimports.idsd.common.address import is_group, load_address
+from cython.cimports.idsd.common.shards import shard_of
 from cython.cimports.idsd.features.profiles.calls import keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.history import (
@@ -78,6 +79,7 @@ class Learner:
         self.sightings = Sightings()
         self.port_hosts = np.zeros(1 << 16, np.uintc)
         self.repeated = 0
+        self.shard, self.shards = 0, 1
 
     def add(self, rows: Observations, changes: Changes, changed_rows: cython.int[::1]) -> int:
         """Gives the number of changes, each with the position of its observation."""
@@ -145,6 +147,8 @@ class Learner:
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
         """Finds the host. Returns false if there is none, or it has counted this traffic before."""
+        if self.shards > 1 and shard_of(load_address(address), self.shards) != self.shard:
+            return False  # another detector sees all of its traffic
         # Later snapshots of one forged packet's connection must not pass for its return.
         seen = visit.now if visit.is_proven else cython.cast(cython.uint, max(visit.row.start, 1))
         if not self.identities.identify(address, mac, seen, visit.is_proven):

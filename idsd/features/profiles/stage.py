@@ -41,6 +41,10 @@ class Profiles:
             "rhythms": learner.rhythms,
         }
 
+    def keep_shard(self, index: int, count: int) -> None:
+        """From now on, learns only the hosts of one of a fleet's detectors."""
+        self._learner.shard, self._learner.shards = index, count
+
     def measure(self, observations: ObservationArray) -> Values:
         rows, changes = self.add(observations)
         names, size = CHANGE.names or (), len(observations)

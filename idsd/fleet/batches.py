@@ -121,8 +121,8 @@ def unpack_columns(
     wanted = None
     if select:
         nothing = np.zeros((batch.rows, 16), np.uint8)
-        ends = (columns.get(name, nothing) for name in ("src", "dst"))
-        wanted = select(*ends, columns.get("topic", nothing[:, 0]))
+        src, dst = (columns.get(name, nothing) for name in ("src", "dst"))
+        wanted = select(src, dst, columns.get("topic", nothing[:, 0]))
     count = batch.rows if wanted is None else len(wanted)
     rows = np.zeros(count * OBSERVATION.itemsize, np.uint8).view(OBSERVATION)
     for name, column in columns.items():

@@ -1,5 +1,6 @@
 """Keeps a detector's marks in step with the fleet's, which are in the bus's key-value store."""
 
+import contextlib
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from idsd.common.errors import IdsdError
-from idsd.store.reader import open_store
+from idsd.store.reader import StoreReader, open_store
 from idsd.triage.marks import Mark
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ class SharedMarks:
         self._remote: dict[str, Mark | None] = {}
         self._revision = -1
         self._fault = ""
+        self._held = contextlib.ExitStack()
+        self._store: StoreReader | None = None
+        with contextlib.suppress(IdsdError):
+            self._open()  # now, since the daemon's user may be unable to
 
     def sync(self, bus: "Bus") -> None:
         if (revision := bus.marks_revision()) != self._revision:
@@ -49,9 +54,7 @@ class SharedMarks:
         self.has_synced = True
 
     def _exchange(self, bus: "Bus") -> Marks:
-        if self._folder is None:
-            return {key: mark for key, mark in self._remote.items() if mark}
-        with open_store(self._folder, "write") as store:
+        if store := self._open():
             local = {mark.incident_id: mark for mark in store.marks()}
             for key in {*local, *self.agreed, *self._remote}:
                 own, theirs = local.get(key), self._remote.get(key)
@@ -62,7 +65,12 @@ class SharedMarks:
                     self._remote[key] = own
                 else:
                     store.save_mark(key, theirs)
-            return {key: mark for key, mark in self._remote.items() if mark}
+        return {key: mark for key, mark in self._remote.items() if mark}
+
+    def _open(self) -> StoreReader | None:
+        if self._folder and not self._store:
+            self._store = self._held.enter_context(open_store(self._folder, "write"))
+        return self._store
 
 
 def _decoded(entries: dict[str, bytes]) -> dict[str, Mark | None]:

@@ -15,7 +15,7 @@ FIELDS = [name for name in OBSERVATION.names if name not in ("request_digest", "
 def as_rows(batches):
     rows = []
     for records in batches:
-        lines = export.lines(records, "json", ATTRIBUTES)
+        lines = export.text(records, "json", ATTRIBUTES).splitlines()
         for observation, line in zip(records.observations, lines, strict=True):
             numbers = {name: observation[name].tolist() for name in FIELDS}
             rows.append(numbers | json.loads(line))

@@ -1,11 +1,15 @@
 """idsd predict"""
 
-import json
+import shutil
+import sys
+import tempfile
 
 import click
 
 from idsd.cli.options import format_option
 from idsd.cli.table_options import table_model_option, tables_argument
+
+MAX_OUTPUT_IN_MEMORY_BYTES = 16 << 20
 
 
 @click.command("predict")
@@ -18,16 +22,13 @@ def command(tables: tuple[str, ...], model_source: str, output_format: str) -> N
     A TABLE is KDD 1999, NSL-KDD, ARFF, CSV or JSON lines, plain or gzip; - is standard input.
     """
     from idsd.detect.model import load_model
-    from idsd.detect.verdicts import CLASSES
-    from idsd.training.evaluation.scoring import judge
-    from idsd.training.tables import read_tables
+    from idsd.training.evaluation.predictions import verdict_lines
+    from idsd.training.evaluation.scoring import judge_tables
 
     model = load_model(model_source)
-    verdicts = judge(model, read_tables(tables, labelled=False).attributes)
-    lines = [CLASSES[index] for index in verdicts.classes.tolist()]
-    if output_format == "json":
-        lines = [
-            json.dumps({"class": name, "confidence": round(confidence, 4)})
-            for name, confidence in zip(lines, verdicts.confidence.tolist(), strict=True)
-        ]
-    click.echo("\n".join(lines))
+    # Held back, so that a faulty row gives a message and no partial result.
+    with tempfile.SpooledTemporaryFile(MAX_OUTPUT_IN_MEMORY_BYTES, "w+") as output:
+        for _, verdicts in judge_tables(model, tables, labelled=False):
+            output.write(verdict_lines(verdicts, as_json=output_format == "json"))
+        output.seek(0)
+        shutil.copyfileobj(output, sys.stdout)

@@ -1,16 +1,18 @@
 """Records as text, in the layouts of `idsd features`."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from idsd.common.addresses import to_address
+from idsd.common.addresses import MAPPED_PREFIX, to_address
 from idsd.features.attributes import BASIC, COLUMN, KDD_ATTRIBUTES, Attribute
 from idsd.features.records import Records
 
 ENDS = ("ts", "src_ip", "src_port", "dest_ip", "dest_port")
-Value = str | int | float
+# Outside this range Python writes an exponent, which polars may spell otherwise.
+PLAIN_FLOATS = (1e-4, 1e16)
 
 
 def header(layout: str, attributes: Sequence[Attribute]) -> Iterator[str]:
@@ -24,41 +26,65 @@ def header(layout: str, attributes: Sequence[Attribute]) -> Iterator[str]:
         yield "@data"
 
 
-def lines(records: Records, layout: str, attributes: Sequence[Attribute]) -> Iterator[str]:
-    """No value comes from a packet's text, so none needs quoting."""
-    columns = [column(records, attribute) for attribute in attributes]
+def text(records: Records, layout: str, attributes: Sequence[Attribute]) -> str:
+    """A line for each record. No value comes from a packet's text, so none needs escaping."""
+    columns = {attribute.name: _column(records, attribute) for attribute in attributes}
     if layout in ("csv", "json"):
-        columns = [*ends(records), *columns]
-    rows = zip(*columns, strict=True)
+        columns = dict(zip(ENDS, _ends(records), strict=True)) | columns
+    if layout == "kdd":
+        return pl.DataFrame(columns).write_csv(include_header=False, float_precision=2)
+    frame = pl.DataFrame({name: _as_python_spells(cells) for name, cells in columns.items()})
     if layout == "json":
-        names = [*ENDS, *(attribute.name for attribute in attributes)]
-        return (json.dumps(dict(zip(names, row, strict=True))) for row in rows)
-    spell: Callable[[Value], str] = spell_as_kdd if layout == "kdd" else str
-    return (",".join(map(spell, row)) for row in rows)
+        members = (
+            f'"{name}": "{{}}"' if cells.dtype == pl.String else f'"{name}": {{}}'
+            for name, cells in columns.items()
+        )
+        between = ("{" + ", ".join(members) + "}").split("{}")
+        parts = [pl.lit(between[0])]
+        for name, literal in zip(columns, between[1:], strict=True):
+            parts += [pl.col(name), pl.lit(literal)]
+        frame = frame.select(pl.concat_str(parts))
+    return frame.write_csv(include_header=False, quote_style="never")
 
 
-def spell_as_kdd(value: Value) -> str:
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
+def _as_python_spells(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Float64:
+        sizes = np.abs(cells.to_numpy())
+        if ((sizes >= PLAIN_FLOATS[1]) | ((sizes < PLAIN_FLOATS[0]) & (sizes > 0))).any():
+            return pl.Series([str(value) for value in cells])
+    return cells
 
 
-def ends(records: Records) -> list[list[Value]]:
+def _ends(records: Records) -> list[pl.Series]:
     flows = records.observations
     return [
-        flows["start"].round(6).tolist(),
-        [str(to_address(address)) for address in flows["src"]],
-        flows["src_port"].tolist(),
-        [str(to_address(address)) for address in flows["dst"]],
-        flows["dst_port"].tolist(),
+        pl.Series(flows["start"].round(6)),
+        _addresses(flows["src"]),
+        pl.Series(flows["src_port"].astype(np.int64)),
+        _addresses(flows["dst"]),
+        pl.Series(flows["dst_port"].astype(np.int64)),
     ]
 
 
-def column(records: Records, attribute: Attribute) -> list[Value]:
+def _addresses(packed: NDArray[np.uint8]) -> pl.Series:
+    prefixes, octets = np.split(np.ascontiguousarray(packed), [len(MAPPED_PREFIX)], axis=1)
+    frame = pl.DataFrame(octets, orient="row")
+    texts = frame.select(pl.concat_str(pl.all(), separator=".")).to_series()
+    ipv6 = np.flatnonzero((prefixes != np.frombuffer(MAPPED_PREFIX, np.uint8)).any(axis=1))
+    if len(ipv6):
+        distinct, codes = np.unique(packed[ipv6].view("V16").ravel(), return_inverse=True)
+        spelled = pl.Series([str(to_address(address)) for address in distinct.tolist()])
+        texts.scatter(ipv6, spelled.gather(codes))
+    return texts
+
+
+def _column(records: Records, attribute: Attribute) -> pl.Series:
     values = records.attributes[:, COLUMN[attribute.name]].astype(np.float64)
     if attribute.symbols:
-        return [attribute.symbols[code] for code in values.astype(int).tolist()]
+        return pl.Series(attribute.symbols).gather(values.astype(np.uint32))
     if attribute.unit == "bytes" and attribute in BASIC:
-        return list(records.observations[attribute.name].tolist())
+        return pl.Series(np.ascontiguousarray(records.observations[attribute.name]))
     is_whole = attribute.unit == "bit" or (
         attribute in KDD_ATTRIBUTES and attribute.unit != "share"
     )
-    return list((values.astype(np.int64) if is_whole else values.round(2)).tolist())
+    return pl.Series(values.astype(np.int64) if is_whole else values.round(2))

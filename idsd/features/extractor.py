@@ -24,13 +24,15 @@ class Extractor:
         limits: Limits = DEFAULT_LIMITS,
         *,
         final_only: bool = False,
+        kdd_only: bool = False,
         evidence: Evidence = "off",
         seed: int = 0,
         workers: int = 1,
     ) -> None:
         self.flows = Flows(limits, every_end=final_only, evidence=evidence, workers=workers)
-        self.features = Features(limits, seed)
-        self._finals = FinalRecords(limits.max_flows) if final_only else None
+        self.features = Features(limits, seed, kdd_only=kdd_only)
+        width = len(self.features.attributes)
+        self._finals = FinalRecords(limits.max_flows, width) if final_only else None
 
     def feed(self, block: Block) -> Iterator[Records]:
         """Yields full batches only. `take` gives the rest."""

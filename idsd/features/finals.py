@@ -6,7 +6,7 @@ from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import StridedMatrix
 from cython.cimports.idsd.flows.observation import Observations
 
-from idsd.features.attributes import ATTRIBUTES, BASIC, CONTENT
+from idsd.features.attributes import BASIC, CONTENT
 from idsd.features.records import Records
 from idsd.flows.observation import Topic
 
@@ -16,8 +16,8 @@ OWN_COLUMNS = len(BASIC + CONTENT)  # those that describe the connection alone
 class FinalRecords:
     """Counts decay, so an end that brings no news gets those of its latest judged snapshot."""
 
-    def __init__(self, max_flows: int) -> None:
-        self.kept = HashTable(max_flows + 1, 4 * (len(ATTRIBUTES) - OWN_COLUMNS))
+    def __init__(self, max_flows: int, width: int) -> None:
+        self.kept = HashTable(max_flows + 1, 4 * (width - OWN_COLUMNS))
 
     def select(self, records: Records) -> Records:
         observations = records.observations

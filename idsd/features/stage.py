@@ -3,7 +3,7 @@
 import numpy as np
 
 from idsd.common.table import TableUse
-from idsd.features.attributes import ATTRIBUTES
+from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.features.columns import Column, Stage
 from idsd.features.context import COUNTERS
 from idsd.features.counts import ContextCounts
@@ -25,25 +25,22 @@ class Features:
     Then each attribute's formula makes its column of them. Columns are contiguous in memory.
     """
 
-    def __init__(self, limits: Limits, seed: int = 0) -> None:
+    def __init__(self, limits: Limits, seed: int = 0, *, kdd_only: bool = False) -> None:
+        self.attributes = KDD_ATTRIBUTES if kdd_only else ATTRIBUTES
         self.locality = Locality()
         self.profiles = Profiles(limits, seed)
-        self._stages: list[Stage] = [
-            self.locality,
-            Windows(limits.max_hosts),
-            ContextCounts(COUNTERS, limits.max_context_entries),
-            self.profiles,
-            Neighbours(),
-            CovertChannels(),
-        ]
+        self._stages: list[Stage] = [self.locality, Windows(limits.max_hosts)]
+        if not kdd_only:
+            context = ContextCounts(COUNTERS, limits.max_context_entries)
+            self._stages += [context, self.profiles, Neighbours(), CovertChannels()]
 
     def add(self, observations: ObservationArray) -> Records:
-        columns = np.empty((len(ATTRIBUTES), len(observations)), np.float32)
+        columns = np.empty((len(self.attributes), len(observations)), np.float32)
         if len(observations):
             values = _Values(observations)
             for stage in self._stages:
                 values.update(stage.measure(observations))
-            for attribute, column in zip(ATTRIBUTES, columns, strict=True):
+            for attribute, column in zip(self.attributes, columns, strict=True):
                 column[:] = (
                     attribute.formula(values) if attribute.formula else values[attribute.name]
                 )

@@ -37,7 +37,8 @@ class Connections:
         if self.workers == 1:
             return True
         ends = mix(packet.src.low, packet.src_port) + mix(packet.dst.low, packet.dst_port)
-        return (mix(ends, packet.protocol) >> 32) * self.workers >> 32 == self.worker
+        owner: cython.uint = (mix(ends, packet.protocol) >> 32) * self.workers >> 32
+        return owner == self.worker
 
     def new_id(self) -> cython.ulonglong:
         self.opened += 1

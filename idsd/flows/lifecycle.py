@@ -75,7 +75,10 @@ class Lifecycle:
     def has_timed_out(self, slot: cython.int, now: cython.double) -> cython.bint:
         """Its timer counts from its snapshot, which keeps the queue sorted, so it may be late."""
         queue: cython.int = self.schedule.link(slot).queue
-        return queue > ACTIVE and self.flow(slot).last_seen + self.delays[queue] <= now
+        if queue <= ACTIVE:
+            return False
+        timeout: cython.double = self.flow(slot).last_seen + self.delays[queue]
+        return timeout <= now
 
     def replace(self, slot: cython.int, now: cython.double) -> cython.int:
         """Frees the connection's key. A young one keeps its turn in the start order."""

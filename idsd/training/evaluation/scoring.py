@@ -1,6 +1,7 @@
 """Runs a model over a table, and says how it did."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from idsd.training.evaluation.measures import Measures
 from idsd.training.report.plots import confusion_plot, roc_plot
 from idsd.training.report.sections import Figures, Row, Section
 from idsd.training.report.terminal import track
-from idsd.training.tables import Table
+from idsd.training.tables import Table, class_of, stream_tables
 
 STEP_ROWS = 16_384
 MIN_CONFIDENCE = 0.5
@@ -46,6 +47,14 @@ def judge(model: Model, attributes: Floats) -> Verdicts:
     )
 
 
+def judge_tables(
+    model: Model, paths: Sequence[str], *, labelled: bool
+) -> Iterator[tuple[Table, Verdicts]]:
+    """Piece by piece, so that any size fits in memory."""
+    for table in track(stream_tables(paths, labelled=labelled), "Judging"):
+        yield table, filtered_verdicts(model, table.attributes)
+
+
 def class_scores(model: Model, attributes: Floats) -> dict[int, Floats]:
     """For each class that the model can name, each row's highest score over the members."""
     scores: dict[int, Floats] = {}
@@ -59,12 +68,22 @@ def class_scores(model: Model, attributes: Floats) -> dict[int, Floats]:
 @dataclass(frozen=True, slots=True)
 class Evaluation:
     model: Model
-    table: Table
-    verdicts: Verdicts
+    # For each label, how many of its rows were given each class.
+    counts: dict[str, NDArray[np.intp]] = field(default_factory=dict)
+
+    def add(self, table: Table, verdicts: Verdicts) -> None:
+        labels, groups = np.unique(table.types, return_inverse=True)
+        size = len(CLASSES)
+        cells = np.bincount(groups * size + verdicts.classes, minlength=len(labels) * size)
+        for label, counts in zip(labels.tolist(), cells.reshape(-1, size), strict=True):
+            self.counts[label] = self.counts.get(label, 0) + counts
 
     @property
     def measures(self) -> Measures:
-        return Measures.of(self.table.truth, self.verdicts.classes)
+        confusion = np.zeros((len(CLASSES), len(CLASSES)), np.intp)
+        for label, counts in self.counts.items():
+            confusion[class_of(label)] += counts
+        return Measures(confusion)
 
     def by_class(self) -> dict[str, Row]:
         measures = self.measures
@@ -81,18 +100,16 @@ class Evaluation:
         }
 
     def by_label(self) -> dict[str, Row]:
-        labels, groups = np.unique(self.table.types, return_inverse=True)
-        rows = np.bincount(groups)
-        flagged = np.bincount(groups, self.verdicts.classes != NORMAL) / rows
+        rows = {label: int(counts.sum()) for label, counts in sorted(self.counts.items())}
         return {
-            str(labels[at]): {"rows": int(rows[at]), "flagged": float(flagged[at])}
-            for at in np.argsort(-rows, kind="stable")
+            label: {"rows": count, "flagged": (count - int(self.counts[label][NORMAL])) / count}
+            for label, count in sorted(rows.items(), key=lambda item: -item[1])
         }
 
     def to_json(self) -> dict[str, Any]:
         return {
             "model": self.model.name,
-            "rows": len(self.table),
+            "rows": self.measures.rows,
             **self.measures.overall(),
             "constant_answer": self.measures.constant_answer().overall(),
             "classes": self.by_class(),
@@ -100,7 +117,8 @@ class Evaluation:
             "labels": self.by_label(),
         }
 
-    def to_section(self, source: str, *, with_plots: bool) -> Section:
+    def to_section(self, source: str, plotted: Table | None = None) -> Section:
+        """With plots if it is given the table, which they need whole."""
         measures, name = self.measures, self.model.name
         overall: list[Row] = [
             {"model": name, **measures.overall()},
@@ -114,11 +132,13 @@ class Evaluation:
             Figures("classes", "By class", _rows("class", self.by_class()), CLASS_NOTE),
             Figures("confusion", "Confusion matrix", _rows("truth \\ verdict", self.confusion())),
         ]
-        summary = f"{len(self.table):,} rows of {source}, judged by {name} ({self.model.digest})."
-        if not with_plots:
+        summary = f"{measures.rows:,} rows of {source}, judged by {name} ({self.model.digest})."
+        if plotted is None:
             return Section("Evaluation", summary, tables)
         tables.append(Figures("labels", "By label", _rows("label", self.by_label())))
-        roc = roc_plot(self._curves(), f"{name} before its filter" if self.model.filter else name)
+        roc = roc_plot(
+            self._curves(plotted), f"{name} before its filter" if self.model.filter else name
+        )
         plots = [confusion_plot(measures.confusion, name), roc]
         return Section("Evaluation", summary, tables, plots)
 
@@ -132,8 +152,8 @@ class Evaluation:
             return [(kind, CLASSES[kind]) for kind in (NORMAL, ANOMALY)]
         return self._classes()
 
-    def _curves(self) -> dict[str, tuple[NDArray[np.bool_], Floats]]:
-        truth, scores = self.table.truth, class_scores(self.model, self.table.attributes)
+    def _curves(self, table: Table) -> dict[str, tuple[NDArray[np.bool_], Floats]]:
+        truth, scores = table.truth, class_scores(self.model, table.attributes)
         curves = {"any attack": (truth != NORMAL, np.max(list(scores.values()), axis=0))}
         return curves | {CLASSES[kind]: (truth == kind, scores[kind]) for kind in sorted(scores)}
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from idsd.features.attributes import Attribute
 from idsd.training.tables.labels import class_of
 
+T = TypeVar("T")
 MISSING = ("", "?", "na", "n/a", "nan", "null", "none")
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -33,6 +35,12 @@ def column_name(cell: str) -> str:
 def opens_comment(first_cell: str) -> bool:
     cell = bare(first_cell)
     return cell.startswith(("#", "%")) and not _SPREADSHEET_ERROR.fullmatch(cell)
+
+
+def meaning(text: str, parse: Callable[[str], T]) -> T:
+    if (cell := bare(text)) in MISSING:
+        raise ValueError("leaves the value out: fill it in, or drop the row")
+    return parse(cell)
 
 
 def parse_label(cell: str) -> str:

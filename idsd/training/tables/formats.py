@@ -1,19 +1,20 @@
-"""Splits a file into cells of text, whatever its format, without yet giving them a meaning."""
+"""Finds out a file's format, and cuts its text into pieces of whole rows."""
 
 import csv
-import json
+import io
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TextIO
-
-import pandas as pd
+from typing import NamedTuple, TextIO
 
 from idsd.common.errors import IdsdError
 from idsd.features.attributes import COLUMN, PROTOCOLS
-from idsd.training.tables.cells import bare, column_name, opens_comment
+from idsd.training.tables.cells import column_name, opens_comment
+from idsd.training.tables.columns import names_by_position
 
+PIECE_CHARACTERS = 4 << 20
 DELIMITERS = ",;\t|"
 MAX_LINES_ABOVE_TABLE = 1000
 MAX_LINE_LENGTH = 100_000
@@ -22,14 +23,25 @@ MIN_CELLS = 10  # fewer make a title or a note; more make a row, though perhaps 
 _ARFF_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)""", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Sheet:
-    # Indexed by line number. The columns are categorical, so each distinct text is parsed once.
-    cells: pd.DataFrame
-    names: list[str] | None
+@dataclass(slots=True)
+class Layout:
+    """What the rows so far have shown of a file."""
+
+    delimiter: str = ""  # JSON lines have none
+    first: list[str] = field(default_factory=list)  # the cells of the header, or of the first row
+    first_row: int = 1
+    has_header: bool = False
+    names: list[str] = field(default_factory=list)  # of delimited columns
+    keys: list[str] = field(default_factory=list)  # of JSON objects
+    decimal_mark: str = ""
 
 
-def read_sheet(text: TextIO) -> Sheet:
+class Piece(NamedTuple):
+    text: str  # whole lines, each with its line end
+    first_row: int
+
+
+def read_pieces(text: TextIO) -> tuple[Layout, Iterator[Piece]]:
     declared: list[str] = []
     lines = iter(lambda: text.readline(MAX_LINE_LENGTH), "")
     for above, line in enumerate(islice(lines, MAX_LINES_ABOVE_TABLE)):
@@ -40,9 +52,14 @@ def read_sheet(text: TextIO) -> Sheet:
         elif line.lstrip().startswith("{"):
             if declared:
                 raise IdsdError(f"row {above + 1}: sparse ARFF is not supported: save it dense")
-            return _read_json_lines(text)
+            return Layout(), _pieces(text, line, above + 1, may_span_lines=False)
         elif line.strip() and (delimiter := _delimiter_of(line)):
-            return _name_columns(_read_delimited(text, above, delimiter), declared)
+            if re.search(rf'(^|{re.escape(delimiter)})"[^"]*$', line) and line.count('"') % 2:
+                line = _closed(line, text)  # its last cell has a line break
+            layout = _layout(line, above + 1, delimiter, declared)
+            if layout.has_header:
+                return layout, _pieces(text, "", above + 2, may_span_lines=True)
+            return layout, _pieces(text, line, above + 1, may_span_lines=True)
     raise IdsdError("holds no rows with the 41 KDD attributes: `idsd features` makes them")
 
 
@@ -61,71 +78,48 @@ def _delimiter_of(line: str) -> str | None:
     return delimiter if is_row and not opens_comment(written[0]) else None
 
 
-def _read_delimited(text: TextIO, above: int, delimiter: str) -> pd.DataFrame:
-    text.seek(0)
-    for _ in range(above):
-        text.readline(MAX_LINE_LENGTH)
+def _layout(line: str, row: int, delimiter: str, declared: list[str]) -> Layout:
     try:
-        cells = pd.read_csv(
-            text,
-            sep=delimiter,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
-            raise IdsdError(
-                f"row {above + int(found[2])} has {found[3]} columns, "
-                f"but row {above + 1} has {found[1]}"
-            ) from error
-        if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            raise IdsdError(f"row {above + 1 + int(found[1])}: a quote is never closed") from error
-        raise IdsdError(f"is no well-formed table: {str(error).strip()}") from error
-    cells.index += above + 1
-    return cells.astype("category")
-
-
-def _name_columns(cells: pd.DataFrame, declared: list[str]) -> Sheet:
-    first = [column_name(cell) for cell in cells.iloc[0]]
+        rows = csv.reader(io.StringIO(line), delimiter=delimiter, skipinitialspace=True)
+        written = next(rows)
+    except csv.Error as error:
+        raise IdsdError(f"is no well-formed table: {error}") from error
+    if line.count('"') % 2 and "\n" in written[-1]:
+        raise IdsdError(f"row {row}: a quote is never closed")
+    first = [column_name(cell) for cell in written]
     has_names = sum(name in COLUMN for name in first) >= MIN_CELLS
     # pandas writes 0, 1, 2 ... above a table that has no names.
-    is_numbered = _counts_up(first[-MIN_CELLS:])
-    skipped = _rows_where(cells[0], opens_comment)
-    blank = _rows_where(cells[0], lambda cell: not cell)
-    for column in cells.columns[1:]:
-        if blank.any():
-            blank &= _rows_where(cells[column], lambda cell: not cell)
-    if has_names or is_numbered:
-        # Files that were joined repeat their header.
-        skipped |= (cells.iloc[:, 1:] == cells.iloc[0, 1:]).all(axis=1)
+    has_header = has_names or _counts_up(first[-MIN_CELLS:])
     if declared and len(first) == len(declared) + 1:
         declared = [*declared, "label"]
     if declared and len(first) != len(declared):
-        raise IdsdError(
-            f"row {cells.index[0]} has {len(first)} columns, but {len(declared)} are declared"
-        )
-    return Sheet(cells[~(skipped | blank)], first if has_names else declared or None)
+        raise IdsdError(f"row {row} has {len(first)} columns, but {len(declared)} are declared")
+    names = first if has_names else declared
+    if not names and not has_header:
+        with suppress(IdsdError):  # raised again later, unless a longer row shows the true fault
+            names = names_by_position(written, row)
+    return Layout(delimiter, written, row, has_header, names)
 
 
 def _counts_up(cells: list[str]) -> bool:
     return cells[0].isdecimal() and cells == [str(int(cells[0]) + at) for at in range(len(cells))]
 
 
-def _rows_where(column: pd.Series, test: Callable[[str], bool]) -> pd.Series:
-    return column.isin([cell for cell in column.cat.categories if test(bare(cell))])
+def _pieces(text: TextIO, start: str, row: int, *, may_span_lines: bool) -> Iterator[Piece]:
+    while piece := start + text.read(PIECE_CHARACTERS):
+        rest = text.readline(PIECE_CHARACTERS)
+        if len(rest) == PIECE_CHARACTERS:
+            row += piece.count("\n")
+            raise IdsdError(f"row {row} has over {PIECE_CHARACTERS:,} characters, the limit")
+        piece = _closed(piece + rest, text) if may_span_lines else piece + rest
+        yield Piece(piece if piece.endswith("\n") else piece + "\n", row)
+        start, row = "", row + piece.count("\n")
 
 
-def _read_json_lines(text: TextIO) -> Sheet:
-    text.seek(0)
-    rows = {}
-    for number, line in enumerate(text, 1):
-        if line.strip():
-            try:
-                rows[number] = {name: str(value) for name, value in json.loads(line).items()}
-            except (ValueError, AttributeError, RecursionError):
-                raise IdsdError(f"row {number} is not one JSON object") from None
-    cells = pd.DataFrame(list(rows.values()), index=list(rows)).fillna("").astype("category")
-    return Sheet(cells, [column_name(name) for name in cells.columns])
+def _closed(lines: str, text: TextIO) -> str:
+    """Adds the lines over which a quoted cell goes on."""
+    quotes, added, room = lines.count('"'), [], MAX_LINE_LENGTH
+    while quotes % 2 and room > 0 and (line := text.readline(PIECE_CHARACTERS)):
+        added.append(line)
+        quotes, room = quotes + line.count('"'), room - len(line)
+    return lines + "".join(added)

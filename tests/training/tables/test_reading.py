@@ -8,7 +8,7 @@ import pytest
 from idsd.common.errors import IdsdError
 from idsd.detect.verdicts import ANOMALY, PROBE
 from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTEXT, SERVICES
-from idsd.training.tables import read_tables
+from idsd.training.tables import read_tables, stream_tables
 from tests.labelled import NAMES, as_text, cells_of, labelled_table
 
 TABLE = labelled_table(each=2)
@@ -129,7 +129,7 @@ def test_labels_are_not_checked_unless_wanted(read):
 
 def test_context_attributes_are_kept_if_every_file_has_them(tmp_path):
     wide, narrow = tmp_path / "wide", tmp_path / "narrow"
-    context = [attribute.name for attribute in CONTEXT]
+    context = [attribute.name for attribute in ATTRIBUTES[len(NAMES) :]]
     wide.write_text(as_text([HEADER + context, *(row + ["1"] * len(context) for row in ROWS)]))
     narrow.write_text(CSV)
     attributes = read_tables([wide], labelled=True).attributes
@@ -179,3 +179,32 @@ def test_a_table_too_large_for_memory_is_refused_before_parsing(tmp_path, monkey
     monkeypatch.setattr("idsd.training.tables.reading.memory_limit_bytes", lambda: 10**7)
     with pytest.raises(IdsdError, match="rows: has over 2 MB of text"):
         read_tables([path], labelled=False)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("idsd.training.tables.formats.PIECE_CHARACTERS", 1200)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_pieces_give_the_same_rows_as_the_whole(read, request, form):
+    whole = read(FORMS[form])
+    request.getfixturevalue("small_pieces")
+    np.testing.assert_array_equal(read(FORMS[form]).attributes, whole.attributes)
+
+
+def test_a_stream_gives_rows_until_a_fault_and_names_its_row(tmp_path, small_pieces):
+    noted = [[*row, '"two\nlines"'] for row in ROWS]
+    path = tmp_path / "table"
+    path.write_text(as_text(noted * 9))
+    assert sum(map(len, stream_tables([path], labelled=True))) == 90
+    path.write_text(CSV * 5 + edited(3, "hot", "-1"))
+    pieces = stream_tables([path], labelled=True)
+    assert 0 < len(next(pieces)) < 50
+    with pytest.raises(IdsdError, match=r"row 60, column 10 \(hot\): '-1' is negative"):
+        list(pieces)
+
+
+def test_a_line_without_end_is_refused(read, small_pieces):
+    with pytest.raises(IdsdError, match="row 12 has over 1,200 characters"):
+        read(CSV + "0," * 2000)

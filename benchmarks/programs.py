@@ -75,25 +75,30 @@ def version_of(name: str) -> str:
 
 
 def measure(name: str, capture: str, packets: int, stdin: IO[bytes] | None = None) -> Run:
-    """Runs under GNU time, because a direct child would inherit this process's peak memory."""
     program = PROGRAMS[name]
     with tempfile.TemporaryDirectory() as folder:
-        usage = Path(folder, "usage")
-        began = time.perf_counter()
-        done = subprocess.run(
-            ["time", "--format=%U %S %M", f"--output={usage}", *program.command(capture)],
-            stdin=stdin,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-        )
-        wall_seconds = time.perf_counter() - began
-        if done.returncode:
-            raise click.ClickException(f"{name} failed on {capture}:\n{done.stderr[-2000:]}")
+        run = timed(program.command(capture), folder, stdin)
         if Path(folder, "eve.json").exists():
             raise click.ClickException("Suricata wrote EVE, which slows it; use its stock settings")
-        user, system, kibibytes = map(float, usage.read_text().split())
-    if program.packets_read and (read := program.packets_read(done.stdout)) != packets:
+    if program.packets_read and (read := program.packets_read(run.output)) != packets:
         raise click.ClickException(f"{name} read {read:,} of the {packets:,} packets in {capture}")
+    return run
+
+
+def timed(command: list[str], folder: str, stdin: IO[bytes] | None = None) -> Run:
+    """Runs under GNU time, because a direct child would inherit this process's peak memory."""
+    usage = Path(folder, "usage")
+    began = time.perf_counter()
+    done = subprocess.run(
+        ["time", "--format=%U %S %M", f"--output={usage}", *command],
+        stdin=stdin,
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
+    )
+    wall_seconds = time.perf_counter() - began
+    if done.returncode:
+        raise click.ClickException(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+    user, system, kibibytes = map(float, usage.read_text().split())
     return Run(user + system, wall_seconds, kibibytes * 1024 / 1e6, done.stdout)

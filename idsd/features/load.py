@@ -31,6 +31,7 @@ from cython.cimports.libc.math import expf
 # A client that retries or reports sends no more than this many a second.
 CLIENT_ATTEMPTS = cython.declare(cython.double, 10)
 CLIENT_PACKETS = cython.declare(cython.double, 50)
+FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
 STREAM_PACKETS = cython.declare(cython.int, 3)  # a connection with more is not of a spread flood
 
 
@@ -72,7 +73,7 @@ def signal_load(
 def is_excused(row: ObservationRef, entries: EntriesRef, earlier: EarlierRef) -> cython.bint:
     """Whether a client's own modest traffic is no part of a flood, however many others join it.
 
-    That holds for a service's usual clients in an outage, and for home hosts that send lines of
+    That holds for a service's usual clients in an outage, and for clients that send lines of
     text which nobody answers, such as logs and metrics.
     """
     if earlier.source_failures > CLIENT_ATTEMPTS * JUST_NOW:
@@ -81,10 +82,12 @@ def is_excused(row: ObservationRef, entries: EntriesRef, earlier: EarlierRef) ->
         return False
     if entries.source_target_port.seen & SERVED:
         return True
-    if row.protocol != UDP or row.outcome == REFUSED or row.reply or not is_from_home(row):
+    if row.protocol != UDP or row.outcome == REFUSED or row.reply:
         return False
-    may_be_text: cython.bint = row.is_text or not row.shows & SHOWS_PACKETS
-    return may_be_text and row.first_size != entries.target_port.previous_size
+    is_report: cython.bint = is_from_home(row)
+    if row.shows & SHOWS_PACKETS:  # a reflected flood may be text too, but comes from a service
+        is_report = row.is_text and (is_report or source_port(row) >= FIRST_EPHEMERAL_PORT)
+    return is_report and row.first_size != entries.target_port.previous_size
 
 
 def signal_first_message(

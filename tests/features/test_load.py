@@ -20,10 +20,10 @@ def test_usual_clients_that_retry_are_no_flood_unless_one_of_them_floods():
     assert most(merged(*before, flood), "service_failures") > 300
 
 
-def test_lines_of_text_from_home_hosts_are_no_flood():
-    def sources(network, payload):
+def test_lines_of_text_from_clients_are_no_flood():
+    def sources(network, payload, port=4000):
         datagrams = [
-            (START + n / 400, udp(f"{network}.{n // 250}.{n % 250}", 4000, SERVER, 514, payload(n)))
+            (START + n / 400, udp(f"{network}.{n // 250}.{n % 250}", port, SERVER, 514, payload(n)))
             for n in range(500)
         ]
         return most(datagrams, "target_sources")
@@ -32,7 +32,8 @@ def test_lines_of_text_from_home_hosts_are_no_flood():
         return b"<30>app: " + b"x" * (n % 90)
 
     assert sources("10.1", line) == 0
-    assert sources("198.18", line) > 400
+    assert sources("198.18", line, port=40_000) == 0
+    assert sources("198.18", line, port=1900) > 400
     assert sources("10.1", lambda n: line(0)) > 400
     assert sources("10.1", lambda n: Random(n).randbytes(20 + n % 90)) > 400
 

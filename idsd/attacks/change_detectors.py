@@ -54,22 +54,29 @@ def _is_beacon(rows: Columns) -> Mask:
         (is_dead & (is_odd | is_machine), 20 * MINUTE),
         (is_machine & is_new_port, 30 * MINUTE),
         (is_machine, HOUR),
+        ((rows["call_period"] < 8) & (rows["call_count"] >= 1000) & ~is_held, 30 * MINUTE),
         (is_odd & is_new_port & ~is_held, 2 * HOUR),
         (is_dead, 6 * HOUR),
         (is_no_page, 4 * HOUR),
         strict=True,
     )
-    has_lasted = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
-    is_small = np.where(
+    has_lasted: Mask = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
+    is_small: Mask = np.where(
         is_held, rows["call_sent"] + rows["call_received"] < 1100, rows["call_sent"] < 2e5
     )
-    return has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS)
+    return np.ravel(has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS))
 
 
 def _is_upload(rows: Columns) -> Mask:
     """A person's uploads to common services say nothing of what is usual with strangers."""
     browses = rows["host_web_peers"] >= BROWSING_WEB_PEERS
-    is_large = rows["upload_bytes"] >= np.where(browses, 60e6, 10e6)
+    # A peer with a second user may be one address of a service for all.
+    least = np.select(
+        [browses & (rows["peer_hosts"] > 1), browses, rows["first_workday"] > 0],
+        [500e6, 60e6, 2e9],
+        10e6,
+    )
+    is_large = rows["upload_bytes"] >= least
     ratio = np.where(browses, rows["upload_ratio"], rows["any_upload_ratio"])
     return is_large & (ratio >= 4) & (rows["upload_share"] > 0.8)
 
@@ -85,8 +92,9 @@ def _is_new_use(rows: Columns) -> Mask:
     is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
     has_recurred = (seconds >= 2 * MINUTE) & (seconds < connections * 12 * HOUR)
-    is_new = has_gone_on | (is_new_port & (is_login | has_recurred))
-    return is_new & ((rows["host_administered"] == 0) | (connections >= 20))
+    is_new: Mask = has_gone_on | (is_new_port & (is_login | has_recurred))
+    is_new &= (rows["first_workday"] == 0) | ((rows["inside_peer"] == 0) & is_new_port)
+    return np.ravel(is_new & ((rows["host_administered"] == 0) | (connections >= 20)))
 
 
 _HOST = {"host_web_peers": (4, 12), "web_port": None, "new_service": None}

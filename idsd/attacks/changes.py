@@ -10,6 +10,7 @@ from idsd.common.units import rough_bytes, rough_duration
 from idsd.features.profiles.rows import BROWSING_WEB_PEERS
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
+PAUSE_SECONDS = 4 * DAY  # an incident outlasts a long weekend
 LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
 
 
@@ -141,7 +142,7 @@ def _has_more_peers(now: Totals, then: Totals) -> bool:
     return now.probes.distinct >= 2 * then.probes.distinct
 
 
-def _family(kind: Kind, pause_seconds: float, split_by: str = "") -> Family:
+def _family(kind: Kind, split_by: str = "") -> Family:
     return Family(
         name=kind.name,
         attack_class="anomaly",
@@ -150,7 +151,7 @@ def _family(kind: Kind, pause_seconds: float, split_by: str = "") -> Family:
             split_by=split_by,
             alarms=1,
             within_seconds=HOUR,
-            pause_seconds=pause_seconds,
+            pause_seconds=PAUSE_SECONDS,
         ),
         kinds=(kind,),
         has_widened=_has_more_peers,
@@ -158,8 +159,8 @@ def _family(kind: Kind, pause_seconds: float, split_by: str = "") -> Family:
 
 
 FAMILIES = (
-    # A laptop's beacon outlasts a weekend. One to another port must not hide in it.
-    _family(BEACON, 3 * DAY, split_by="dst_port"),
-    _family(EXFILTRATION, DAY),
-    _family(NEW_BEHAVIOUR, DAY),
+    # A change on another port must not hide in an open incident.
+    _family(BEACON, split_by="dst_port"),
+    _family(EXFILTRATION),
+    _family(NEW_BEHAVIOUR, split_by="dst_port"),
 )

@@ -116,7 +116,10 @@ def _waits(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64
     )
     is_inside = columns["inside_peer"] > 0
     seconds = np.where(is_inside, np.minimum(seconds, LONGEST_INSIDE_WAIT), seconds)
-    return np.maximum(seconds - columns["channel_seconds"], 0) + ahead * ~is_inside
+    waits: NDArray[np.float64] = (
+        np.maximum(seconds - columns["channel_seconds"], 0) + ahead * ~is_inside
+    )
+    return waits
 
 
 def due_times(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64]:

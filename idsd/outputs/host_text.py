@@ -10,6 +10,7 @@ from idsd.common.text import printable
 from idsd.common.units import rough_bytes, rough_duration
 from idsd.features.profiles.hunt import Lead
 from idsd.features.profiles.inventory import Channel, HostDetails, HostSummary, Port
+from idsd.features.profiles.rows import ANY_HIGH_PORT
 from idsd.outputs.eve import local_time
 from idsd.store.rows import Summary
 from idsd.triage.alerts import SEVERITIES
@@ -129,7 +130,7 @@ def _endpoint(address: str, protocol: int, port: int, names: Names) -> str:
 
 
 def _port(port: Port) -> str:
-    return port_name(port.protocol << 16 | port.port)
+    return port_name(port.protocol << 16 | port.port).replace(str(ANY_HIGH_PORT), "high")
 
 
 def _ports(ports: Sequence[Port]) -> str:

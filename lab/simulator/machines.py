@@ -108,7 +108,8 @@ def roll_out(site: Site) -> None:
 
 def change_leases(site: Site) -> None:
     """Laptops come back to another address, which may be one that another has given up."""
-    laptops, given_up = site.with_role("laptop"), []
+    laptops = site.with_role("laptop")
+    given_up: list[int] = []
     for day in range(1, site.days):
         for host in laptops:
             if site.chance(0.03):

@@ -84,7 +84,7 @@ class Site:
         return self._outside.take(np.arange(self._allotted - count, self._allotted), mode="wrap")
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[self.random.integers(len(choices))]
+        return choices[int(self.random.integers(len(choices)))]
 
     def some(self, choices: Sequence[T], count: int) -> list[T]:
         return [choices[at] for at in self.random.permutation(len(choices))[:count]]
@@ -102,7 +102,7 @@ class Site:
     def ticks(self, start: float, end: float, period: float, jitter: float = 0.01) -> Times:
         end = min(end, self.end)
         steps = self.random.uniform(1 - jitter, 1 + jitter, max(int((end - start) / period), 0) + 1)
-        times = start + (np.cumsum(steps) - steps[0]) * period
+        times: Times = start + (np.cumsum(steps) - steps[0]) * period
         return times[times < end]
 
     def during(self, periods: Times, per_hour: float) -> Times:

@@ -148,3 +148,37 @@ def test_a_second_beacon_of_a_host_is_an_incident_of_its_own():
     first = call(site, host, CHANGE, 2 * DAY, 30, 7001)
     second = call(site, host, CHANGE + DAY, DAY, 900, 7002)
     assert {each.target.address for each in incidents(site)} == {dotted(first), dotted(second)}
+
+
+def test_a_desk_phones_calls_use_a_new_port_each():
+    site, phone = scene()
+    exchange, times = site.add_host("server").address, CHANGE + np.arange(12) * HOUR
+    ports, seconds = 10_000 + 2 * np.arange(12), 400
+    size = 8600 * seconds
+    site.connect(
+        phone,
+        times,
+        exchange,
+        ports,
+        size,
+        size,
+        protocol=UDP,
+        duration=seconds,
+        packets=50 * seconds,
+    )
+    assert kinds(site) == []
+
+
+@pytest.mark.parametrize(("people_come", "expected"), [(2 * DAY, []), (0, ["new_behaviour"])])
+def test_a_printer_begins_its_work_on_the_first_workday(people_come, expected):
+    site, printer = scene()
+    desktop(site, since=people_come)
+    times = CHANGE + np.array([1, 2, 5]) * HOUR
+    site.connect(printer, times, site.add_host("server").address, 445, 2e6, 6000)
+    assert kinds(site) == expected
+
+
+def test_thousands_of_fast_calls_need_no_long_wait():
+    site, host = scene(desktop)
+    call(site, host, CHANGE, 2 * HOUR, 2, received=3000)
+    assert kinds(site) == ["beacon"]

@@ -15,6 +15,7 @@ PROFILE = (
     Attribute("port_hosts", "count", "home hosts that use this port outside; 0 for the web's"),
     Attribute("web_port", "bit", "the port is 80, 443, 8080 or 8443"),
     Attribute("login_port", "bit", "the port is for remote logins or Windows shares"),
+    Attribute("first_workday", "bit", "the channel began on the day when the site's people came"),
     Attribute("inside_peer", "bit", "the peer is a home host"),
     Attribute("new_service", "bit", "the port is new for the host"),
     Attribute("novelty", "count", "distance from the host's usual connections to this port"),

@@ -87,9 +87,9 @@ def web_peers(host: HostRef) -> cython.float:
     return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
 
 
-def count_login(host: HostRef, now: cython.uint) -> cython.void:
+def count_login(host: HostRef, now: cython.uint, is_first_workday: cython.bint) -> cython.void:
     host.logins_today += 1
-    if host.learned_at:
+    if host.learned_at and not is_first_workday:
         host.new_logins = decayed(host.new_logins, host.logins_at, now, LOGIN_SECONDS) + 1
         host.logins_at = now
 

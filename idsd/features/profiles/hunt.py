@@ -162,7 +162,8 @@ class _Facts:
         has_incident = ~is_old & (entries["first"] <= self.of_host("disputed_until"))
         has_incident &= entries["last"] >= self.of_host("disputed_from")
         wanted = np.flatnonzero(self.is_rare & ~has_incident & (self._host_at >= 0))
-        sources, seen = self.of_host("address"), set()
+        sources = self.of_host("address")
+        seen: set[tuple[int, int]] = set()
         for at in wanted[np.argsort(-strength[wanted], kind="stable")]:
             entry = entries[at]
             if len(seen) == limit:

@@ -84,7 +84,8 @@ def peer_keys(rows: Rows) -> NDArray[np.uint64]:
 
 def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     product = words * np.uint64(0x9E3779B97F4A7C15)
-    return product ^ product >> 32
+    mixed: NDArray[np.uint64] = product ^ product >> np.uint64(32)
+    return mixed
 
 
 def look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray, default: float) -> np.ndarray:

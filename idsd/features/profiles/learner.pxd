@@ -6,6 +6,10 @@ from idsd.features.profiles.tables cimport RowTable, Sightings
 from idsd.features.profiles.visit cimport VisitRef
 from idsd.flows.observation cimport ObservationRef
 
+ctypedef float[3] Shape
+ctypedef int[::1] Positions
+ctypedef double[::1] Times
+
 
 @cython.final
 cdef class Learner:
@@ -14,12 +18,16 @@ cdef class Learner:
     cdef readonly long long repeated
     cdef public unsigned int[::1] port_hosts
     cdef public int shard, shards
+    cdef public unsigned int people  # hosts that have browsed
+    cdef unsigned int arrivals, arrivals_from  # of those, the ones that began within half a day
+    cdef unsigned int workday_from  # the latest day on which they were a good share of all
     cdef Sightings sightings
 
     cdef int observe(self, ObservationRef row, ChangeRef change) except -1 nogil
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
     cdef int serve(self, VisitRef visit) except -1 nogil
     cdef int is_server_side(self, VisitRef visit) except -1 nogil
+    cdef void count_person(self, unsigned int now) noexcept nogil
     cdef int use_service(self, VisitRef visit) except -1 nogil
     cdef int use_channel(self, VisitRef visit) except -1 nogil
     cdef int count_amounts(self, VisitRef visit) except -1 nogil

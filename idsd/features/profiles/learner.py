@@ -15,9 +15,11 @@ from cython.cimports.idsd.features.profiles.history import (
     pass_time,
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
+from cython.cimports.idsd.features.profiles.learner import Positions, Shape, Times
 from cython.cimports.idsd.features.profiles.rows import (
     COMMON_HOSTS,
     DAY,
+    FIRST_EPHEMERAL_PORT,
     INSIDE,
     LEAST_NOVELTY,
     OFFERED,
@@ -41,6 +43,7 @@ from cython.cimports.idsd.features.profiles.visit import (
     is_login,
     is_upload,
     is_web,
+    service_port,
 )
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
@@ -59,7 +62,7 @@ from cython.cimports.libc.string import memset
 from idsd.features.profiles.rows import ROW_TYPES
 
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
-FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
+WORKDAY_SHARE = cython.declare(cython.double, 0.2)  # of the people who are new on a first workday
 PAGE_BYTES = cython.declare(cython.double, 20_000)
 
 
@@ -78,10 +81,10 @@ class Learner:
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
         self.sightings = Sightings()
         self.port_hosts = np.zeros(1 << 16, np.uintc)
-        self.repeated = 0
         self.shard, self.shards = 0, 1
+        self.repeated = self.people = self.arrivals = self.arrivals_from = self.workday_from = 0
 
-    def add(self, rows: Observations, changes: Changes, changed_rows: cython.int[::1]) -> int:
+    def add(self, rows: Observations, changes: Changes, changed_rows: Positions) -> int:
         """Gives the number of changes, each with the position of its observation."""
         count: cython.Py_ssize_t = 0
         at: cython.int
@@ -92,7 +95,7 @@ class Learner:
                     count += 1
         return count
 
-    def cleared_at(self, rows: Observations, times: cython.double[::1]) -> None:
+    def cleared_at(self, rows: Observations, times: Times) -> None:
         """For each row whose change has turned out harmless, writes when."""
         visit = cython.declare(Visit)
         found = cython.declare(cython.p_void)
@@ -170,7 +173,7 @@ class Learner:
         key = cython.declare(Entry, visit.key)
         found = cython.declare(cython.p_void)
         memset(key.address, 0, 16)
-        key.host, key.scope = visit.host.entry.host, OFFERED
+        key.host, key.scope, key.port = visit.host.entry.host, OFFERED, service_port(visit)
         self.services.claim(cython.address(key), visit.now, cython.address(found))
         service = cython.cast(ServiceRef, found)
         service.connections += 1
@@ -218,13 +221,18 @@ class Learner:
             peer.is_usual = not host.learned_at
         if self.channels.is_new or self.peers.is_new:
             peer.hosts += 1
+            peer.machines += not host.is_browsing
             if peer.hosts == COMMON_HOSTS:
                 peer.common_at = now
         if self.channels.is_new and visit.is_answered:
             host.peers += 1
             if key.scope == OUTSIDE and is_web(visit):
                 is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
+                has_browsed: cython.bint = host.browsing_since != 0
                 count_web_peer(host, is_page, now)
+                if host.browsing_since and not has_browsed:
+                    self.count_person(now)
+        visit.is_first_workday = self.workday_from <= channel.entry.first < self.workday_from + DAY
         visit.is_rare = peer.hosts < COMMON_HOSTS
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
         # Where the feed has no MACs, a host at another's old address brings its own peers along.
@@ -233,11 +241,21 @@ class Learner:
             visit.is_new = False
         return True
 
+    def count_person(self, now: cython.uint) -> cython.void:
+        """A sensor that starts on a day off sees printers and servers at work only days later."""
+        if now > self.arrivals_from + DAY // 2:
+            self.arrivals_from, self.arrivals = now, 0
+        self.arrivals += 1
+        self.people += 1
+        if self.arrivals > WORKDAY_SHARE * self.people:
+            self.workday_from = self.arrivals_from
+
     def use_service(self, visit: VisitRef) -> cython.int:
         key = cython.declare(Entry, visit.key)
         found = cython.declare(cython.p_void)
-        shape = cython.declare(cython.float[3])
+        shape = cython.declare(Shape)
         memset(key.address, 0, 16)
+        key.port = service_port(visit)
         self.services.claim(cython.address(key), visit.now, cython.address(found))
         visit.service = service = cython.cast(ServiceRef, found)
         service.connections += visit.row.first
@@ -264,7 +282,7 @@ class Learner:
         elif is_login(visit) and visit.is_answered and not visit.row.empty:
             is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
             if not visit.channel.has_logged_in and not is_file_server:
-                count_login(visit.host, visit.now)
+                count_login(visit.host, visit.now, visit.is_first_workday)
                 visit.is_first_login = True
             visit.channel.has_logged_in = True
         return 0

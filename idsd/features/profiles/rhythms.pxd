@@ -1,6 +1,8 @@
 from idsd.features.profiles.rows cimport HostRef, RhythmRef
 from idsd.features.profiles.tables cimport RowTable
 
+ctypedef int[4] Quartile  # the longest quarter of the gaps
+
 
 cdef void add_call(RhythmRef rhythm, double time, bint failed, unsigned int woke_at) noexcept nogil
 cdef void add_heartbeats(

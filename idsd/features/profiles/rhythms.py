@@ -2,6 +2,7 @@
 
 import cython
 from cython.cimports.idsd.features.profiles.history import is_usual
+from cython.cimports.idsd.features.profiles.rhythms import Quartile
 from cython.cimports.idsd.features.profiles.rows import (
     DAY,
     GAPS,
@@ -91,7 +92,7 @@ def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
     """Adds a gap, and gives the upper quartile, which neither pauses nor retries move."""
     memmove(rhythm.gaps + 1, rhythm.gaps, GAPS - 1)
     rhythm.gaps[0] = cython.cast(cython.uchar, min(1.5 + logf(gap / SHORTEST_GAP) * GAP_STEPS, 255))
-    longest = cython.declare(cython.int[4], [0, 0, 0, 0])
+    longest = cython.declare(Quartile, [0, 0, 0, 0])
     count: cython.int = 0
     at: cython.int
     rank: cython.int

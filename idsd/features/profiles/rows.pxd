@@ -6,6 +6,8 @@ cdef enum:
     DAY = 86_400
     COMMON_HOSTS = 3  # a peer that so many home hosts use is no one host's own affair
     BROWSING_PEERS = 8  # a host with so many new web servers in a day has a person at it
+    FIRST_EPHEMERAL_PORT = 32_768
+    HIGH_PORTS = 65_535  # the port of the service that stands for all that are agreed on for one use
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
@@ -86,6 +88,7 @@ cdef struct Service:  # a protocol and port that a host uses or offers
 cdef struct Peer:  # an address, protocol and port that home hosts use
     Entry entry
     unsigned int hosts
+    unsigned int machines  # those of them that did not browse
     unsigned int first_hosts[COMMON_HOSTS]  # of a peer by rhythm
     unsigned int common_at  # when it reached COMMON_HOSTS
     unsigned char is_usual  # the first host to use it was still learning
@@ -124,6 +127,7 @@ cdef struct Change:  # one value for each of the attributes in attributes.py
     float new_rhythm, new_upload, new_shape, new_login
     float host_web_peers, host_hours, host_administered
     float peer_hosts, port_hosts, web_port, login_port
+    float first_workday
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
     float call_count, call_seconds, call_period, call_regularity, call_jitter, call_failed_rate
     float call_sent, call_received, call_held, call_many_peers

@@ -8,6 +8,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     BY_MAC,
     COMMON_HOSTS,
     HELD,
+    HIGH_PORTS,
     INSIDE,
     MANY_PEERS,
     OFFERED,
@@ -22,6 +23,7 @@ Tables = dict[str, Rows]  # by the names in ROW_TYPES
 ROW_TYPES = {name: np.asarray(array).dtype for name, array in row_arrays().items()}
 CHANGE = ROW_TYPES.pop("changes")
 MOST_HOSTS_OF_RARE_PEER: int = COMMON_HOSTS - 1
+ANY_HIGH_PORT: int = HIGH_PORTS
 BROWSING_WEB_PEERS: int = BROWSING_PEERS
 
 Scope = IntEnum(

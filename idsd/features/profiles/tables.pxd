@@ -3,6 +3,9 @@ cimport cython
 from idsd.common.table cimport HashTable
 from idsd.features.profiles.rows cimport EntryRef
 
+ctypedef unsigned long long[3] KeyWords
+ctypedef void** RowOut
+
 
 @cython.final
 cdef class RowTable:

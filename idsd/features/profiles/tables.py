@@ -4,7 +4,9 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.idsd.features.profiles.rows import DAY, EntryRef, touch
+from cython.cimports.idsd.features.profiles.tables import KeyWords, RowOut
 from cython.cimports.libc.string import memcpy
 
 from idsd.common.table import TableUse
@@ -40,7 +42,7 @@ class RowTable:
 
     def load(self, rows: Rows) -> None:
         """Adds saved rows. If there are too many, those that were seen least give way."""
-        octets: cython.const[cython.uchar][::1] = np.ascontiguousarray(rows).view(np.uint8)
+        octets: Bytes = np.ascontiguousarray(rows).view(np.uint8)
         row = cython.declare(cython.p_void)
         at: cython.Py_ssize_t
         for at in range(len(rows)):
@@ -49,11 +51,11 @@ class RowTable:
                 memcpy(row, saved, self.table.item_size)
 
     def hash(self, key: EntryRef) -> cython.ulonglong:
-        words = cython.declare(cython.ulonglong[3])
+        words = cython.declare(KeyWords)
         memcpy(words, key, KEY_BYTES)
         return mix(mix(mix(self.secret, words[0]), words[1]), words[2])
 
-    def find(self, key: EntryRef, row: cython.pp_void) -> cython.int:
+    def find(self, key: EntryRef, row: RowOut) -> cython.int:
         """Returns whether the row exists. If so, `row` and `slot` give it."""
         self.slot = self.table.find(self.hash(key))
         self.is_new = False
@@ -62,7 +64,7 @@ class RowTable:
         row[0] = self.table.item(self.slot)
         return True
 
-    def claim(self, key: EntryRef, now: cython.uint, row: cython.pp_void) -> cython.int:
+    def claim(self, key: EntryRef, now: cython.uint, row: RowOut) -> cython.int:
         """Like `find`, but makes the row if there is room, sets `is_new`, and notes the time."""
         if not self.find(key, row):
             if self.table.used == self.table.capacity and not self.make_room(now):

@@ -16,6 +16,7 @@ cdef struct Visit:  # one observation from its source's side, and the rows that 
     bint is_proven  # it was answered or has lasted, so it is no forged packet
     bint is_rare, is_new  # the peer is few hosts' own; the channel is not yet usual
     bint is_first_login
+    bint is_first_workday  # the channel began on the day when the site's people first came
     float novelty
     unsigned int port_hosts
     HostRef host
@@ -29,6 +30,8 @@ ctypedef Visit* VisitRef
 
 cdef void begin_visit(VisitRef visit, ObservationRef row) noexcept nogil
 cdef bint is_web(VisitRef visit) noexcept nogil
+cdef int service_port(VisitRef visit) noexcept nogil
+cdef bint is_media(VisitRef visit) noexcept nogil
 cdef bint is_login(VisitRef visit) noexcept nogil
 cdef bint is_file_share(VisitRef visit) noexcept nogil
 cdef bint has_new_shape(VisitRef visit) noexcept nogil

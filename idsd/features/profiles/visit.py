@@ -3,7 +3,10 @@
 import cython
 from cython.cimports.idsd.features.profiles.history import is_usual, web_peers
 from cython.cimports.idsd.features.profiles.rows import (
+    COMMON_HOSTS,
+    FIRST_EPHEMERAL_PORT,
     HELD,
+    HIGH_PORTS,
     INSIDE,
     LEAST_NOVELTY,
     MANY_PEERS,
@@ -18,6 +21,7 @@ from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     ObservationRef,
     has_failed,
+    source_packets,
     source_port,
     target_packets,
     target_port,
@@ -30,6 +34,8 @@ LASTING_SECONDS = cython.declare(cython.double, 60)
 # Below these a change is not worth a judge's time.
 LEAST_UPLOAD = cython.declare(cython.float, 5e6)
 LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
+FIRST_MEDIA_PORT = cython.declare(cython.int, 10_000)
+MEDIA_PACKETS = cython.declare(cython.double, 10)  # a second, at least
 STEADY_HOURS = cython.declare(cython.uint, 16)  # a laptop's first day may show no browsing
 SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
 # A channel is described again after a fifth of its age, within these bounds, or when its upload
@@ -63,6 +69,22 @@ def begin_visit(visit: VisitRef, row: ObservationRef) -> cython.void:
 
 def is_web(visit: VisitRef) -> cython.bint:
     return is_web_port(visit.key.port)
+
+
+def service_port(visit: VisitRef) -> cython.int:
+    """Ports that programs agree on for one use, as for a call or a transfer, are one service."""
+    is_udp: cython.bint = visit.key.protocol == UDP and visit.key.port >= FIRST_MEDIA_PORT
+    return HIGH_PORTS if is_udp or visit.key.port >= FIRST_EPHEMERAL_PORT else visit.key.port
+
+
+def is_media(visit: VisitRef) -> cython.bint:
+    """A call: many datagrams a second, to a high port or in both directions."""
+    row = visit.row
+    if visit.key.protocol != UDP or source_packets(row) < MEDIA_PACKETS * max(row.duration, 1):
+        return False
+    return visit.sent < 4 * visit.received or (
+        not target_packets(row) and service_port(visit) == HIGH_PORTS
+    )
 
 
 def is_login(visit: VisitRef) -> cython.bint:
@@ -109,6 +131,7 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     change.host_web_peers = web_peers(host)
     change.host_hours, change.host_administered = host.entry.hours, host.is_administered
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts * (not is_web(visit))
+    change.first_workday = visit.is_first_workday
     change.web_port, change.login_port = is_web(visit), is_login(visit)
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
     change.inside_peer, change.novelty = is_inside, visit.novelty
@@ -128,11 +151,13 @@ def has_new_shape(visit: VisitRef) -> cython.bint:
     channel = visit.channel
     if visit.host.is_browsing or visit.host.entry.hours < STEADY_HOURS:
         return False
-    if channel.inherited:
+    if channel.inherited or is_media(visit):
         return False
     if visit.novelty < LEAST_NOVELTY or 2 * (channel.novel + 1) < channel.connections:
         return False
     if visit.key.scope == INSIDE:
+        if is_file_share(visit) and visit.peer.machines >= COMMON_HOSTS:
+            return False  # others of its sort use this share, as printers do for scans
         has_carried: cython.bint = visit.is_answered and not visit.row.empty  # a ping has not
         return has_carried and (visit.is_rare or is_login(visit))
     return visit.is_rare

@@ -56,7 +56,7 @@ def command(
     attributes = extractor.features.attributes
     source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     sys.stdout.writelines(f"{line}\n" for line in export.header(layout, attributes))
-    for records in extractor.read(source):
+    for records in export.gathered(extractor.read(source)):
         sys.stdout.write(export.text(records, layout, attributes))
     for warning in (source if isinstance(source, ExportFiles) else extractor).warnings().values():
         click.echo(f"warning: {warning}", err=True)

@@ -1,15 +1,17 @@
 """Records as text, in the layouts of `idsd features`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from idsd.common.addresses import MAPPED_PREFIX, to_address
+from idsd.common.errors import IdsdError
 from idsd.features.attributes import BASIC, COLUMN, KDD_ATTRIBUTES, Attribute
-from idsd.features.records import Records
+from idsd.features.records import Records, joined
 
+ROWS_AT_ONCE = 16_384  # each call of polars costs as much as a thousand rows
 ENDS = ("ts", "src_ip", "src_port", "dest_ip", "dest_port")
 # Outside this range Python writes an exponent, which polars may spell otherwise.
 PLAIN_FLOATS = (1e-4, 1e16)
@@ -24,6 +26,24 @@ def header(layout: str, attributes: Sequence[Attribute]) -> Iterator[str]:
             kind = "{" + ",".join(attribute.symbols) + "}" if attribute.symbols else "numeric"
             yield f"@attribute {attribute.name} {kind}"
         yield "@data"
+
+
+def gathered(batches: Iterable[Records]) -> Iterator[Records]:
+    """Joins small batches. If they break off, it gives what it has, then raises."""
+    waiting: list[Records] = []
+    fault = None
+    try:
+        for records in filter(len, batches):
+            waiting.append(records)
+            if sum(map(len, waiting)) >= ROWS_AT_ONCE:
+                yield joined(waiting)
+                waiting = []
+    except IdsdError as error:
+        fault = error
+    if waiting:
+        yield joined(waiting)
+    if fault:
+        raise fault
 
 
 def text(records: Records, layout: str, attributes: Sequence[Attribute]) -> str:

@@ -39,10 +39,12 @@ class Layout:
 class Piece(NamedTuple):
     text: str  # whole lines, each with its line end
     first_row: int
+    lines: int
 
 
 def read_pieces(text: TextIO) -> tuple[Layout, Iterator[Piece]]:
     declared: list[str] = []
+    title_row = 0  # the first that is not blank
     lines = iter(lambda: text.readline(MAX_LINE_LENGTH), "")
     for above, line in enumerate(islice(lines, MAX_LINES_ABOVE_TABLE)):
         if "\0" in line:
@@ -52,6 +54,8 @@ def read_pieces(text: TextIO) -> tuple[Layout, Iterator[Piece]]:
         elif line.lstrip().startswith("{"):
             if declared:
                 raise IdsdError(f"row {above + 1}: sparse ARFF is not supported: save it dense")
+            if title_row:  # it may be a row that has lost its start
+                raise IdsdError(f"row {title_row} is not one JSON object")
             return Layout(), _pieces(text, line, above + 1, may_span_lines=False)
         elif line.strip() and (delimiter := _delimiter_of(line)):
             if re.search(rf'(^|{re.escape(delimiter)})"[^"]*$', line) and line.count('"') % 2:
@@ -60,6 +64,8 @@ def read_pieces(text: TextIO) -> tuple[Layout, Iterator[Piece]]:
             if layout.has_header:
                 return layout, _pieces(text, "", above + 2, may_span_lines=True)
             return layout, _pieces(text, line, above + 1, may_span_lines=True)
+        if line.strip():
+            title_row = title_row or above + 1
     raise IdsdError("holds no rows with the 41 KDD attributes: `idsd features` makes them")
 
 
@@ -112,12 +118,16 @@ def _pieces(text: TextIO, start: str, row: int, *, may_span_lines: bool) -> Iter
             row += piece.count("\n")
             raise IdsdError(f"row {row} has over {PIECE_CHARACTERS:,} characters, the limit")
         piece = _closed(piece + rest, text) if may_span_lines else piece + rest
-        yield Piece(piece if piece.endswith("\n") else piece + "\n", row)
-        start, row = "", row + piece.count("\n")
+        piece += "" if piece.endswith("\n") else "\n"
+        lines = piece.count("\n")
+        yield Piece(piece, row, lines)
+        start, row = "", row + lines
 
 
 def _closed(lines: str, text: TextIO) -> str:
     """Adds the lines over which a quoted cell goes on."""
+    if '"' not in lines:  # far quicker than counting
+        return lines
     quotes, added, room = lines.count('"'), [], MAX_LINE_LENGTH
     while quotes % 2 and room > 0 and (line := text.readline(PIECE_CHARACTERS)):
         added.append(line)

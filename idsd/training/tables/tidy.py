@@ -3,6 +3,8 @@
 Any other piece is left to `untidy`, which knows people's spellings and words the messages.
 """
 
+import json
+
 import numpy as np
 import polars as pl
 
@@ -20,10 +22,10 @@ def read_tidy(piece: Piece, layout: Layout, labelled: bool) -> Table | None:
     try:
         frame = _split(piece, layout)
         names = layout.names or [column_name(key) for key in frame.columns]
-        if frame.height != piece.text.count("\n"):
+        if frame.height != piece.lines:
             return None
         table = _convert(frame, names, labelled)
-    except (pl.exceptions.PolarsError, IdsdError, ValueError):
+    except (pl.exceptions.PolarsError, IdsdError, ValueError, RecursionError):
         return None
     if not layout.delimiter:
         layout.keys = frame.columns
@@ -32,10 +34,7 @@ def read_tidy(piece: Piece, layout: Layout, labelled: bool) -> Table | None:
 
 def _split(piece: Piece, layout: Layout) -> pl.DataFrame:
     if not layout.delimiter:
-        frame = pl.read_ndjson(piece.text.encode(), infer_schema_length=None)
-        if layout.keys and frame.columns != layout.keys:
-            raise ValueError("other keys than in the rows before")
-        return frame
+        return _split_json(piece, layout)
     if not layout.names:
         raise ValueError("no row has shown the columns yet")
     numbers = {each.name for each in wanted_attributes(layout.names) if not each.symbols}
@@ -49,6 +48,18 @@ def _split(piece: Piece, layout: Layout) -> pl.DataFrame:
             for at, name in enumerate(names, 1)
         },
     )
+
+
+def _split_json(piece: Piece, layout: Layout) -> pl.DataFrame:
+    """Takes the keys and types from the first row, and checks that every row has just those."""
+    first = json.loads(piece.text[: piece.text.index("\n")])
+    if not isinstance(first, dict) or layout.keys not in ([], list(first)):
+        raise ValueError("other keys than in the rows before")
+    schema = {key: pl.String if isinstance(it, str) else pl.Float64 for key, it in first.items()}
+    frame = pl.read_ndjson(piece.text.encode(), schema=schema)
+    if any(frame.null_count().row(0)) or piece.text.count(",") != piece.lines * (len(first) - 1):
+        raise ValueError("other keys than in the first row")
+    return frame
 
 
 def _convert(frame: pl.DataFrame, names: list[str], labelled: bool) -> Table:

@@ -208,3 +208,12 @@ def test_a_stream_gives_rows_until_a_fault_and_names_its_row(tmp_path, small_pie
 def test_a_line_without_end_is_refused(read, small_pieces):
     with pytest.raises(IdsdError, match="row 12 has over 1,200 characters"):
         read(CSV + "0," * 2000)
+
+
+def test_every_json_row_counts_and_so_does_every_key(read):
+    rows = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    lines = [json.dumps(row) + "\n" for row in rows]
+    with pytest.raises(IdsdError, match="row 1 is not one JSON object"):
+        read("".join(lines)[30:])
+    with pytest.raises(IdsdError, match=rf"row 1, column 43 \({CONTEXT[0].name}\)"):
+        read("".join(lines) + json.dumps(rows[0] | {CONTEXT[0].name: 1}))

@@ -283,3 +283,14 @@ idsd.cli.main()
     wait_for(lambda: daemon.metrics()['idsd_alarms_total{class="probe"}'] > 1500)
     daemon.stop()
     assert len(daemon.alerts()) == 1
+
+
+def test_profiles_are_saved_without_root_and_survive_a_kill(link, tmp_path, idsd):
+    daemon = Running(link, tmp_path)
+    daemon.wait_for_log("home hosts: 0 known, 0 learning")
+    link.peer.start("nping", "--icmp", "-c", 2, link.sensor.address, stdout=subprocess.DEVNULL)
+    listing = ("hosts", "list", "--state", tmp_path / "state")
+    wait_for(lambda: link.peer.address in idsd(*listing).stdout, 60)
+    daemon.process.kill()
+    daemon.process.wait()
+    Running(link, tmp_path).wait_for_log("home hosts: 0 known, 2 learning")

@@ -100,7 +100,10 @@ def command(
 
 def save_profiles(profiles: Profiles, incidents: list[Incident], out: Path) -> None:
     """A sensor with this model starts from them, and need not learn its hosts for a day."""
-    disputes, writer = Disputes(profiles), ProfileWriter(out, profiles, is_live=False)
+    disputes, writer = (
+        Disputes(profiles),
+        ProfileWriter(out, profiles, is_live=False, replaces=True),
+    )
     disputes.note(incidents)
     disputes.apply(0)
     writer.close()

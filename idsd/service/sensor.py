@@ -244,7 +244,6 @@ class Sensor:
         profiles, writer = self.pipeline.profiles, None
         if folder:
             writer = ProfileWriter(folder, profiles, is_live=self._live)
-            writer.load()
         if self.settings.model not in SHIPPED and not len(profiles.rows()["hosts"]):
             load_learned(Path(self.settings.model), profiles, is_live=self._live)
         return writer

@@ -1,6 +1,6 @@
 """What the saved profiles of one or more state folders say, for people and reports."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idsd.common.addresses import pack_address
-from idsd.common.errors import IdsdError
 from idsd.features.profiles.hunt import Lead, find_leads, may_be_lead
 from idsd.features.profiles.inventory import HostDetails, HostSummary, detail, summarise
 from idsd.features.profiles.rows import ROW_TYPES, Rows, Tables
-from idsd.store.profiles import FILE_NAME, read_parts
+from idsd.store.profiles import Parts, read_latest
 
 Selection = Callable[[str, Rows], NDArray[np.bool_] | slice]
 
@@ -53,19 +52,16 @@ def _of_host(rows: Rows, number: int) -> NDArray[np.bool_]:
 
 
 def _read(
-    folder: Path, tables: Iterable[str], select: Selection = lambda name, rows: slice(None)
+    folder: Path, tables: Collection[str], select: Selection = lambda name, rows: slice(None)
 ) -> Tables:
     """A folder without profiles has empty tables."""
-    parts = {name: [np.empty(0, np.uint8)] for name in tables}
-    path = folder / FILE_NAME
-    try:
-        with path.open("rb") as file:
-            for name, rows in read_parts(file, path, parts):
-                # Rows of plain bytes are copied many times as fast as rows with fields.
-                plain = rows.view(np.uint8).reshape(len(rows), -1)
-                parts[name].append(plain[select(name, rows)].ravel())
-    except FileNotFoundError:
-        pass
-    except OSError as error:
-        raise IdsdError(f"cannot read {path}: {error.strerror}; try sudo") from error
-    return {name: np.concatenate(parts.pop(name)).view(ROW_TYPES[name]) for name in list(parts)}
+
+    def gather(parts: Parts) -> Tables:
+        kept = {name: [np.empty(0, np.uint8)] for name in tables}
+        for name, rows in parts:
+            # Rows of plain bytes are copied many times as fast as rows with fields.
+            plain = rows.view(np.uint8).reshape(len(rows), -1)
+            kept[name].append(plain[select(name, rows)].ravel())
+        return {name: np.concatenate(kept.pop(name)).view(ROW_TYPES[name]) for name in tables}
+
+    return read_latest(folder, tables, gather)[0]

@@ -13,6 +13,7 @@ from idsd import __version__
 from idsd.common.errors import IdsdError
 from idsd.common.users import current_user
 from idsd.config import RELOADABLE, Settings, changed_keys
+from idsd.flows.covert.suffixes import suffix_table
 from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Snapshot
 from idsd.outputs.terminal import StdoutSink, formatter
@@ -31,6 +32,9 @@ LATE_IMPORTS = (
     *("encodings.idna", "encodings.ascii", "encodings.latin_1", "encodings.utf_16_le"),
     *("encodings.utf_16_be", "array", "html", "traceback", "idsd.config_file", "idsd.models"),
     "idsd.outputs.http_client",
+    # For a followed log that is rotated and compressed.
+    *("isal.igzip_lib", "lzma", "bz2"),
+    "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 )
 
 
@@ -95,6 +99,7 @@ class Service(ABC):
         for name in LATE_IMPORTS:
             import_module(name)
         selftest.import_lazy_modules(self._sensor.pipeline.model)
+        suffix_table()  # otherwise read at the first DNS name
         become(account)
 
     def _warn_if_reload_would_fail(self) -> None:

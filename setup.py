@@ -10,7 +10,8 @@ from setuptools.command.build_ext import build_ext
 
 # Cython's memoryview support is built once here, not once in each module.
 RUNTIME = "idsd._cython_runtime"
-FLAGS = ["-O3", "-g0"]
+# gcc's warnings are about the C that Cython writes, and would bury the progress.
+FLAGS = ["-O3", "-g0", "-w"]
 JOBS = os.cpu_count() or 1
 DIRECTIVES = {
     "language_level": 3,

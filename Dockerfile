@@ -13,7 +13,7 @@ COPY pyproject.toml setup.py README.md /source/
 COPY models /source/models
 COPY idsd /source/idsd
 RUN python3 -m venv /opt/idsd \
-    && /opt/idsd/bin/pip install --no-cache-dir /source \
+    && /opt/idsd/bin/pip install --no-cache-dir "/source[fleet]" \
     && /opt/idsd/bin/pip uninstall -y pip setuptools
 
 FROM runtime

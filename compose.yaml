@@ -71,7 +71,31 @@ services:
       - ./config/alertmanager:/etc/alertmanager:ro
       - alertmanager:/alertmanager
 
+  # The sensor above publishes to this bus once config/docker/idsd.yaml names it.
+  nats:
+    <<: *service
+    profiles: [fleet]
+    image: docker.io/library/nats:2.10
+    command: [--jetstream, --store_dir=/data, --addr=127.0.0.1]
+    volumes:
+      - nats:/data
+
+  detector:
+    <<: *service
+    profiles: [fleet]
+    build: .
+    command: [detect, --bus, "nats://127.0.0.1:4222", --metrics, "127.0.0.1:9465"]
+    environment:
+      IDSD_HEALTH_URL: http://127.0.0.1:9465/healthz
+    read_only: true
+    tmpfs: [/tmp]
+    volumes:
+      - ./config/docker:/etc/idsd:ro
+      - detector:/var/lib/idsd
+
 volumes:
+  nats:
+  detector:
   idsd:
   prometheus:
   grafana:

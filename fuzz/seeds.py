@@ -9,6 +9,7 @@ from tests import dns, packets
 from tests.capture import captures
 from tests.capture.test_files import zstd
 from tests.exports import datagrams
+from tests.fleet.support import observed, published
 from tests.flows.content import scripts, service_scripts
 from tests.flows.decode.test_layers import WRAPPINGS
 
@@ -141,4 +142,16 @@ def exports():
         yield b"".join(DATAGRAM_HEAD.pack(0, 9, len(datagram)) + datagram for datagram in each)
 
 
-SEEDS = {"files": files, "logs": logs, "flows": flows, "content": content, "exports": exports}
+def bus():
+    scenes = (
+        packets.port_scan(ports=range(1, 30)),
+        packets.ftp_guessing(tries=12),
+        packets.web_visit(),
+    )
+    for scene in scenes:
+        batches, clock = observed([packets.block(scene)])
+        yield published("a", batches, clock)[0]
+        yield b"".join(rows.tobytes() for rows in batches)
+
+
+SEEDS = {each.__name__: each for each in (files, logs, flows, content, exports, bus)}

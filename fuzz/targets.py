@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from idsd.capture.blocks import FRAME, STATES, FrameBlock, LinkType, LogBlock, judged_at
 from idsd.capture.buffers import join_rows
@@ -13,18 +14,28 @@ from idsd.capture.files import FileSource
 from idsd.capture.zeek.reader import LOG_TYPES
 from idsd.common.addresses import pack_address
 from idsd.common.errors import IdsdError
+from idsd.config import Settings
+from idsd.detect.model import load_model
 from idsd.exports.decoder import Decoder
 from idsd.exports.pacing import set_delays
 from idsd.exports.pairing import Pairer
 from idsd.exports.settings import ExportSettings
 from idsd.exports.status import exporter_statuses, exporter_warnings
 from idsd.features.extractor import Extractor
+from idsd.fleet.merger import Message
+from idsd.fleet.publisher import Batcher, Progress
+from idsd.fleet.shards import Shard
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
 from idsd.flows.limits import Limits
+from idsd.flows.observation import OBSERVATION
+from idsd.outputs.eve import alert_line
+from idsd.service.fleet_judge import FleetJudge
+from idsd.service.pipeline import Pipeline
 
 # Small enough for one input to fill every table.
 LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragmented_datagrams=16)
+MODEL = load_model("default")
 START = 1_700_000_000.0
 LINK_TYPES = list(LinkType)
 PORTS = [4711, 21, 22, 23, 25, 80, 110, 143, 512, 513, 514]
@@ -138,4 +149,21 @@ def exports(data):
     check_attributes(Extractor(LIMITS).read([LogBlock(rows[judged_at(rows).argsort()])]))
 
 
-TARGETS = {"files": files, "logs": logs, "flows": flows, "content": content, "exports": exports}
+def bus(data):
+    """A message, and then valid ones whose rows are `data`, through a whole detector."""
+    settings = Settings(limits=replace(LIMITS, max_profiles=16, max_channels=16))
+    judge = FleetJudge(Pipeline(MODEL, settings), settings, Shard(0, 1 + len(data) % 2))
+    size = OBSERVATION.itemsize
+    rows = np.frombuffer(bytearray(data[: len(data) // size * size]), OBSERVATION)
+    rows["clock"] = START + np.arange(len(rows))
+    contents = [data]
+    for sensor in ("a", "b"):
+        batcher = Batcher(sensor, is_live=False)
+        contents += [content for content, _ in batcher.pack(rows, Progress(0))]
+    for sequence, content in enumerate(contents, 1):
+        judge.add(Message(sequence, START, content, START))
+    for alerts in judge.finish(START):
+        assert all(alert_line(alert).isascii() for alert in alerts)
+
+
+TARGETS = {each.__name__: each for each in (files, logs, flows, content, exports, bus)}

@@ -48,7 +48,7 @@ build_release() {
     fi
     chmod 755 "$release"
     "$python" -m venv "$release"
-    "$release/bin/pip" install --quiet "$package"
+    "$release/bin/pip" install --quiet "${package}[fleet]"
     cp "$checkout/systemd/idsd.service" "$release"
 }
 

@@ -15,12 +15,16 @@ fi
 if [[ -e /etc/systemd/system/idsd.service ]]; then
     systemctl disable --quiet --now idsd
 fi
+if [[ -e /etc/systemd/system/idsd-detector.service ]]; then
+    systemctl disable --quiet --now idsd-detector
+    rm /etc/systemd/system/idsd-detector.service
+fi
 rm -rf /opt/idsd
 rm -f /usr/local/bin/idsd /etc/systemd/system/idsd.service
 rm -f /etc/sysusers.d/idsd.conf /etc/logrotate.d/idsd
 
 if [[ $* == --purge ]]; then
-    rm -rf /etc/idsd /etc/systemd/system/idsd.service.d /var/lib/idsd /var/log/idsd
+    rm -rf /etc/idsd /etc/systemd/system/idsd.service.d /var/lib/idsd{,-detector} /var/log/idsd
     if getent passwd idsd >/dev/null; then userdel idsd; fi
     if getent group idsd >/dev/null; then groupdel idsd; fi
 else

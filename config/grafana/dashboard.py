@@ -3,6 +3,7 @@
 import json
 
 from attack_row import attack_panels, incident_annotations
+from fleet_row import fleet_panels
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
@@ -41,11 +42,15 @@ def build():
     board.with_row(dashboard.Row("Am I under attack?"))
     for each in attack_panels():
         board.with_panel(each)
-    health = dashboard.Row("Is the sensor healthy?").collapsed(True)
-    for each in health_panels():
-        health.with_panel(each)
-    built = board.with_row(health).build()
-    for number, each in enumerate([*built.panels, *built.panels[-1].panels], start=1):
+    folded = {"Is the sensor healthy?": health_panels(), "Is the fleet healthy?": fleet_panels()}
+    for title, panels in folded.items():
+        row = dashboard.Row(title).collapsed(True)
+        for each in panels:
+            row.with_panel(each)
+        board.with_row(row)
+    built = board.build()
+    inner = [each for row in built.panels[-len(folded) :] for each in row.panels]
+    for number, each in enumerate([*built.panels, *inner], start=1):
         each.id_val = number
     # The SDK has no fields for Prometheus's annotation queries.
     built.annotations.list_val = [incident_annotations()]

@@ -140,3 +140,53 @@ groups:
         annotations:
           summary: The sensor refused its new settings, and would not survive a restart
           action: "On the sensor, run: idsd check"
+
+      - alert: IdsdBusDown
+        expr: idsd_bus_up == 0
+        for: 1m
+        labels:
+          severity: high
+        annotations:
+          summary: The bus cannot be used
+          action: Check the NATS servers. A sensor's observations wait until its spool is full.
+
+      - alert: IdsdDetectorBehind
+        expr: idsd_fleet_lag_seconds > 60
+        for: 5m
+        labels:
+          severity: high
+        annotations:
+          summary: The detector is over a minute behind its sensors
+          action: Check the sensors and the detector's clock, or add shards.
+
+      - alert: IdsdSensorSilent
+        expr: idsd_sensor_up == 0
+        for: 1m
+        labels:
+          severity: high
+        annotations:
+          summary: "Nothing arrives from sensor {{ $labels.sensor }}"
+          action: Check the sensor, and its way to the bus.
+
+      - alert: IdsdSensorOutOfStep
+        expr: |
+          idsd_sensor_clock_error_seconds != 0
+            or rate(idsd_sensor_late_observations_total[2m]) > 0
+        for: 5m
+        labels:
+          severity: medium
+        annotations:
+          summary: "Sensor {{ $labels.sensor }} is late, or its clock is wrong"
+          action: Check its load and its NTP.
+
+      - alert: IdsdObservationsLost
+        expr: |
+          increase(idsd_spool_lost_observations_total[15m]) > 0
+            or increase(idsd_sensor_lost_observations_total[15m]) > 0
+            or increase(idsd_bus_expired_messages_total[15m]) > 0
+            or increase(idsd_bus_refused_messages_total[15m]) > 0
+        labels:
+          severity: high
+        annotations:
+          summary: Some of the fleet's traffic was never judged
+          action: The log says why. Enlarge the spool or the stream, or upgrade the detector.

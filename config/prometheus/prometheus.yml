@@ -10,6 +10,7 @@ scrape_configs:
   - job_name: idsd
     static_configs:
       - targets: ["127.0.0.1:9464"]
+      # - targets: ["127.0.0.1:9465"] # the detector of compose's fleet profile
 
 alerting:
   alertmanagers:

@@ -86,7 +86,7 @@ def pack_columns(rows: ObservationArray) -> bytes:
     used = np.bitwise_or.reduce(rows.view(np.uint8).reshape(len(rows), -1)).view(rows.dtype)
     columns = []
     for (name, field), (_, bits) in zip(fields_of(rows), fields_of(used), strict=True):
-        if bits.any():
+        if any(bits.tobytes()):
             content = np.ascontiguousarray(field, field.dtype.newbyteorder("<"))
             columns.append(_Column(name, content.dtype.str[1:], content.data.cast("B")))
     return zstd.compress(msgspec.msgpack.encode(columns), 1)

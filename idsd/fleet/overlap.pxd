@@ -36,7 +36,7 @@ cdef class Overlap:
     cdef Word secret, latest_id
     cdef int side
     cdef readonly object witnesses
-    cdef unsigned short[::1] witness_ring
+    cdef unsigned short[:, ::1] witness_ring
 
     cdef Word key_of(self, ObservationRef row) noexcept nogil
     cdef int note_row(self, ObservationRef row) except -2 nogil

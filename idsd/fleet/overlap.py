@@ -24,7 +24,7 @@ from cython.cimports.idsd.flows.observation import (
 from cython.cimports.idsd.flows.packet import TCP, is_icmp
 from cython.cimports.libc.string import memcpy, memset
 
-REMEMBERED_WITNESSES = 1 << 20  # `witnesses` has a connection's at its id modulo this
+REMEMBERED_WITNESSES = 1 << 20  # at a connection's id modulo this: its reporter and witness
 # Two sensors' times for one packet differ by at most this.
 TOLERANCE_SECONDS = cython.declare(cython.double, 1.5)
 # A reporter that is so far behind another sensor has stopped, or the route has changed.
@@ -46,7 +46,7 @@ class Overlap:
         self.table = HashTable(capacity, cython.sizeof(Connection))
         self.secret = secrets.randbits(64)
         self.connections = self.duplicates = self.joined = self.latest_id = 0
-        self.witness_ring = self.witnesses = np.zeros(REMEMBERED_WITNESSES, np.ushort)
+        self.witness_ring = self.witnesses = np.zeros((REMEMBERED_WITNESSES, 2), np.ushort)
 
     def note(self, rows: Observations, slots: Slots) -> None:
         """Writes each row's slot for `resolve`."""
@@ -103,14 +103,14 @@ class Overlap:
             memset(known, 0, cython.sizeof(Connection))
             self.latest_id += 1
             known.id, known.reporter, known.is_reported = self.latest_id, row.sensor, not row.first
-            self.witness_ring[known.id % len(self.witness_ring)] = 0
         elif row.sensor != known.reporter:
             is_better: cython.bint = rank > known.rank or row.last > known.last + TAKEOVER_SECONDS
             known.witness = known.reporter if is_better else row.sensor
             known.reporter = row.sensor if is_better else known.reporter
-            self.witness_ring[known.id % len(self.witness_ring)] = known.witness
-            if row.topic:
-                return -1
+        at: cython.Py_ssize_t = known.id % len(self.witness_ring)
+        self.witness_ring[at, 0], self.witness_ring[at, 1] = known.reporter, known.witness
+        if row.topic and known.witness:
+            return -1
         if row.sensor == known.reporter:
             known.reporter_id, known.rank = row.id, rank
             known.start, known.last = row.start, row.last
@@ -126,7 +126,7 @@ class Overlap:
 
     def resolve_row(self, row: ObservationRef, known: ConnectionRef) -> cython.int:
         if known.id != row.id:  # a newer connection has taken the slot
-            return row.sensor != self.witness_ring[row.id % len(self.witness_ring)]
+            return row.sensor != self.witness_ring[row.id % len(self.witness_ring), 1]
         if known.witness:
             found = cython.address(row.findings)
             failed: cython.int = max(found.refused_logins - known.refused_logins, 0)

@@ -19,8 +19,8 @@ class Witnesses:
     The table is direct-mapped, so a crowd of attackers may hide a sensor but never adds one.
     """
 
-    def __init__(self, second_sensors: NDArray[np.ushort]) -> None:
-        self._second_sensors = second_sensors  # by a connection's id, modulo its length
+    def __init__(self, sensor_pairs: NDArray[np.ushort]) -> None:
+        self._sensor_pairs = sensor_pairs  # by a connection's id, modulo its length
         self._keys = np.zeros(SLOTS, np.uint64)
         self._last = np.zeros(SLOTS)
 
@@ -30,10 +30,10 @@ class Witnesses:
             np.where(by_source, alarms[f"source_{half}"], alarms[f"target_{half}"])
             for half in ("high", "low")
         )
-        second = self._second_sensors[alarms["id"] % len(self._second_sensors)]
-        for sensors in (observations["sensor"], second)[: 1 + bool(second.any())]:
+        pairs = self._sensor_pairs[alarms["id"] % len(self._sensor_pairs)]
+        order = np.argsort(alarms["last"], kind="stable")
+        for sensors in (observations["sensor"], *(pairs.T if pairs[:, 1].any() else ())):
             keys, slots = _keys(high, low, alarms["family"], sensors)
-            order = np.argsort(alarms["last"], kind="stable")
             keys, slots, last = keys[order], slots[order], alarms["last"][order]
             self._last[slots] = np.maximum(last, self._last[slots] * (self._keys[slots] == keys))
             self._keys[slots] = keys

@@ -44,7 +44,8 @@ class ForwardingSensor(Sensor):
 
     def flush(self) -> None:
         self._forward([self._flows.take()])
-        self._send(self._flows.clock)
+        if self._flows.clock:  # else no input has told the time yet
+            self._send(self._flows.clock)
 
     def finish(self) -> None:
         self._forward(self._flows.finish())

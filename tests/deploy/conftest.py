@@ -41,5 +41,6 @@ def wheelhouse(checkout, cache):
     """All that idsd needs to build and run, for a container that has no way out."""
     project = tomllib.loads((checkout / "pyproject.toml").read_text())
     needed = project["build-system"]["requires"] + project["project"]["dependencies"]
+    needed += project["project"]["optional-dependencies"]["fleet"]
     run(sys.executable, "-m", "pip", "wheel", "--wheel-dir", cache / "wheels", *needed)
     return cache / "wheels"

@@ -215,3 +215,53 @@ tests:
             exp_annotations:
               summary: Alerts for syslog were lost
               action: Look for them in the other outputs.
+
+  - name: a fleet falls apart
+    interval: 1m
+    input_series:
+      - { series: 'idsd_bus_up', values: 1 1 0x9 }
+      - { series: 'idsd_fleet_lag_seconds', values: 3 3 90x9 }
+      - { series: 'idsd_sensor_up{sensor="dmz"}', values: 1 1 0x9 }
+      - { series: 'idsd_sensor_clock_error_seconds{sensor="dmz"}', values: 0 0 -30x9 }
+      - { series: 'idsd_bus_expired_messages_total', values: 0 0 5x9 }
+    alert_rule_test:
+      - { alertname: IdsdBusDown, eval_time: 1m }
+      - alertname: IdsdBusDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: high }
+            exp_annotations:
+              summary: The bus cannot be used
+              action: Check the NATS servers. A sensor's observations wait until its spool is full.
+      - { alertname: IdsdDetectorBehind, eval_time: 1m }
+      - alertname: IdsdDetectorBehind
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: high }
+            exp_annotations:
+              summary: The detector is over a minute behind its sensors
+              action: Check the sensors and the detector's clock, or add shards.
+      - { alertname: IdsdSensorSilent, eval_time: 1m }
+      - alertname: IdsdSensorSilent
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { sensor: dmz, severity: high }
+            exp_annotations:
+              summary: Nothing arrives from sensor dmz
+              action: Check the sensor, and its way to the bus.
+      - { alertname: IdsdSensorOutOfStep, eval_time: 1m }
+      - alertname: IdsdSensorOutOfStep
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { sensor: dmz, severity: medium }
+            exp_annotations:
+              summary: Sensor dmz is late, or its clock is wrong
+              action: Check its load and its NTP.
+      - { alertname: IdsdObservationsLost, eval_time: 1m }
+      - alertname: IdsdObservationsLost
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: { severity: high }
+            exp_annotations:
+              summary: Some of the fleet's traffic was never judged
+              action: The log says why. Enlarge the spool or the stream, or upgrade the detector.

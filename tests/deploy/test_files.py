@@ -24,10 +24,11 @@ RULE_TESTS = ROOT / "tests/deploy/rules.test.yml"
 
 
 @pytest.mark.needs("systemd-analyze")
-def test_the_units_exposure_is_two_or_less():
-    unit = ROOT / "systemd/idsd.service"
+@pytest.mark.parametrize("name", ["idsd.service", "idsd-detector.service"])
+def test_the_units_exposure_is_two_or_less(name):
+    unit = ROOT / "systemd" / name
     report = run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
-    assert "Overall exposure level for idsd.service" in report
+    assert f"Overall exposure level for {name}" in report
 
 
 @pytest.mark.needs("promtool")

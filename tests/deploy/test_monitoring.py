@@ -192,9 +192,10 @@ def fleet(idsd_path, tmp_path_factory):
 
 
 def test_every_query_of_the_dashboard_has_data(fleet):
+    of_a_bus = ("Observations", "Lag", "Late and lost")  # these sensors judge alone
     for title in panels():
         for series in fleet.show(title):
-            assert series, title
+            assert bool(series) != (title in of_a_bus), title
             assert all(math.isfinite(value) and value >= 0 for _, value in series), title
 
 

@@ -22,6 +22,9 @@ from idsd.service.pipeline import Pipeline
 from tests.packets import block
 
 MODEL = load_model("default")
+# Smaller than the default, since the tests make hundreds of pipelines.
+SIZES = {"max_flows": 20_000, "max_context_entries": 20_000, "max_channels": 20_000}
+SETTINGS = Settings(limits=Limits(max_hosts=1000, max_profiles=1000, **SIZES))
 
 
 def free_ports(count):
@@ -81,7 +84,7 @@ def opened(text):
 
 def observed(blocks):
     """Batches of observations, and the clock at their end."""
-    flows = Flows(Limits())
+    flows = Flows(SETTINGS.limits)
     batches = [*itertools.chain.from_iterable(map(flows.feed, blocks)), *flows.finish()]
     return [each for each in batches if len(each)], flows.clock
 
@@ -103,7 +106,7 @@ def in_turn(**packets_by_sensor):
 
 
 def new_judge(shard=0, shards=1, checkpoint=None):
-    return FleetJudge(Pipeline(MODEL), Settings(), Shard(shard, shards), checkpoint)
+    return FleetJudge(Pipeline(MODEL, SETTINGS), SETTINGS, Shard(shard, shards), checkpoint)
 
 
 def drain(contents, judge=None, start=1, finish=True):
@@ -120,4 +123,4 @@ def incidents(alerts):
 
 
 def alone(blocks):
-    return incidents(Pipeline(MODEL).run(blocks))
+    return incidents(Pipeline(MODEL, SETTINGS).run(blocks))

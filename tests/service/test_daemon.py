@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from idsd.detect.model import load_model
-from idsd.outputs.metrics import EXPORTS, METRICS
+from idsd.outputs.metrics import EXPORTS, FLEET, METRICS
 from tests.namespaces import link  # noqa: F401
 from tests.outputs.samples import pairs, wait_for
 from tests.service.daemons import PROBES, Running
@@ -56,7 +56,7 @@ def test_a_scan_reaches_rsyslog_metrics_and_the_store(link, tmp_path, idsd, url)
     assert (pairs(line)["src"], pairs(line)["dst"]) == (link.peer.address, link.sensor.address)
     daemon.wait_for_metric(PROBES, 1)
     exported = {re.sub(r"(_bucket)?\{.*", "", name) for name in daemon.metrics()}
-    assert {metric.name for metric in METRICS if metric not in EXPORTS} - exported == {
+    assert {metric.name for metric in METRICS if metric not in EXPORTS + FLEET} - exported == {
         "idsd_suppression_hits_total"
     }
 

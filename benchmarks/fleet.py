@@ -1,0 +1,83 @@
+"""What a fleet costs, on mixed traffic from three sensors: python -m benchmarks.fleet
+
+It runs in one process, so it leaves out the NATS client and server.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.traffic import capture
+from idsd.capture.files import FileSource
+from idsd.config import Settings
+from idsd.detect.model import Model, load_model
+from idsd.fleet.batches import MAX_ROWS
+from idsd.fleet.merger import Message
+from idsd.fleet.publisher import Batcher, Progress
+from idsd.fleet.shards import Shard
+from idsd.flows.limits import Limits
+from idsd.flows.observation import ObservationArray, join_rows, take_rows
+from idsd.flows.stage import Flows
+from idsd.service.fleet_judge import FleetJudge
+from idsd.service.pipeline import Pipeline
+
+SENSORS, SHARDS, TRIES = 3, 4, 3
+
+
+def observe(scale: float) -> ObservationArray:
+    flows = Flows(Limits())
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "mixed.pcap")
+        with path.open("wb") as file:
+            file.writelines(capture("mixed", scale))
+        batches = [rows for block in FileSource([str(path)]) for rows in flows.feed(block)]
+    return join_rows([*batches, *flows.finish()])
+
+
+def publish(rows: ObservationArray) -> list[bytes]:
+    contents = []
+    for number in range(SENSORS):
+        own = take_rows(rows, np.flatnonzero(rows["id"] % SENSORS == number))
+        batcher = Batcher(f"sensor-{number}", is_live=False)
+        for start in range(0, len(own), MAX_ROWS):
+            contents += [it for it, _ in batcher.pack(own[start : start + MAX_ROWS], Progress(0))]
+    return contents
+
+
+def cpu_seconds(model: Model, contents: list[bytes], shard: Shard) -> float:
+    """Of the fastest try, from the first message to the last alert."""
+    seconds = []
+    for _ in range(TRIES):
+        judge = FleetJudge(Pipeline(model), Settings(), shard)
+        start = time.process_time()
+        for sequence, content in enumerate(contents, 1):
+            judge.add(Message(sequence, time.time(), content))
+        list(judge.finish(time.time()))
+        seconds.append(time.process_time() - start)
+    return min(seconds)
+
+
+@click.command()
+@click.option("--scale", default=1.0, help="In units of 100,000 connections.")
+def main(scale: float) -> None:
+    rows, model = observe(scale), load_model("default")
+    connections = np.count_nonzero(rows["first"] & (rows["topic"] == 0))
+    start = time.process_time()
+    contents = publish(rows)
+    packing = time.process_time() - start
+    with threadpool_limits(1):
+        whole = cpu_seconds(model, contents, Shard())
+        busiest = max(cpu_seconds(model, contents, Shard(at, SHARDS)) for at in range(SHARDS))
+    print(f"{len(rows):,} observations of {connections:,} connections")
+    print(f"a sensor packs {len(rows) / packing:,.0f} observations per CPU-second")
+    print(f"a detector judges {len(rows) / whole:,.0f} observations per CPU-second")
+    print(f"the busiest of {SHARDS} shards takes {busiest / whole:.0%} of its CPU time")
+    print(f"{sum(map(len, contents)) / connections:.0f} bytes on the bus per connection")
+
+
+if __name__ == "__main__":
+    main()

@@ -38,7 +38,7 @@ demo: build
 	@echo "Then try:         $(BIN)/idsd alerts list --state $(DEMO)"
 
 test: dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # These two test the committed HEAD, and take minutes, since each installation compiles.
 test-packages: dev

@@ -87,4 +87,4 @@ def test_evicted_hosts_leave_no_count_behind():
     extractor = Extractor(Limits(max_hosts=16), final_only=True)
     row = connections(merged(*crowd, late), extractor)[-1]
     assert pick(row, "count", "srv_count", "srv_diff_host_rate", "dst_host_count") == (1, 1, 0, 1)
-    assert extractor.tables()["host_windows"].evicted == 185
+    assert extractor.tables()["host_windows"].evicted == 184  # the first was out of use

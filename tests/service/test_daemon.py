@@ -57,7 +57,8 @@ def test_a_scan_reaches_rsyslog_metrics_and_the_store(link, tmp_path, idsd, url)
     daemon.wait_for_metric(PROBES, 1)
     exported = {re.sub(r"(_bucket)?\{.*", "", name) for name in daemon.metrics()}
     assert {metric.name for metric in METRICS if metric not in EXPORTS + FLEET} - exported == {
-        "idsd_suppression_hits_total"
+        "idsd_host_change_time_seconds",
+        "idsd_suppression_hits_total",
     }
 
     daemon.stop()

@@ -82,7 +82,7 @@ def test_mixed_captures_show_scans_and_guessing_from_the_attacker_alone(name, pu
         ("r2l", attacker),
     }
     assert any(each.signature == "Port scan" and each.counts.ports >= 15 for each in found)
-    assert sum(each.kdd_class == "r2l" for each in found) == 1
+    assert sum(each.kind == "password_guessing" for each in found) == 1
 
 
 def test_a_day_on_the_open_internet_ranks_the_heavy_guessers_above_the_noise(public_data):

@@ -131,7 +131,10 @@ def without_publisher(samples: Sequence[Sample], publisher: str, shipped: Model)
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
-    "--holdout", multiple=True, type=click.Path(exists=True, path_type=Path), help="The lab's basic group."
+    "--holdout",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="The lab's basic group.",
 )
 @click.option(
     "--retrain", is_flag=True, help="Also leave out each publisher in turn: a minute each."

@@ -83,14 +83,14 @@ trap 'rm -rf "$scratch"; remove_unused_releases' EXIT
 build_release
 
 previous=$(readlink /opt/idsd/current || true)
-if [[ ! -e $settings ]]; then
-    mkdir -p /etc/idsd
-    first_settings "$@" >"$settings"
-fi
 install -Dm644 "$checkout/config/idsd.yaml" /etc/idsd/idsd.example.yaml
 install -Dm644 "$checkout/systemd/idsd.sysusers" /etc/sysusers.d/idsd.conf
 install -Dm644 "$checkout/systemd/idsd.logrotate" /etc/logrotate.d/idsd
 systemd-sysusers /etc/sysusers.d/idsd.conf
+if [[ ! -e $settings ]]; then
+    # Not for everyone's eyes, since it may come to hold a webhook's URL.
+    first_settings "$@" | install -m640 -g idsd /dev/stdin "$settings"
+fi
 ln -sfn /opt/idsd/current/bin/idsd /usr/local/bin/idsd
 
 if ! switch_to "$release"; then

@@ -168,7 +168,11 @@ def _typical(state: IncidentState, between: PacketsBetween) -> tuple[Sample, byt
         return sample, sample.source, sample.target if targets.distinct == 1 else targets.busiest
     sample = max(
         reversed(state.samples),
-        key=lambda each: (packets[each.source, each.target], each.port == totals.ports.low),
+        key=lambda each: (
+            packets[each.source, each.target],
+            each.port == totals.ports.low,
+            each.observation["last"],
+        ),
     )
     is_as_busy = packets[sample.source, sample.target] >= min(sources.count, targets.count)
     if is_as_busy and 1 in (sources.distinct, targets.distinct):

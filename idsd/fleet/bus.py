@@ -22,7 +22,7 @@ try:
     from nats.js import JetStreamContext, api
     from nats.js import errors as js_errors
 except ImportError as error:
-    raise IdsdError("the bus needs nats-py; install it with: pip install 'idsd[fleet]'") from error
+    raise IdsdError("the bus needs idsd's extra `fleet`; run: pip install nats-py") from error
 
 T = TypeVar("T")
 

@@ -2,6 +2,7 @@ cimport cython
 
 ctypedef const unsigned char[:, ::1] Addresses
 ctypedef const unsigned char[:] Octets
+ctypedef unsigned char[::1] Flags
 
 
 @cython.final

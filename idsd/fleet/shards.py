@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import load_address
 from cython.cimports.idsd.common.shards import shard_of
-from cython.cimports.idsd.fleet.shards import Addresses, Octets
+from cython.cimports.idsd.fleet.shards import Addresses, Flags, Octets
 from cython.cimports.idsd.flows.observation import DHCP_OFFER, NEIGHBOUR_QUESTION
 from numpy.typing import NDArray
 
@@ -25,7 +25,7 @@ class Shard:
     def select(self, src: Addresses, dst: Addresses, topics: NDArray[np.uint8]) -> NDArray[np.intp]:
         """The rows with an end of its own, and all ARP and DHCP, whose senders are rivals."""
         is_wanted = (topics >= NEIGHBOUR_QUESTION) & (topics <= DHCP_OFFER)
-        wanted: cython.uchar[::1] = is_wanted.view(np.uint8)
+        wanted: Flags = is_wanted.view(np.uint8)
         at: cython.Py_ssize_t
         for at in range(len(wanted)):
             wanted[at] |= (

@@ -49,6 +49,8 @@ def run_checks(config: Path | None, seconds: float, **options: Any) -> Iterator[
     yield Finding("settings", "ok", str(config or "the defaults"))
     for check in (_user, _capture, _state):
         yield _attempt(check.__name__.lstrip("_"), partial(check, settings))
+    if settings.fleet.is_on:
+        yield _attempt("bus", partial(_bus, settings))
     for output in settings.outputs.each():
         yield _attempt(output.name, partial(_output, output, settings))
     try:
@@ -108,6 +110,14 @@ def _state(settings: Settings) -> CheckResult:
     if os.path.lexists(folder / FILE_NAME) and not os.access(folder / FILE_NAME, os.W_OK):
         return "problem", f"cannot write {folder / FILE_NAME}; give it to the daemon's user"
     return "ok", check_store(folder)
+
+
+def _bus(settings: Settings) -> CheckResult:
+    from idsd.fleet.bus import Bus  # only here, since nats-py is optional
+
+    bus = Bus(settings.fleet)
+    bus.check()
+    return "ok", bus.name
 
 
 def _output(output: Output, settings: Settings) -> CheckResult:

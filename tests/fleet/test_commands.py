@@ -93,6 +93,8 @@ def test_tls_and_credentials(idsd, start_server, tmp_path):
 
     idsd("replay", scan, "--bus", secure, "--config", config)
     assert opened(idsd("detect", "--bus", secure, "--config", config, "--drain", *QUIET).stdout)
+    config.write_text(config.read_text().replace("{", f"{{bus: '{secure}', "))
+    assert secure in idsd("check", "--config", config, "--state", "off", *QUIET[:4]).stdout
     refusals = {
         "Authorization": (secure.replace("//", "//idsd:s3cret2@"), "--config", config),
         "certificate verify failed": (secure.replace("//", "//idsd:s3cret@"),),

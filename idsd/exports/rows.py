@@ -14,6 +14,7 @@ from cython.cimports.idsd.flows.logged import (
     HISTORY_BITS,
     SAMPLED,
     LogRow,
+    exchanges,
 )
 from cython.cimports.idsd.flows.packet import TCP, is_icmp
 from cython.cimports.idsd.flows.roles import is_server_port
@@ -27,6 +28,7 @@ MOST_REQUEST_PACKETS = cython.declare(cython.int, 8)  # the handshake and the cl
 ONE_MESSAGE_PACKETS = cython.declare(cython.int, 5)  # likewise
 MOST_REQUEST_BYTES = cython.declare(cython.int, 1000)
 LEAST_HTTP_BYTES = cython.declare(cython.int, 32)  # a start line and one header
+FULL_RESPONSE_BYTES = cython.declare(cython.int, 100)  # a status line and the usual headers
 
 
 def write_row(connection: ConnectionRef, hides_replies: cython.bint, row: RowRef) -> cython.bint:
@@ -69,16 +71,24 @@ def complete_samples(row: RowRef) -> cython.bint:
 
 
 def is_web_request(row: RowRef) -> cython.bint:
-    """One short request, answered or left open, on a port that is not known for anything else."""
+    """Short requests, answered or left open, on a port that is not known for anything else."""
     is_web: cython.bint = row.dst_port in (HTTP_PORT, 81, 8000, 8080, 8888)
     is_free: cython.bint = row.dst_port >= FIRST_FREE_PORT and not is_server_port(TCP, row.dst_port)
-    if row.protocol != TCP or not row.history & SENT_SYN or not (is_web or is_free):
+    if row.protocol != TCP or not (is_web or is_free):
+        return False
+    if exchanges(row):
+        return True
+    if not row.history & SENT_SYN:
         return False
     if row.dst_packets and not row.dst_bytes:  # sent in pieces, unlike a one-way message or upload
         return 0 < row.src_bytes <= MOST_REQUEST_BYTES and row.src_packets > ONE_MESSAGE_PACKETS
     is_answered: cython.bint = row.dst_bytes >= LEAST_HTTP_BYTES or not row.dst_packets
     is_short: cython.bint = row.src_packets <= MOST_REQUEST_PACKETS
-    return is_short and row.src_bytes >= LEAST_HTTP_BYTES and is_answered
+    # Without TCP timestamps a request is larger than its estimate, so a full response vouches.
+    has_request: cython.bint = row.src_bytes >= LEAST_HTTP_BYTES or (
+        row.src_bytes > 0 and row.dst_bytes >= FULL_RESPONSE_BYTES
+    )
+    return is_short and has_request and is_answered
 
 
 def write_counts(connection: ConnectionRef, row: RowRef) -> cython.void:

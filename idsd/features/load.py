@@ -26,13 +26,15 @@ from cython.cimports.idsd.flows.observation import (
     target_port,
 )
 from cython.cimports.idsd.flows.packet import UDP
-from cython.cimports.libc.math import expf
+from cython.cimports.libc.math import expf, fabs
 
 # A client that retries or reports sends no more than this many a second.
 CLIENT_ATTEMPTS = cython.declare(cython.double, 10)
 CLIENT_PACKETS = cython.declare(cython.double, 50)
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
 STREAM_PACKETS = cython.declare(cython.int, 3)  # a connection with more is not of a spread flood
+SIZE_TOLERANCE = cython.declare(cython.double, 0.02)  # for a mean over an estimated count
+LOW_HALF = cython.declare(cython.ulonglong, 0xFFFF_FFFF)
 
 
 def signal_load(
@@ -40,6 +42,8 @@ def signal_load(
 ) -> cython.void:
     is_futile: cython.bint = shows_no_answer(row) or row.empty
     counts: cython.bint = is_futile and not is_excused(row, entries, earlier)
+    is_web: cython.bint = row.findings.application in (HTTP, TLS)
+    is_summary: cython.bint = is_web and not row.shows & SHOWS_PACKETS
     if row.first:
         signal.connection = 1
         signal.answered = row.outcome == ANSWERED
@@ -48,7 +52,8 @@ def signal_load(
         signal.failed = counts and not row.empty
         signal.empty = counts and row.empty
         signal.failed_source = signal.failed and earlier.ports_tried < 0.5
-        signal_first_message(row, entries, signal)
+        if not is_summary:
+            signal_first_message(row, entries, signal)
     if counts:
         packets: cython.double = row.new_source_packets
         if not row.shows & SHOWS_PACKETS:  # of a whole connection, only the last seconds count
@@ -57,7 +62,9 @@ def signal_load(
         signal.futile_bytes = packets * source_payload(row) / max(source_packets(row), 1)
         signal.spread = not row.empty and is_spread(row, entries)
         signal.spread_packets = signal.spread * min(packets, STREAM_PACKETS)
-    if row.findings.application in (HTTP, TLS):
+    if is_summary:
+        signal_summed_requests(row, entries, signal)
+    elif is_web:
         signal.requests = row.new_requests
         signal.own_repeated_requests += row.new_repeats
         signal.repeated_requests += row.new_repeats
@@ -105,6 +112,41 @@ def signal_first_message(
             signal.copied_requests = row.request_digest == contact.previous
             contact.previous = row.request_digest
     contact.previous_size = service.previous_size = row.first_size
+
+
+def signal_summed_requests(
+    row: ObservationRef, entries: EntriesRef, signal: SignalRef
+) -> cython.void:
+    """A summary hides its requests, so its byte counts are compared with the connection before."""
+    contact: EntryRef = entries.source_target_port
+    service: EntryRef = entries.target_port
+    sizes: cython.ulonglong = min(row.src_bytes, LOW_HALF) << 32 | min(row.dst_bytes, LOW_HALF)
+    signal.same_size = row.first and row.first_size == service.previous_size
+    signal.requests = row.new_requests
+    if row.new_requests > 1:  # of a whole connection, only the last seconds count
+        signal.requests *= JUST_NOW / max(row.duration, JUST_NOW)
+    if row.first_size:
+        signal.repeated_requests = signal.requests * has_like_requests(row, service)
+        signal.own_repeated_requests = signal.requests * has_like_requests(row, contact)
+        if row.findings.application == HTTP and sizes == contact.previous:
+            signal.copied_requests = signal.requests
+    contact.previous = service.previous = sizes
+    contact.previous_size = service.previous_size = row.first_size
+
+
+def has_like_requests(row: ObservationRef, before: EntryRef) -> cython.bint:
+    """The means of many requests agree by chance, so then the responses must agree too."""
+    if row.new_requests <= 1:
+        return row.first_size == before.previous_size
+    sent: cython.double = before.previous >> 32
+    received: cython.double = before.previous & LOW_HALF
+    return is_near(row.first_size, before.previous_size) and is_near(
+        row.dst_bytes * sent, row.src_bytes * received
+    )
+
+
+def is_near(one: cython.double, other: cython.double) -> cython.bint:
+    return fabs(one - other) <= max(SIZE_TOLERANCE * one, 1)
 
 
 def is_spread(row: ObservationRef, entries: EntriesRef) -> cython.bint:

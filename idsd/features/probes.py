@@ -15,6 +15,7 @@ from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     LOCAL_ORIGINATOR,
     LOCAL_RESPONDER,
+    SHOWS_PACKETS,
     UNANSWERED,
     ObservationRef,
     has_failed,
@@ -50,6 +51,8 @@ def signal_probes(
         contact.previous_port = source_port(row)
         signal.served = is_served(row)
     signal.probe = (has_failed(row) or row.empty) and not signal.returning
+    if sums_up_rounds(row):  # the first of them is a probe all the same
+        signal.returning = 1
     if is_served(row):
         signal.served_port = not contact.seen & SERVED
         contact.seen |= SERVED
@@ -104,6 +107,13 @@ def is_returning(row: ObservationRef, contact: EntryRef) -> cython.bint:
         return False
     # The kernel repeats a SYN from one port for minutes.
     return row.protocol != TCP or (row.first and source_port(row) != contact.previous_port)
+
+
+def sums_up_rounds(row: ObservationRef) -> cython.bint:
+    """Whether a summary holds several rounds of a monitor. A scanner stops at the first answer."""
+    if row.shows & SHOWS_PACKETS or row.protocol == TCP or row.outcome != ANSWERED:
+        return False
+    return row.duration >= RETRY_SECONDS and target_packets(row) > 1
 
 
 def is_next_hop(row: ObservationRef, pair: EntryRef) -> cython.bint:

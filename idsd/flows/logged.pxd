@@ -31,6 +31,9 @@ ctypedef const LogRow* LogRowRef
 
 
 cdef int read_row(Bytes rows, Py_ssize_t at, FlowRef flow) except -1 nogil
+cdef bint is_stream(LogRowRef row) noexcept nogil
+cdef void infer_requests(FlowRef flow, LogRowRef row) noexcept nogil
+cdef long long exchanges(LogRowRef row) noexcept nogil
 cdef int history_of(int state) noexcept nogil
 cdef void fill_end(EndRef end, int history, unsigned long long packets, unsigned long long size) noexcept nogil
 cdef void restore_dropped(EndRef end) noexcept nogil

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.idsd.common.views import Bytes, be64
-from cython.cimports.idsd.flows.content.findings import HTTP, SSH
+from cython.cimports.idsd.flows.content.findings import HTTP, SSH, TLS
 from cython.cimports.idsd.flows.content.logins import count_acceptance, count_refusal
 from cython.cimports.idsd.flows.content.registry import by_port, infer_from_sizes
 from cython.cimports.idsd.flows.flow import (
@@ -28,7 +28,7 @@ from cython.cimports.idsd.flows.logged import (
     SAMPLED,
     LogRowRef,
 )
-from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.packet import TCP, UDP
 from cython.cimports.idsd.flows.roles import is_server_port
 from cython.cimports.idsd.flows.state import is_closed
 
@@ -42,7 +42,22 @@ MOST_REPEATS = cython.declare(cython.longlong, 1 << 31)
 SSH_LEAST_BYTES = cython.declare(cython.int, 400)
 SSH_MOST_BYTES = cython.declare(cython.int, 2600)
 SSH_LEAST_PACKETS = cython.declare(cython.int, 19)  # with fewer it only fetched the host key
+# To open a channel, run a command and close it takes the server more packets than this. So do
+# several refusals, but those take time, as a server waits about 2 s before each.
+SSH_MOST_REFUSAL_PACKETS = cython.declare(cython.int, 16)
+SSH_REFUSALS_SECONDS = cython.declare(cython.double, 5)
 STALL_SECONDS = cython.declare(cython.double, 10)
+# A web connection that is kept alive, with one packet for each request and each response.
+CONTROL_PACKETS = cython.declare(cython.int, 2)  # the server's, to open and close it
+MOST_BARE_ACKS = cython.declare(cython.int, 4)  # a client that pauses sends many more
+LEAST_EXCHANGES = cython.declare(cython.int, 5)
+LEAST_REQUEST_BYTES = cython.declare(cython.int, 16)
+MOST_REQUEST_BYTES = cython.declare(cython.int, 1000)
+LEAST_RESPONSE_BYTES = cython.declare(cython.int, 100)  # a status line and the usual headers
+STREAM_SECONDS = cython.declare(cython.double, 10)
+MOST_VOICE_RATE = cython.declare(cython.double, 55)  # datagrams a second, of which 50 are usual
+MOST_VIDEO_RATE = cython.declare(cython.double, 500)  # about 5 Mbit/s
+FIRST_FREE_PORT = cython.declare(cython.int, 1024)
 
 
 def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
@@ -78,9 +93,54 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
         packets: cython.longlong = max(flow.orig.packets or flow.resp.packets, 1)
         flow.first_size = (flow.orig.bytes if flow.orig.packets else flow.resp.bytes) // packets
         flow.same_sizes = flow.repeats = min(packets - 1, MOST_REPEATS)
-    if flow.protocol == TCP and not row.traits & (SAMPLED | CONTINUES):
-        infer_findings(flow, row)
+    if flow.protocol == UDP and is_stream(row):
+        flow.related_datagrams = min(row.src_packets or row.dst_packets, MOST_REPEATS)
+        flow.repeats = 0
+    if flow.protocol == TCP and not row.traits & SAMPLED:
+        if not row.traits & CONTINUES:
+            infer_findings(flow, row)
+        infer_requests(flow, row)
     return 0
+
+
+def is_stream(row: LogRowRef) -> cython.bint:
+    """Whether datagrams in one direction last and are paced as those of a call or a resolver.
+
+    Equal sizes are usual for voice. At a higher rate, or at a service, they suggest a flood.
+    """
+    if row.traits & SAMPLED or (row.src_packets and row.dst_packets):
+        return False
+    packets: cython.double = row.src_packets or row.dst_packets
+    if row.duration < STREAM_SECONDS or packets < row.duration:
+        return False
+    is_call: cython.bint = min(row.src_port, row.dst_port) >= FIRST_FREE_PORT
+    is_uneven: cython.bint = not row.traits & EQUAL_SIZES
+    rate: cython.double = packets / row.duration
+    if is_call and is_uneven:
+        return rate <= MOST_VIDEO_RATE
+    return (is_call or is_uneven) and rate <= MOST_VOICE_RATE
+
+
+def infer_requests(flow: FlowRef, row: LogRowRef) -> cython.void:
+    """Counts the requests of a web connection that is kept alive, and takes their mean size."""
+    count: cython.longlong = exchanges(row)
+    if count and (row.recognised_port == 80 or row.dst_port == 443):
+        flow.findings.application = HTTP if row.recognised_port == 80 else TLS
+        flow.requests = count
+        flow.first_size = flow.orig.bytes // count
+
+
+def exchanges(row: LogRowRef) -> cython.longlong:
+    """The requests of a connection whose packets alternate like those of HTTP, or else 0."""
+    sent: cython.longlong = min(row.src_packets, MOST_REPEATS)
+    received: cython.longlong = min(row.dst_packets, MOST_REPEATS)
+    count: cython.longlong = received - CONTROL_PACKETS
+    if count < LEAST_EXCHANGES or not -CONTROL_PACKETS <= sent - received <= MOST_BARE_ACKS:
+        return 0
+    is_request: cython.bint = LEAST_REQUEST_BYTES <= row.src_bytes // count <= MOST_REQUEST_BYTES
+    if not is_request or row.dst_bytes // count < LEAST_RESPONSE_BYTES:
+        count = 0
+    return count
 
 
 def history_of(state: cython.int) -> cython.int:
@@ -93,7 +153,8 @@ def history_of(state: cython.int) -> cython.int:
     elif state == OTH:
         orig = SENT_ACK
         resp = 0
-    return orig | resp << HISTORY_BITS
+    history: cython.int = orig | resp << HISTORY_BITS
+    return history
 
 
 def fill_end(
@@ -128,9 +189,12 @@ def infer_findings(flow: FlowRef, row: LogRowRef) -> cython.void:
         if min(flow.orig.bytes, flow.resp.bytes) >= SSH_LEAST_BYTES and is_closed(flow):
             packets: cython.longlong = flow.orig.packets + flow.resp.packets
             only_keys: cython.bint = flow.orig.packets > 1 and packets < SSH_LEAST_PACKETS
+            may_be_session: cython.bint = (
+                flow.resp.packets > SSH_MOST_REFUSAL_PACKETS and row.duration < SSH_REFUSALS_SECONDS
+            )
             if flow.resp.bytes > SSH_MOST_BYTES:
                 count_acceptance(cython.address(flow.findings))
-            elif not only_keys:
+            elif not only_keys and not may_be_session:
                 count_refusal(cython.address(flow.findings), 0, 0)
     elif is_closed(flow):
         application = by_port(row.recognised_port, False) or by_port(row.dst_port, False)

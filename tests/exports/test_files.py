@@ -149,6 +149,85 @@ def test_ssh_guessing_shows_in_the_sizes(classes):
     assert classes(list(logins(2500, count=8))) == []  # only the host key was fetched
 
 
+def conversation(port, dport, sent, received, **times):
+    """Both records of a connection. Each end is given as its packets and bytes of payload."""
+    for ends, (count, payload) in (
+        ((CLIENT, port, SERVER, dport), sent),
+        ((SERVER, dport, CLIENT, port), received),
+    ):
+        yield flow(*ends, packets=count, size=52 * count + 8 + payload, **times)
+
+
+@pytest.mark.parametrize(
+    ("count", "seconds", "expected"), [(22, 0.5, []), (22, 14, ["r2l"]), (13, 0.5, ["r2l"])]
+)
+def test_a_short_ssh_session_is_no_refusal(classes, count, seconds, expected):
+    logins = (
+        conversation(41000 + n, 22, (count, 2500), (count, 2000), start=START + n, duration=seconds)
+        for n in range(30)
+    )
+    assert classes([each for login in logins for each in login]) == expected
+
+
+@pytest.mark.parametrize("size", [90, 10])  # without TCP timestamps it seems that small
+@pytest.mark.parametrize(("step", "expected"), [(0, ["dos"]), (7, [])])
+def test_requests_are_copies_if_the_responses_are_equal_too(classes, size, step, expected):
+    visits = (
+        conversation(2000 + n, 80, (6, size), (4, 400 + n % 50 * step), start=START + n / 1000)
+        for n in range(700)
+    )
+    assert classes([each for visit in visits for each in visit]) == expected
+
+
+@pytest.mark.parametrize(
+    ("port", "seconds", "step", "expected"),
+    [
+        (8080, 1, 0, ["dos"]),
+        (443, 1, 0, ["dos"]),
+        (8080, 300, 0, []),  # pollers
+        (8080, 1, 9000, []),  # a pool whose responses differ
+        (5432, 1, 0, []),
+    ],
+)
+def test_requests_on_connections_that_are_kept_alive(classes, port, seconds, step, expected):
+    times = {"duration": seconds}
+    pool = (
+        conversation(
+            40000 + n,
+            port,
+            (104, 8000),
+            (102, 50_000 + n % 5 * step),
+            start=START + n / 50,
+            **times,
+        )
+        for n in range(60)
+    )
+    assert classes([each for connection in pool for each in connection]) == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "expected"),
+    [(1500, 1500 * 200, []), (3600, 3_900_001, []), (30_000, 30_000 * 200, ["dos"])],
+)
+def test_a_stream_in_one_direction_is_no_flood(classes, count, size, expected):
+    streams = [
+        datagram_flow(sport=40000 + n, dport=20000 + n, packets=count, size=size, duration=30)
+        for n in range(0, 28, 2)
+    ]
+    assert classes(streams) == expected
+
+
+@pytest.mark.parametrize(("rounds", "expected"), [(6, []), (1, ["probe"])])
+def test_pings_in_rounds_are_no_sweep(classes, rounds, expected):
+    sizes = {"protocol": 1, "packets": rounds, "size": 84 * rounds, "duration": 5 * (rounds - 1)}
+    pings = []
+    for n in range(1, 120):
+        host, start = f"10.0.1.{n}", START + n / 100
+        pings.append(datagram_flow(CLIENT, 0, host, 8 << 8, start=start, **sizes))
+        pings.append(datagram_flow(host, 0, CLIENT, 0, start=start, **sizes))
+    assert classes(pings) == expected
+
+
 def test_a_flood_of_equal_requests(classes):
     def requests(step):
         for n in range(4000):

@@ -103,8 +103,8 @@ def flows(data):
         check_attributes(extractor.feed(FrameBlock(frame, np.array([row], FRAME))))
         count += 1
     check_attributes(extractor.finish())
-    extractor.packets(range(count + 1))
-    assert extractor.counters()["frames"] == count
+    extractor.flows.packets(range(count + 1))
+    assert extractor.flows.counters()["frames"] == count
     assert all(0 <= table.used <= table.capacity for table in extractor.tables().values())
 
 

@@ -58,5 +58,7 @@ def command(
     sys.stdout.writelines(f"{line}\n" for line in export.header(layout, attributes))
     for records in export.gathered(extractor.read(source)):
         sys.stdout.write(export.text(records, layout, attributes))
-    for warning in (source if isinstance(source, ExportFiles) else extractor).warnings().values():
+    for warning in (
+        (source if isinstance(source, ExportFiles) else extractor.flows).warnings().values()
+    ):
         click.echo(f"warning: {warning}", err=True)

@@ -89,11 +89,13 @@ def command(
     learned.save(out)
     save_profiles(extractor.features.profiles, findings.incidents, out)
 
-    for warning in (blocks if isinstance(blocks, ExportFiles) else extractor).warnings().values():
+    for warning in (
+        (blocks if isinstance(blocks, ExportFiles) else extractor.flows).warnings().values()
+    ):
         click.echo(f"warning: {warning}", err=True)
     click.echo(
         f"Learned from {len(findings.normal):,} records, "
-        f"drawn from {extractor.counters()['connections']:,} connections."
+        f"drawn from {extractor.flows.counters()['connections']:,} connections."
     )
     report_saved(learned, out)
 

@@ -139,7 +139,7 @@ def _summarise(sensor: Sensor, source: FileSource, screen: "_Screen", output_for
     if isinstance(source, ExportFiles):
         source.add_stats(stats)
     if output_format == "json":
-        end = extractor.wall_time(extractor.clock) if stats["connections"] else 0.0
+        end = extractor.flows.wall_time(extractor.flows.clock) if stats["connections"] else 0.0
         screen.write(stats_line(stats, end))
     if not screen.is_closed:
         click.echo(summary_text(stats), err=True, nl=False)

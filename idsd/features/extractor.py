@@ -8,7 +8,7 @@ from idsd.common.table import TableUse
 from idsd.features.finals import FinalRecords
 from idsd.features.records import Records
 from idsd.features.stage import Features
-from idsd.flows.evidence import Evidence, KeptPacket
+from idsd.flows.evidence import Evidence
 from idsd.flows.limits import Limits
 from idsd.flows.observation import ObservationArray
 from idsd.flows.stage import Flows
@@ -60,22 +60,3 @@ class Extractor:
     def _records(self, observations: ObservationArray) -> Records:
         records = self.features.add(observations)
         return self._finals.select(records) if self._finals else records
-
-    @property
-    def clock(self) -> float:
-        return self.flows.clock
-
-    def wall_time(self, clock: float) -> float:
-        return self.flows.wall_time(clock)
-
-    def packets(self, flow_ids: Iterable[int]) -> list[KeptPacket]:
-        return self.flows.packets(flow_ids)
-
-    def counters(self) -> dict[str, int]:
-        return self.flows.counters()
-
-    def skipped(self) -> dict[str, int]:
-        return self.flows.skipped()
-
-    def warnings(self) -> dict[str, str]:
-        return self.flows.warnings()

@@ -179,7 +179,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
             for address, sent in zip(flows[end], flows[f"{end}_packets"].tolist(), strict=True):
                 if sent and (len(hosts) < COUNTED_HOSTS or address.tobytes() in hosts):
                     hosts[address.tobytes()] += sent
-    counters = extractor.counters()
+    counters = extractor.flows.counters()
     heard = f"{counters['frames']:,} frames and {counters['connections']:,} connections"
     if not hosts:
         yield Finding("traffic", "warning", f"{heard} in {seconds:g} s; check the cable or mirror")
@@ -188,7 +188,7 @@ def _listen(settings: Settings, seconds: float) -> Iterator[Finding]:
     busiest = ", ".join(str(to_address(address)) for address, _ in hosts.most_common(LISTED_HOSTS))
     yield Finding("hosts", "ok", f"{len(hosts):,} sent packets; the busiest are {busiest}")
     yield Finding("directions", *_directions(two_way, counters["one_sided"]))
-    for sentence in extractor.warnings().values():
+    for sentence in extractor.flows.warnings().values():
         yield Finding("feed", "warning", sentence)
 
 

@@ -118,7 +118,7 @@ class Daemon(Service):
             self._warn_rarely(dict(sorted(warnings.items() - self._collector_warnings.items())))
             self._collector_warnings = warnings
         if self._sources.interfaces or self._sources.logs:  # these speak of mirrors
-            self._warn_rarely(self._sensor.pipeline.extractor.warnings())
+            self._warn_rarely(self._sensor.pipeline.extractor.flows.warnings())
         if not self._knows_hosts and self._sensor.pipeline.profiles.counters()["hosts_known"]:
             self._log_learning()
         if (dropped := self._dropped()) > self._dropped_before:

@@ -57,12 +57,12 @@ class Pipeline:
 
     def flush(self) -> list[Alert]:
         """Judges the records that wait, and runs the incidents' timers."""
-        return self.judge(self.extractor.flows.take()) + self.advance(self.extractor.clock)
+        return self.judge(self.extractor.flows.take()) + self.advance(self.extractor.flows.clock)
 
     def finish(self) -> Iterator[list[Alert]]:
         """Judges the open flows, and ends every incident."""
         yield from map(self.judge, self.extractor.flows.finish())
-        yield self.end(self.extractor.clock)
+        yield self.end(self.extractor.flows.clock)
 
     def end(self, clock: float) -> list[Alert]:
         alerts = self._noted(self.advance(clock, everything=True) + self.triage.finish())
@@ -83,18 +83,18 @@ class Pipeline:
 
     def stats(self) -> dict[str, Any]:
         return {
-            **self.extractor.counters(),
+            **self.extractor.flows.counters(),
             **self.triage.counters(),
             **self.profiles.counters(),
             "changes_shared": self._changes.shared,
             "changes_filtered": self._changes.filtered,
-            "skipped": _nonzero(self.extractor.skipped()),
+            "skipped": _nonzero(self.extractor.flows.skipped()),
             "alarms_by_class": _nonzero(self.triage.alarms_by_class()),
             "incidents_by_class": _nonzero(self.triage.incidents_by_class()),
             "suppressed_by": self.triage.suppressed_by(),
             "rule_hits": self.triage.rule_hits(),
             "evicted": _nonzero({name: use[2] for name, use in self.tables().items()}),
-            "warnings": self.extractor.warnings(),
+            "warnings": self.extractor.flows.warnings(),
         }
 
     def judge(self, observations: ObservationArray) -> list[Alert]:

@@ -81,7 +81,7 @@ class Sensor:
         self._store = None
         if folder:
             self._store = StoreWriter(
-                folder, settings.store, packets=self.pipeline.extractor.packets, is_live=live
+                folder, settings.store, packets=self.pipeline.extractor.flows.packets, is_live=live
             )
             self.pipeline.triage.reload(marks=self._store.marks())
         self._guessers_due = 0.0  # when they are next saved, by time.monotonic()
@@ -167,7 +167,9 @@ class Sensor:
     def finish(self) -> None:
         self.judging.drain()
         if self._has_begun:
-            self._record_health(self.pipeline.extractor.wall_time(self.pipeline.extractor.clock))
+            self._record_health(
+                self.pipeline.extractor.flows.wall_time(self.pipeline.extractor.flows.clock)
+            )
         for alerts in self.pipeline.finish():
             self._emit(alerts)
 
@@ -201,7 +203,7 @@ class Sensor:
 
     def feed_state(self) -> tuple[dict[str, int], dict[str, str]]:
         """The counters of the input, and the warnings about it."""
-        return self.pipeline.extractor.counters(), self.pipeline.extractor.warnings()
+        return self.pipeline.extractor.flows.counters(), self.pipeline.extractor.flows.warnings()
 
     def _set_marks(self, marks: list[Mark]) -> None:
         self.pipeline.triage.reload(marks=marks)

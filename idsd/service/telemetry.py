@@ -14,10 +14,12 @@ FEED_WARNINGS = ("one_sided", "mid_stream", "short_snap_length", "duplicated")
 
 
 def pipeline_snapshot(pipeline: Pipeline) -> Snapshot:
-    counters, tables = pipeline.extractor.counters(), pipeline.tables()
+    counters, tables = pipeline.extractor.flows.counters(), pipeline.tables()
     hosts = pipeline.profiles.counters()
     no_attacks = dict.fromkeys(ATTACK_CLASSES, 0)
-    warnings = dict.fromkeys(FEED_WARNINGS, 0) | dict.fromkeys(pipeline.extractor.warnings(), 1)
+    warnings = dict.fromkeys(FEED_WARNINGS, 0) | dict.fromkeys(
+        pipeline.extractor.flows.warnings(), 1
+    )
     rule_hits: Counter[str] = Counter()
     for reason, hits in pipeline.triage.rule_hits().items():
         rule_hits[label(reason)] += hits
@@ -28,7 +30,7 @@ def pipeline_snapshot(pipeline: Pipeline) -> Snapshot:
         "idsd_suppression_hits_total": rule_hits,
         "idsd_frames_total": counters["frames"],
         "idsd_frames_dropped_total": 0,
-        "idsd_frames_skipped_total": pipeline.extractor.skipped(),
+        "idsd_frames_skipped_total": pipeline.extractor.flows.skipped(),
         "idsd_connections_total": counters["connections"],
         "idsd_connections_one_sided_total": counters["one_sided"],
         "idsd_connections_mid_stream_total": counters["mid_stream"],

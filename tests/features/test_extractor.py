@@ -38,7 +38,7 @@ def patched(frame, at, new):
 
 def judged(packets, **options):
     extractor = Extractor(final_only=True)
-    return connections(packets, extractor, **options), set(extractor.warnings())
+    return connections(packets, extractor, **options), set(extractor.flows.warnings())
 
 
 @pytest.mark.parametrize(

@@ -11,21 +11,21 @@ def test_only_the_named_connection_is_returned_and_payload_only_if_asked(kept, e
     login, extractor = ftp_login(), Extractor(evidence=kept)
     connections(merged(login, web_visit(sport=40001, time=START + 0.002)), extractor)
     expected = [(time, len(frame) - 14, frame[14:end]) for time, frame in login]
-    assert extractor.packets([1]) == expected
+    assert extractor.flows.packets([1]) == expected
 
 
 def test_nothing_is_kept_by_default():
     extractor = Extractor()
     assert connections(ftp_login(), extractor)
-    assert extractor.packets([1]) == []
+    assert extractor.flows.packets([1]) == []
 
 
 def test_a_ring_that_has_wrapped_gives_the_latest_packets_and_no_others(monkeypatch):
     monkeypatch.setitem(evidence.RING_SHAPES, "headers", (16, 100))
     flood, extractor = syn_flood(count=50), Extractor(evidence="headers")
     connections(flood, extractor)
-    assert extractor.packets(range(1, 35)) == []
-    assert [each.time for each in extractor.packets([50, 35, 34, 35])] == [
+    assert extractor.flows.packets(range(1, 35)) == []
+    assert [each.time for each in extractor.flows.packets([50, 35, 34, 35])] == [
         flood[34][0],
         flood[49][0],
     ]

@@ -114,7 +114,7 @@ def test_every_wrapping_gives_the_same_record(wrapping, hosts):
 def test_frames_without_readable_ip_give_no_connection(link_type, frame, reason):
     extractor = Extractor(SMALL)
     assert connections([(START, frame)], extractor, link_type=link_type) == []
-    assert extractor.skipped()[reason] == 1
+    assert extractor.flows.skipped()[reason] == 1
 
 
 @pytest.mark.parametrize("port", [2152, 37008])
@@ -162,7 +162,7 @@ def test_skipped_frames_are_counted_by_reason():
     extractor = Extractor()
     assert connections([(START, frame) for frame in frames], extractor) == []
     assert connections([(START, good)], extractor, link_type=147) == []
-    assert extractor.skipped() == {
+    assert extractor.flows.skipped() == {
         "not_ip": 1,
         "truncated": 1,
         "malformed": 1,
@@ -188,4 +188,4 @@ def test_every_damaged_frame_is_either_counted_in_a_connection_or_skipped(captur
     extractor = Extractor(SMALL, final_only=True, evidence="headers")
     rows = connections(packets, extractor, link_type=link_type, snap=snap)
     tracked = sum(row["src_packets"] + row["dst_packets"] for row in rows)
-    assert tracked + sum(extractor.skipped().values()) == len(packets)
+    assert tracked + sum(extractor.flows.skipped().values()) == len(packets)

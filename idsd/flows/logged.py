@@ -56,7 +56,10 @@ MOST_REQUEST_BYTES = cython.declare(cython.int, 1000)
 LEAST_RESPONSE_BYTES = cython.declare(cython.int, 100)  # a status line and the usual headers
 STREAM_SECONDS = cython.declare(cython.double, 10)
 MOST_VOICE_RATE = cython.declare(cython.double, 55)  # datagrams a second, of which 50 are usual
-MOST_VIDEO_RATE = cython.declare(cython.double, 500)  # about 5 Mbit/s
+MOST_VIDEO_RATE = cython.declare(cython.double, 1000)  # about 10 Mbit/s
+LEAST_VIDEO_BYTES = cython.declare(cython.int, 800)
+MPEG_BYTES = cython.declare(cython.int, 7 * 188)  # a datagram of an MPEG transport stream
+RTP_HEADER_BYTES = cython.declare(cython.int, 12)
 FIRST_FREE_PORT = cython.declare(cython.int, 1024)
 
 
@@ -104,21 +107,24 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
 
 
 def is_stream(row: LogRowRef) -> cython.bint:
-    """Whether datagrams in one direction last and are paced as those of a call or a resolver.
+    """Whether datagrams in one direction last and are paced as voice, video or answers are.
 
-    Equal sizes are usual for voice. At a higher rate, or at a service, they suggest a flood.
+    What goes to a service is never taken for one, nor are a service's answers of one size.
     """
     if row.traits & SAMPLED or (row.src_packets and row.dst_packets):
         return False
     packets: cython.double = row.src_packets or row.dst_packets
     if row.duration < STREAM_SECONDS or packets < row.duration:
         return False
-    is_call: cython.bint = min(row.src_port, row.dst_port) >= FIRST_FREE_PORT
-    is_uneven: cython.bint = not row.traits & EQUAL_SIZES
     rate: cython.double = packets / row.duration
-    if is_call and is_uneven:
-        return rate <= MOST_VIDEO_RATE
-    return (is_call or is_uneven) and rate <= MOST_VOICE_RATE
+    size: cython.double = (row.src_bytes or row.dst_bytes) / packets
+    is_uneven: cython.bint = size % 1 != 0  # a log has no EQUAL_SIZES
+    if min(row.src_port, row.dst_port) < FIRST_FREE_PORT:
+        return is_uneven and not row.src_packets and rate <= MOST_VOICE_RATE
+    is_video: cython.bint = size in (MPEG_BYTES, MPEG_BYTES + RTP_HEADER_BYTES) or (
+        is_uneven and size >= LEAST_VIDEO_BYTES
+    )
+    return rate <= (MOST_VIDEO_RATE if is_video else MOST_VOICE_RATE)
 
 
 def infer_requests(flow: FlowRef, row: LogRowRef) -> cython.void:

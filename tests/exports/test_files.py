@@ -207,7 +207,12 @@ def test_requests_on_connections_that_are_kept_alive(classes, port, seconds, ste
 
 @pytest.mark.parametrize(
     ("count", "size", "expected"),
-    [(1500, 1500 * 200, []), (3600, 3_900_001, []), (30_000, 30_000 * 200, ["dos"])],
+    [
+        (1500, 1500 * 200, []),
+        (3600, 3_900_001, []),
+        (9000, 9000 * 1356, []),
+        (30_000, 30_000 * 200, ["dos"]),
+    ],
 )
 def test_a_stream_in_one_direction_is_no_flood(classes, count, size, expected):
     streams = [
@@ -215,6 +220,13 @@ def test_a_stream_in_one_direction_is_no_flood(classes, count, size, expected):
         for n in range(0, 28, 2)
     ]
     assert classes(streams) == expected
+
+
+def test_uneven_datagrams_are_a_stream_only_from_a_service(classes):
+    sizes = {"packets": 600, "size": 50_001, "duration": 15}
+    queries = [datagram_flow(sport=40000 + n, **sizes) for n in range(30)]
+    answers = [datagram_flow(SERVER, 53, CLIENT, 40000 + n, **sizes) for n in range(30)]
+    assert (classes(queries), classes(answers)) == (["dos"], [])
 
 
 @pytest.mark.parametrize(("rounds", "expected"), [(6, []), (1, ["probe"])])

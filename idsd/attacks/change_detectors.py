@@ -39,6 +39,8 @@ class ChangeDetector:
 
 
 LEAST_CALLS = 8
+MANY_CALLS = 1000
+PAGE_JITTER = 0.08  # the mean deviation; gaps that vary by up to 20% have 0.1
 ADMINISTRATORS = 8  # a login port with more clients is a service for everyone
 
 
@@ -47,16 +49,17 @@ def _is_beacon(rows: Columns) -> Mask:
     is_machine, is_held = rows["host_web_peers"] < BROWSING_WEB_PEERS, rows["call_held"] > 0
     is_dead, is_odd = rows["call_failed_rate"] > 0.9, rows["web_port"] == 0
     is_new_port = rows["new_service"] > 0
+    is_many = rows["call_count"] >= MANY_CALLS
     # A page's timer is precise, and its answers carry headers.
-    is_no_page = ((rows["call_jitter"] > 0.12) | (rows["call_received"] < 250)) & ~is_held
+    is_no_page = ((rows["call_jitter"] > PAGE_JITTER) | (rows["call_received"] < 250)) & ~is_held
     conditions, seconds = zip(
         (is_machine & is_new_port & ~is_held, 4 * MINUTE),
         (is_dead & (is_odd | is_machine), 20 * MINUTE),
         (is_machine & is_new_port, 30 * MINUTE),
         (is_machine, HOUR),
-        ((rows["call_period"] < 8) & (rows["call_count"] >= 1000) & ~is_held, 30 * MINUTE),
+        ((rows["call_period"] < 8) & is_many & ~is_held, 30 * MINUTE),
         (is_odd & is_new_port & ~is_held, 2 * HOUR),
-        (is_dead, 6 * HOUR),
+        (is_dead & ~is_many, 6 * HOUR),  # a page retries too, but backs off
         (is_no_page, 4 * HOUR),
         strict=True,
     )

@@ -182,3 +182,26 @@ def test_thousands_of_fast_calls_need_no_long_wait():
     site, host = scene(desktop)
     call(site, host, CHANGE, 2 * HOUR, 2, received=3000)
     assert kinds(site) == ["beacon"]
+
+
+@pytest.mark.parametrize(("jitter", "expected"), [(0.05, []), (0.2, ["beacon"])])
+def test_slight_jitter_tells_a_beacon_from_a_page_within_a_workday(jitter, expected):
+    site, host = scene(desktop)
+    call(site, host, CHANGE, 7 * HOUR, 60, jitter=jitter, received=2000)
+    assert kinds(site) == expected
+
+
+@pytest.mark.parametrize(("period", "expected"), [(120, []), (10, ["beacon"])])
+def test_retries_on_443_that_never_back_off(period, expected):
+    site, host = scene(desktop)
+    call(site, host, CHANGE, 5 * HOUR, period, state="S0")
+    assert kinds(site) == expected
+
+
+def test_others_use_of_udp_ports_does_not_excuse_a_tcp_beacon():
+    site, host = scene(desktop)
+    times, cloud = site.ticks(0, site.end, 900), site.peers(1)
+    for _ in range(12):
+        site.connect(appliance(site), times, cloud, 40_000, 48, 32, protocol=UDP)
+    call(site, host, CHANGE, 3 * HOUR, 120, 40_000, received=900)
+    assert kinds(site) == ["beacon"]

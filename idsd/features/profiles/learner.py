@@ -80,7 +80,7 @@ class Learner:
         self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
         self.sightings = Sightings()
-        self.port_hosts = np.zeros(1 << 16, np.uintc)
+        self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
         self.shard, self.shards = 0, 1
         self.repeated = self.people = self.arrivals = self.arrivals_from = self.workday_from = 0
 
@@ -259,10 +259,11 @@ class Learner:
         self.services.claim(cython.address(key), visit.now, cython.address(found))
         visit.service = service = cython.cast(ServiceRef, found)
         service.connections += visit.row.first
+        port: cython.int = (key.protocol == UDP) << 16 | key.port
         if not visit.has_failed and not service.was_answered:
             service.was_answered = True
-            self.port_hosts[key.port] += key.scope == OUTSIDE
-        visit.port_hosts = self.port_hosts[key.port]
+            self.port_hosts[port] += key.scope == OUTSIDE
+        visit.port_hosts = self.port_hosts[port]
         if visit.has_failed and service.was_answered:
             return 0  # an outage has no shape
         set_shape(shape, visit.sent, visit.received, visit.row.duration)

@@ -1,6 +1,7 @@
 """The profiles as a stage of `features`."""
 
 from collections.abc import Iterable
+from socket import IPPROTO_UDP
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,8 +96,9 @@ class Profiles:
         numbers = [rows["entry"]["host"].max(initial=0) for rows in rows_now.values()]
         self._learner.identities.latest_number = max(numbers)
         is_outside = (services["entry"]["scope"] == Scope.outside) & (services["was_answered"] > 0)
-        counts = np.bincount(services["entry"]["port"][is_outside], minlength=1 << 16)
-        self._learner.port_hosts = counts.astype(np.uintc)
+        used = services["entry"][is_outside]
+        ports = (used["protocol"] == IPPROTO_UDP) << 16 | used["port"]
+        self._learner.port_hosts = np.bincount(ports, minlength=2 << 16).astype(np.uintc)
 
     def counters(self) -> dict[str, int]:
         hosts = self._tables["hosts"].rows()

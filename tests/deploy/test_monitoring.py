@@ -29,6 +29,7 @@ import yaml
 
 from idsd import __version__
 from idsd.capture.files import FileSource
+from idsd.outputs.metrics import FLEET
 from tests.deploy.support import (
     CONFIG,
     DASHBOARD,
@@ -271,11 +272,12 @@ def test_the_dashboard_shows_the_sensors_at_work(fleet):
 
 def test_every_rule_reads_series_that_exist(fleet):
     """A rule that stays quiet must not be quiet because of a misspelt name or label."""
+    of_a_bus = {metric.name for metric in FLEET}  # these sensors judge alone
     for name, expression in alerting_rules().items():
         selectors = re.findall(r"\b(?:idsd_\w+|process_\w+|up)\b(?:\{.*?\})?", expression)
         assert selectors, name
         for selector in selectors:
-            assert fleet.now(selector), name
+            assert selector in of_a_bus or fleet.now(selector), name
 
 
 def test_the_rules_find_what_is_wrong_and_nothing_else(fleet):

@@ -1,16 +1,18 @@
-"""Scripts of complete, harmless conversations: TLS, HTTP and DNS, as their parsers expect them."""
+"""Scripts of conversations: TLS, HTTP, DNS and others, as their parsers expect them."""
 
 import struct
+from base64 import b32encode
 from random import Random
 from typing import NamedTuple
 
 TCP, UDP = 6, 17
-FIN, SYN, PSH, ACK = 0x01, 0x02, 0x08, 0x10
+FIN, SYN, RST, PSH, ACK = 0x01, 0x02, 0x04, 0x08, 0x10
 CLIENT, SERVER = 0, 1
 SEGMENT_BYTES = 1420
 SEGMENTS_PER_ACK = 2
 # Replies are log-normal. This median gives about 20 packets a conversation, of 735 bytes.
 MEDIAN_REPLY_BYTES = 8200
+SHORT_REPLY_BYTES = 600
 LARGEST_REPLY_BYTES = 400_000
 
 
@@ -20,6 +22,7 @@ class Step(NamedTuple):
     sequence: int  # from the sender's initial number
     acknowledged: int
     payload: bytes
+    pause: float = 0  # seconds of silence before it
 
 
 class Script(NamedTuple):
@@ -53,7 +56,7 @@ def tcp(port: int, messages: list[bytes]) -> Script:
     return Script(TCP, port, steps)
 
 
-def tls(random: Random) -> Script:
+def tls(random: Random, median_bytes: int = MEDIAN_REPLY_BYTES) -> Script:
     def sized(width: int, body: bytes) -> bytes:
         return len(body).to_bytes(width) + body
 
@@ -80,16 +83,16 @@ def tls(random: Random) -> Script:
         hello(1, sized(2, b"\x13\1\x13\2") + b"\1\0", offer),
         choice + change_cipher + encrypted(random.randint(2400, 4200)),
         change_cipher + encrypted(36) + encrypted(random.randint(200, 900)),
-        encrypted(_reply_bytes(random)),
+        encrypted(_reply_bytes(random, median_bytes)),
     ]
     return tcp(443, messages)
 
 
-def http(random: Random) -> Script:
+def http(random: Random, median_bytes: int = MEDIAN_REPLY_BYTES) -> Script:
     host = _host(random)
     messages = []
     for _ in range(random.choice((1, 1, 2))):
-        size = _reply_bytes(random)
+        size = _reply_bytes(random, median_bytes)
         line = b"<p>Item %d is in stock and ships today.</p>\n" % random.randrange(10**5)
         messages += [
             b"GET /catalog/%d.html HTTP/1.1\r\nHost: %s\r\n" % (random.randrange(10**5), host)
@@ -102,8 +105,9 @@ def http(random: Random) -> Script:
     return tcp(80, messages)
 
 
-def dns(random: Random) -> Script:
-    labels = b"".join(bytes([len(label)]) + label for label in _host(random).split(b"."))
+def dns(random: Random, name: bytes = b"") -> Script:
+    parts = (name or _host(random)).split(b".")
+    labels = b"".join(bytes([len(label)]) + label for label in parts)
     question = labels + b"\0" + struct.pack("!HH", 1, 1)
     number, answers = random.randrange(65536), random.randint(1, 4)
     query = struct.pack("!6H", number, 0x0100, 1, 0, 0, 0) + question
@@ -113,12 +117,52 @@ def dns(random: Random) -> Script:
     return Script(UDP, 53, [Step(CLIENT, 0, 0, 0, query), Step(SERVER, 0, 0, 0, reply)])
 
 
+def ntp(random: Random) -> Script:
+    query, reply = b"\x23" + bytes(47), b"\x24\2" + random.randbytes(46)
+    return Script(UDP, 123, [Step(CLIENT, 0, 0, 0, query), Step(SERVER, 0, 0, 0, reply)])
+
+
+def idle(random: Random) -> Script:
+    """TLS that stays open after its first request. A keep-alive follows some seconds later."""
+    *steps, close, _, _ = tls(random, SHORT_REPLY_BYTES).steps
+    sent, received = close.sequence, close.acknowledged
+    steps += [
+        Step(CLIENT, ACK, sent, received, b""),
+        Step(CLIENT, ACK, sent - 1, received, b"", pause=random.uniform(5, 45)),
+        Step(SERVER, ACK, received, sent, b""),
+    ]
+    return Script(TCP, 443, steps)
+
+
+def unused(random: Random) -> Script:
+    """As a browser opens in advance."""
+    return tcp(443, [])
+
+
+def unanswered(random: Random) -> Script:
+    return Script(TCP, 443, [Step(CLIENT, SYN, 0, 0, b"")])
+
+
+def refused(random: Random) -> Script:
+    return Script(TCP, 443, [Step(CLIENT, SYN, 0, 0, b""), Step(SERVER, RST | ACK, 0, 1, b"")])
+
+
+def failed_login(random: Random) -> Script:
+    dialogue = [
+        *(b"", b"220 Ready\r\n", b"USER admin\r\n", b"331 Password required\r\n"),
+        *(b"PASS %d\r\n" % random.randrange(10**8), b"530 Login incorrect\r\n"),
+    ]
+    return tcp(21, dialogue)
+
+
+def tunnelled(random: Random) -> Script:
+    labels = (b32encode(random.randbytes(35)).lower() for _ in range(3))
+    return dns(random, b".".join([*labels, b"tunnel.example.net"]))
+
+
 def _host(random: Random) -> bytes:
     return b"www.site%d.example" % random.randrange(1000)
 
 
-def _reply_bytes(random: Random) -> int:
-    return min(LARGEST_REPLY_BYTES, 1 + int(MEDIAN_REPLY_BYTES * random.lognormvariate(0, 1)))
-
-
-MIX = (tls,) * 11 + (http,) * 4 + (dns,) * 5
+def _reply_bytes(random: Random, median_bytes: int) -> int:
+    return min(LARGEST_REPLY_BYTES, 1 + int(median_bytes * random.lognormvariate(0, 1)))

@@ -13,7 +13,7 @@ import click
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.programs import IDSD
-from benchmarks.traffic import CLIENTS, SERVERS
+from benchmarks.sites import CLIENTS, SERVERS
 from tests.namespaces import Host, private_link
 
 METRICS = "127.0.0.1:9464"  # the sensor namespace's own loopback

@@ -1,6 +1,6 @@
 """What a module of this package declares: kinds of attack, and the family that groups them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -123,6 +123,8 @@ class Family:
     generic_kind: Kind | None = None
     # An incident's kind. Without this it is the kind that raised the most alarms.
     choose_kind: Callable[[Summary], Kind] | None = None
+    # If the Internet tries this all day: what an alarm aims at. See triage/background.py.
+    noise_place: Callable[[Sample], Hashable] | None = None
     # Whether an open incident has changed enough for an alert, by its totals now and at the last.
     has_widened: Callable[[Totals, Totals], bool] = lambda now, then: False
     # The counts to show, from the totals, the latest alarm and the connections of side effects.

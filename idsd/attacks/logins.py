@@ -151,5 +151,6 @@ LOGINS = Family(
     generic_kind=REMOTE_ACCESS,
     choose_kind=choose_kind,
     restate=restate,
+    noise_place=lambda guess: (guess.target, guess.port),
     has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
 )

@@ -235,4 +235,5 @@ SCANS = Family(
     has_widened=lambda now, then: is_port_scan(now) and not is_port_scan(then),
     count=count,
     restate=restate,
+    noise_place=lambda probe: probe.target,
 )

@@ -11,18 +11,21 @@ from collections import Counter
 from collections.abc import Callable, Container
 
 import msgspec
+import numpy as np
 
 from idsd.attacks.registry import FAMILIES, KINDS
+from idsd.attacks.severity import RETURNS
 from idsd.attacks.summary import Sample, Totals
 from idsd.features.records import Records
-from idsd.triage.alarms import Alarms, to_sample
+from idsd.triage.alarms import ALARM, Alarms, to_sample
 from idsd.triage.alerts import Alert, Cause, Phase
+from idsd.triage.background import DAY_SECONDS, Exposure
 from idsd.triage.groups import Groups
 from idsd.triage.newcomers import is_second_attack
 from idsd.triage.reporter import Reporter
 from idsd.triage.room import Room, rank_of
 from idsd.triage.side_effects import COMPARED_SAMPLES, is_absorbed_by, is_reply_to
-from idsd.triage.state import IncidentState
+from idsd.triage.state import BACKGROUND, IncidentState
 
 SETTLE_SECONDS = 1.0  # lets class and ends become clear, since scripts act on the first alert
 UPDATE_SECONDS = (10.0, 600.0)  # half the incident's age, within these bounds
@@ -31,6 +34,7 @@ DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end a
 MAX_NEIGHBOURS = 16  # incidents of one host that a new one is compared with
 MAX_RETURNING = 10_000  # sources whose past incidents are remembered
 RETURN_SECONDS = 86_400.0
+LONG_PAUSE_SECONDS = 6 * 3600.0  # ends background noise, or a source that keeps coming back
 
 
 class Grouper:
@@ -38,7 +42,8 @@ class Grouper:
 
     That is when a group reaches its threshold, and for a sample now and then. The group then has an
     `IncidentState`, and a timer. At the first timer it opens or is dropped as a side effect; at
-    later ones it is updated or ends. Alerts collect until `take_alerts`.
+    later ones it is updated or ends. Noise lives the same life unannounced, as part of a background
+    incident, and opens if it comes to stand out. Alerts collect until `take_alerts`.
     """
 
     def __init__(self, reporter: Reporter, causes: list[Cause | None], seed: int) -> None:
@@ -54,6 +59,7 @@ class Grouper:
         self._turns = itertools.count()
         self._alerts: list[Alert] = []
         self._returns: dict[bytes, tuple[int, float]] = {}  # incidents so far, and the last's clock
+        self._exposure = Exposure()
 
     @property
     def states(self) -> list[IncidentState]:
@@ -78,14 +84,15 @@ class Grouper:
         while self._timers and self._timers[0][0] <= clock:
             due, _, state = heapq.heappop(self._timers)
             if self._states.get(state.slot) is state:
-                (self._revisit if state.is_open else self._settle)(state, due)
+                (self._revisit if state.is_open or state.background else self._settle)(state, due)
 
     def finish(self) -> None:
         for state in self.states:
-            if not state.is_open:
+            if not (state.is_open or state.background):
                 self._settle(state, state.last_active, can_wait=False)
         for state in self.states:
-            self._end(state)
+            if state.is_open:
+                self._end(state)
         self._timers.clear()
 
     def end_incidents(self, ids: Container[str]) -> None:
@@ -105,7 +112,10 @@ class Grouper:
         self._read(state)
         state.keep(sample)
         state.participants.note_local(sample)
-        if state.is_open:
+        if state.background:
+            state.background.keep(sample)
+            self._open_unless_noise(state)
+        elif state.is_open:
             if newcomers and is_second_attack(state, sample, newcomers):
                 state.newcomers += 1
                 self._report(state, "ongoing", sample)
@@ -124,14 +134,18 @@ class Grouper:
         is_first_there = state.login is None or state.login.target != login.target
         state.login = login
         self._read(state)
-        if (self.reporter.rate(state) or is_first_there) and state.is_open:
+        if state.background:
+            self._open_unless_noise(state)
+        elif (self.reporter.rate(state) or is_first_there) and state.is_open:
             self._report(state, "ongoing")
         self._rooms[state.family].touch(state)
 
-    def _admit(self, slot: int, sample: Sample) -> IncidentState | None:
+    def _admit(self, slot: int, sample: Sample, is_noise: bool = False) -> IncidentState | None:
         totals = msgspec.convert(self.groups.read(slot), Totals)
         family = FAMILIES[totals.family]
-        if family.grouping.owner == "target":
+        if is_noise:
+            anchor = BACKGROUND
+        elif family.grouping.owner == "target":
             anchor = b"" if totals.is_aggregate else sample.target
         else:
             anchor = sample.target if totals.is_aggregate else sample.source
@@ -140,7 +154,7 @@ class Grouper:
             slot, family, family.kinds[0], anchor, cause, totals, samples=[sample]
         )
         state.participants.note_local(sample)
-        if not self._make_room(state):
+        if not (is_noise or self._make_room(state)):
             return None
         self._states[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
         self._rooms[family].touch(state)
@@ -167,11 +181,16 @@ class Grouper:
             self._end(rival)
         else:
             self._forget(rival)
+            self.groups.leave_background(rival.slot)
             self.groups.release(rival.slot)
         return True
 
     def _settle(self, state: IncidentState, clock: float, can_wait: bool = True) -> None:
         self._read(state)
+        if state.is_background:
+            self._open(state, clock)
+            self._wake(state, clock + UPDATE_SECONDS[0])
+            return
         if self._is_side_effect(state):
             self._drop(state, "strays")
             return
@@ -187,15 +206,41 @@ class Grouper:
             self._forget(state)
             self.groups.release(state.slot)
             return
-        self.groups.open(state.slot)
         owners = [state.anchor] if state.anchor else [each.target for each in state.samples]
         state.is_owned = any(map(self.owns, owners))
         if state.family.grouping.follows_logins and not state.cause:
             state.earlier_incidents = self._count_return(state.anchor, clock)
+        self.reporter.rate(state)
+        if not (self._exposure.is_noise(state, clock) and self._join_background(state)):
+            self._open(state, clock)
+        self._exposure.note(state, clock)
+        self._wake(state, clock + UPDATE_SECONDS[0])
+
+    def _open(self, state: IncidentState, clock: float) -> None:
+        self.groups.open(state.slot)
         state.opened, state.next_reminder = clock, clock + REMINDER_SECONDS[0]
         self._report(state, "opened")
         self._rooms[state.family].touch(state)
-        self._wake(state, clock + UPDATE_SECONDS[0])
+
+    def _join_background(self, state: IncidentState) -> bool:
+        alarms = np.concatenate([each.alarm for each in state.samples]).astype(ALARM)
+        slot = self.groups.join_background(state.slot, alarms)
+        if slot < 0:
+            return False
+        state.background = self._states.get(slot) or self._admit(slot, state.samples[-1], True)
+        if state.background:
+            state.background.keep(state.samples[-1])
+        self.groups.open(state.slot)
+        state.opened = state.last_active
+        return True
+
+    def _open_unless_noise(self, state: IncidentState) -> None:
+        self.reporter.rate(state)
+        if not self._exposure.is_noise(state, state.last_active):
+            state.background = None
+            self.groups.leave_background(state.slot)
+            self._open(state, state.last_active)
+        self._exposure.note(state, state.last_active)
 
     def _is_side_effect(self, state: IncidentState) -> bool:
         self.reporter.rate(state)
@@ -223,12 +268,19 @@ class Grouper:
     def _revisit(self, state: IncidentState, clock: float) -> None:
         totals = self._read(state)
         latest = KINDS[state.samples[-1].kind_id]
-        end = state.last_active + max(state.family.grouping.pause_seconds, latest.pause_seconds)
+        pause = max(state.family.grouping.pause_seconds, latest.pause_seconds)
+        if state.is_background or state.earlier_incidents >= RETURNS:
+            pause = LONG_PAUSE_SECONDS
+        end = state.last_active + pause
+        if state.is_background:
+            end = min(end, state.opened + DAY_SECONDS)
+        if state.background:
+            self._open_unless_noise(state)
         if clock >= end:
             self._end(state)
             return
         age = clock - state.opened
-        if totals.alarms > state.reported_alarms:
+        if state.is_open and totals.alarms > state.reported_alarms:
             is_due = clock >= state.next_reminder
             if is_due:
                 state.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
@@ -270,8 +322,9 @@ class Grouper:
         heapq.heappush(self._timers, (clock, next(self._turns), state))
 
     def _end(self, state: IncidentState) -> None:
-        self._read(state)
-        self._report(state, "ended")
+        if state.is_open:
+            self._read(state)
+            self._report(state, "ended")
         self._forget(state)
         self.groups.free(state.slot)
 
@@ -281,6 +334,10 @@ class Grouper:
         self.groups.free(state.slot)
 
     def _forget(self, state: IncidentState) -> None:
+        if state.is_background:
+            for member in self.states:
+                if member.background is state:
+                    self._end(member)
         self.groups.bar(state.slot, 0, 0.0)  # there is room again
         self._rooms[state.family].remove(state)
         del self._states[state.slot]

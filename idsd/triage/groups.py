@@ -130,6 +130,28 @@ class Groups:
         aggregate = self.slots.find(key, group.totals.family, group.totals.clock)
         return bool(self._is_part_of(group, aggregate))
 
+    def join_background(self, slot: cython.Py_ssize_t, alarms: Alarms) -> int:
+        """Counts these alarms of a group, and its later ones, in its family's background too.
+
+        Returns the background's slot, or -1 if there is no room.
+        """
+        key: Word = mix(self._seed, alarms[0].family) | 1
+        whole: cython.Py_ssize_t = self.slots.claim(key, cython.address(alarms[0]), slot)
+        if whole < 0:
+            return -1
+        member: GroupRef = self.slots.at(slot)
+        member.background = key
+        for row in range(alarms.shape[0]):
+            self._count(whole, cython.address(alarms[row]), False)
+        totals: TotalsRef = cython.address(self.slots.at(whole).totals)
+        totals.is_aggregate = True
+        totals.connections += member.totals.connections  # its first alarms were not kept
+        totals.failed += member.totals.failed
+        return whole
+
+    def leave_background(self, slot: cython.Py_ssize_t) -> None:
+        self.slots.at(slot).background = 0
+
     def packets_between(self, slot: cython.Py_ssize_t, source: bytes, target: bytes) -> int:
         """At most how many of a group's packets lie between two hosts: 0 if it lacks either."""
         group: GroupRef = self.slots.at(slot)
@@ -156,6 +178,11 @@ class Groups:
         is_guess: cython.bint = policy.follows_logins and alarm.new_failed_logins != 0
         if is_guess and not alarm.expected and (amount >= ENOUGH or entry.state != PENDING):
             self.guessers.remember(alarm)
+
+        if group.background:
+            background = self.slots.find(group.background, alarm.family, alarm.clock)
+            if background >= 0:
+                self._count(background, alarm, is_new)
 
         aggregate: cython.Py_ssize_t = -1
         may_join: cython.bint = alarm.ports_tried >= policy.aggregate_min_ports

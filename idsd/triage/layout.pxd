@@ -53,6 +53,7 @@ cdef struct Group:
     Word serial  # a hash that no other group has; its four tallies are owned by serial + 0 to 3
     Word next_sample  # the count of alarms at which the grouper wants one
     Word latest_participant  # its number in the participants' log, or 0
+    Word background  # the key of the group that counts its alarms too, or 0
     bint first_source_local, first_target_local
     Window amount, members
     Totals totals

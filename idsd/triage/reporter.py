@@ -47,7 +47,8 @@ class Reporter:
         summary = self._summarise(state, latest, totals.sources.busiest, totals.targets.busiest)
         state.kind = _choose_kind(state, summary)
         is_doubtful = self.model.is_trained_on_kdd and not reasons.is_without_model(latest)
-        state.severity = min(before, LOW if is_doubtful else state.kind.severity(summary))
+        is_low = is_doubtful or state.is_background
+        state.severity = min(before, LOW if is_low else state.kind.severity(summary))
         return state.severity < before
 
     def report(
@@ -82,7 +83,7 @@ class Reporter:
             signature=kind.signature,
             signature_id=kind.signature_id,
             category=kind.category,
-            sentence=kind.sentence(summary),
+            sentence="Background noise: " * state.is_background + kind.sentence(summary),
             severity=state.severity,
             confidence=round(totals.confidence / totals.alarms, 3),
             technique=(kind.technique_from_inside if inside[0] else None) or kind.technique,
@@ -192,7 +193,8 @@ def _identify(state: IncidentState) -> str:
     """The same in every replay of the same traffic, and different for any other."""
     first = state.samples[0]
     attack_class = CLASSES.index(state.family.attack_class)
-    facts = (attack_class, state.totals.is_aggregate, str(state.cause), first.source, first.target)
+    breadth = state.totals.is_aggregate + state.is_background
+    facts = (attack_class, breadth, str(state.cause), first.source, first.target)
     moment = first.alarm[["start", "last", "port"]][0].tolist(), int(first.observation["src_port"])
     digest = hashlib.sha256(repr((facts, moment)).encode()).digest()
     return base64.b32encode(digest).decode().lower()[:ID_LENGTH]

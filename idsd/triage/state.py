@@ -12,6 +12,7 @@ from idsd.triage.alerts import Cause, Flow
 from idsd.triage.participants import ParticipantList
 
 MAX_SAMPLES = 64
+BACKGROUND = b"background"  # the anchor of background noise, which is no address
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +33,9 @@ class IncidentState:
     absorbed_clock: float = -np.inf
     absorbed_last: float = -np.inf
 
+    # While it is only noise, the incident that counts it.
+    background: "IncidentState | None" = None
+
     # Set when it opens.
     id: str = ""
     opened: float = 0.0
@@ -47,6 +51,10 @@ class IncidentState:
     @property
     def is_open(self) -> bool:
         return bool(self.id)
+
+    @property
+    def is_background(self) -> bool:
+        return self.anchor == BACKGROUND
 
     @property
     def last_active(self) -> float:

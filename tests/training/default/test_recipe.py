@@ -88,7 +88,7 @@ def test_mixed_captures_show_scans_and_guessing_from_the_attacker_alone(name, pu
 def test_a_day_on_the_open_internet_ranks_the_heavy_guessers_above_the_noise(public_data):
     found = incidents(public_data / "mixed/exposed-server.conn.log.gz")
     raised = [each.attacker.address for each in found if each.severity < 4]
-    assert len(raised) <= 50
+    assert len(found) <= 30 and len(raised) <= 10
     assert {"170.64.237.193", "89.32.41.104", "183.81.169.238"} <= set(raised)
 
 

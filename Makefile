@@ -54,7 +54,6 @@ dashboard: dev
 	$(BIN)/python config/grafana/dashboard.py > config/grafana/dashboards/idsd.json
 
 bench: dev
-	$(BIN)/pip install --quiet 'nfstream>=6.6'
 	$(BIN)/python -m benchmarks $(BENCH)
 
 # Needs clang. For example: make fuzz FUZZ='--seconds 60 --target content'

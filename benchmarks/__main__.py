@@ -1,86 +1,129 @@
-"""Generates the captures, runs every program on them, and reports."""
+"""Prints the manual's tables in Markdown, a row at a time.
+
+A ROW is a row's name, or the start of several, such as features or live. By default all are run.
+"""
 
 import os
-import subprocess
-import sys
-import tempfile
+import statistics
 from pathlib import Path
 
 import click
 
-from benchmarks import traffic
-from benchmarks.live import measure_live
-from benchmarks.programs import PROGRAMS, Run, measure, require, version_of
-from benchmarks.report import NAMES, TITLES, Results, markdown, plot
+from benchmarks.programs import IDSD, Usage, timed
+from benchmarks.rows import ROWS, Command, Comparison, Figure
 
-PEERS = [name for name in PROGRAMS if name != "idsd"]
-LONG_ROUNDS = 10
-LONG_KINDS = LIVE_KINDS = ("mixed", "flood")
+SMALL = 0.1
+HEADINGS = {
+    Comparison: ("Work", "Input", "idsd", "Beside", "Times as fast", "Growth", "Target"),
+    Figure: ("Also", "Result", "Target"),
+}
 
 
-@click.command(help=__doc__)
+@click.command(help=__doc__, epilog=f"Rows: {', '.join(ROWS)}.")
+@click.argument("names", metavar="[ROW]...", nargs=-1)
 @click.option(
-    "--scale", type=click.FloatRange(0, 1, min_open=True), default=1.0, help="Shrinks the captures."
+    "--cache",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default="build/bench",
+    show_default=True,
+    help="Keeps the inputs for the next run.",
 )
-@click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
-@click.option("--without", type=click.Choice([*PEERS, "long", "live"]), multiple=True)
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="build/bench")
-def main(scale: float, repeats: int, without: tuple[str, ...], out: Path) -> None:
-    require("time")
-    if "live" not in without:
-        require("ip", "sysctl", "tcpreplay")
-        if os.geteuid():
-            raise click.ClickException("the live test needs root; or give --without live")
-    programs = [name for name in PROGRAMS if name not in without]
-    versions = ", ".join(f"{NAMES[name]} {version_of(name)}" for name in programs)
-    results = Results(
-        f"{versions}. Medians of {repeats}, at scale {scale:g}.",
-        {kind: traffic.packet_count(kind, scale) for kind in traffic.KINDS},
+@click.option(
+    "--release",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True),
+    help="The released idsd. Without it, its rows have no ratio.",
+)
+@click.option("--scale", type=click.FloatRange(0.01), default=1.0, help="Of all the inputs.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(0),
+    default=3,
+    show_default=True,
+    help="0 only makes the inputs.",
+)
+def main(
+    names: tuple[str, ...], cache: Path, release: str | None, scale: float, repeats: int
+) -> None:
+    if unknown := [name for name in names if not any(key.startswith(name) for key in ROWS)]:
+        raise click.UsageError(f"there is no row {unknown[0]}; --help lists them")
+    cache.mkdir(parents=True, exist_ok=True)
+    headings, failures = None, 0
+    for row in (row for key, row in ROWS.items() if key.startswith(names or "")):
+        scales = [1] if isinstance(row, Figure) else [row.scale, row.scale * SMALL]
+        made = [row.input.prepare(cache, scale * each) for each in scales]
+        if not repeats:
+            continue
+        if headings != (headings := HEADINGS[type(row)]):
+            click.echo()
+            _print_row(*headings)
+            _print_row(*["---"] * len(headings))
+        try:
+            if isinstance(row, Figure):
+                _print_row(row.title, row.measure(made[0][0]), row.target)
+            else:
+                _print_row(row.title, *_compare(row, made, release, repeats), row.target)
+        except click.ClickException as error:  # the other rows are still worth having
+            click.echo(f"{row.title}: {error.message}", err=True)
+            failures += 1
+    if failures:
+        raise click.ClickException(f"{failures} of the rows failed")
+
+
+def _compare(
+    row: Comparison, made: list[tuple[Path, int]], release: str | None, repeats: int
+) -> list[str]:
+    """Of the larger input, with the smaller one's figure in brackets."""
+    commands = [row.ours]
+    if row.beside and (release or "{release}" not in row.beside.words):
+        commands.append(row.beside)
+    large, small = (
+        _medians(commands, path, count, release, min(repeats, row.most_repeats))
+        for path, count in made
     )
-    out.mkdir(parents=True, exist_ok=True)
-
-    with tempfile.TemporaryDirectory(prefix="idsd-bench-") as scratch:
-        captures = {kind: Path(scratch, f"{kind}.pcap") for kind in traffic.KINDS}
-        for kind, path in captures.items():
-            click.echo(f"generating {path.name}", err=True)
-            with path.open("wb") as file:
-                file.writelines(traffic.capture(kind, scale))
-                file.flush()
-                os.fsync(file.fileno())  # or the write-back would compete with the first runs
-
-        # The programs take turns, so that a change in the machine's speed meets them all.
-        for _ in range(repeats):
-            for kind, path in captures.items():
-                for name in programs:
-                    run = measure(name, str(path), results.packets[kind])
-                    results.files.setdefault((kind, name), []).append(_shown(kind, name, run))
-            for kind in LONG_KINDS:
-                for rounds in (1,) if "long" in without else (1, LONG_ROUNDS):
-                    run = _piped(kind, scale, rounds, results.packets[kind])
-                    runs = results.piped.setdefault((kind, rounds), [])
-                    runs.append(_shown(f"{rounds} x {kind}", "idsd, piped", run))
-            for kind in () if "live" in without else LIVE_KINDS:
-                results.live.setdefault(kind, []).append(measure_live(captures[kind]))
-                click.echo(f"{TITLES[kind]}: {results.live[kind][-1]}", err=True)
-
-    (out / "results.md").write_text(markdown(results))
-    plot(results, out / "performance.png")
-    click.echo(markdown(results))
-    click.echo(f"Wrote results.md and performance.png to {out}", err=True)
-
-
-def _piped(kind: str, scale: float, rounds: int, packets: int) -> Run:
-    arguments = (kind, f"--scale={scale}", f"--rounds={rounds}")
-    command = (sys.executable, "-m", traffic.__name__, *arguments)
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
-        return measure("idsd", "-", rounds * packets, stdin=generator.stdout)
-
-
-def _shown(capture: str, program: str, run: Run) -> Run:
-    click.echo(
-        f"{capture}, {program}: {run.cpu_seconds:.2f} s, {run.peak_megabytes:.0f} MB", err=True
+    seconds = [[getattr(usage, row.clock) for usage in size] for size in (large, small)]
+    ours = (
+        f"{seconds[0][0]:.2f} s ({seconds[1][0]:.2f}), "
+        f"{large[0].peak_megabytes:,.0f} MB ({small[0].peak_megabytes:,.0f})"
     )
-    return run
+    beside = ratio = ""
+    if len(commands) > 1:
+        beside = f"{commands[1].name}: {seconds[0][1]:.2f} s, {large[1].peak_megabytes:,.0f} MB"
+        ratio = "{:.2f} ({:.2f})".format(*(theirs / own for own, theirs in seconds))
+    growth = f"{seconds[0][0] / seconds[1][0]:.1f}"
+    return [f"{made[0][1]:,} {row.input.unit}", ours, beside, ratio, growth]
+
+
+def _medians(
+    commands: list[Command], path: Path, count: int, release: str | None, repeats: int
+) -> list[Usage]:
+    """The commands take turns, so that a change in the machine's speed meets them all."""
+    usable = [str(core) for core in sorted(os.sched_getaffinity(0))]
+    cores = [",".join(usable[:number]) for number in range(3)]
+
+    def run(command: Command) -> Usage:
+        values = {"idsd": IDSD, "release": release, "input": path, "cores": cores}
+        usage, output = timed([word.format(**values) for word in command.words.split()])
+        if not command.has_done(output, count):
+            raise click.ClickException(f"{command.name} gave a wrong result for {path}")
+        return usage
+
+    _read_into_page_cache(path)
+    rounds = [[run(command) for command in commands] for _ in range(repeats)]
+    return [
+        Usage(*map(statistics.median, zip(*usages, strict=True)))
+        for usages in zip(*rounds, strict=True)
+    ]
+
+
+def _read_into_page_cache(path: Path) -> None:
+    for each in path.iterdir() if path.is_dir() else [path]:
+        with each.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+
+
+def _print_row(*cells: str) -> None:
+    click.echo(f"| {' | '.join(cells)} |")
 
 
 main()

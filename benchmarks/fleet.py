@@ -1,17 +1,14 @@
-"""What a fleet costs, on mixed traffic from three sensors: python -m benchmarks.fleet
+"""What a fleet costs, on traffic from three sensors.
 
 It runs in one process, so it leaves out the NATS client and server.
 """
 
-import tempfile
 import time
 from pathlib import Path
 
-import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.traffic import capture
 from idsd.capture.files import FileSource
 from idsd.config import Settings
 from idsd.detect.model import Model, load_model
@@ -28,13 +25,9 @@ from idsd.service.pipeline import Pipeline
 SENSORS, SHARDS, TRIES = 3, 4, 3
 
 
-def observe(scale: float) -> ObservationArray:
+def observe(capture: Path) -> ObservationArray:
     flows = Flows(Limits())
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "mixed.pcap")
-        with path.open("wb") as file:
-            file.writelines(capture("mixed", scale))
-        batches = [rows for block in FileSource([str(path)]) for rows in flows.feed(block)]
+    batches = [rows for block in FileSource([capture]) for rows in flows.feed(block)]
     return join_rows([*batches, *flows.finish()])
 
 
@@ -61,23 +54,15 @@ def cpu_seconds(model: Model, contents: list[bytes], shard: Shard) -> float:
     return min(seconds)
 
 
-@click.command()
-@click.option("--scale", default=1.0, help="In units of 100,000 connections.")
-def main(scale: float) -> None:
-    rows, model = observe(scale), load_model("default")
+def measure(capture: Path) -> str:
+    rows, model = observe(capture), load_model("default")
     connections = np.count_nonzero(rows["first"] & (rows["topic"] == 0))
-    start = time.process_time()
     contents = publish(rows)
-    packing = time.process_time() - start
     with threadpool_limits(1):
         whole = cpu_seconds(model, contents, Shard())
         busiest = max(cpu_seconds(model, contents, Shard(at, SHARDS)) for at in range(SHARDS))
-    print(f"{len(rows):,} observations of {connections:,} connections")
-    print(f"a sensor packs {len(rows) / packing:,.0f} observations per CPU-second")
-    print(f"a detector judges {len(rows) / whole:,.0f} observations per CPU-second")
-    print(f"the busiest of {SHARDS} shards takes {busiest / whole:.0%} of its CPU time")
-    print(f"{sum(map(len, contents)) / connections:.0f} bytes on the bus per connection")
-
-
-if __name__ == "__main__":
-    main()
+    return (
+        f"a detector judges {round(len(rows) / whole, -3):,.0f} observations per CPU-second; "
+        f"the busiest of {SHARDS} shards takes {busiest / whole:.0%} of that time; "
+        f"{sum(map(len, contents)) / connections:.0f} bytes on the bus per connection"
+    )

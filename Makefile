@@ -20,6 +20,7 @@ $(VENV)/installed: pyproject.toml
 
 $(VENV)/built: $(COMPILED) setup.py | $(VENV)/installed
 	@echo "Compiling the modules that changed. The first time takes a few minutes."
+	@$(if $(filter setup.py,$?),rm -rf build/idsd build/build)
 	@$(BIN)/python setup.py --quiet build_ext --inplace
 	@$(BIN)/python -m compileall -q idsd
 	@touch $@

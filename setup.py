@@ -1,10 +1,12 @@
 """Compiles the per-packet path: every module that has a .pxd header beside it."""
 
 import itertools
+import multiprocessing
 import os
 from pathlib import Path
 
 from Cython.Build import cythonize
+from Cython.Compiler import Options
 from setuptools import Extension, find_packages, setup
 from setuptools.command.build_ext import build_ext
 
@@ -23,6 +25,8 @@ DIRECTIVES = {
     "auto_pickle": False,
     "show_performance_hints": False,
 }
+# A memoryview is copied in every call that takes one, and by default has room for 8 dimensions.
+Options.buffer_max_dims = 4
 
 
 class BuildWithProgress(build_ext):
@@ -58,7 +62,8 @@ def extensions():
     )
 
 
-if __name__ == "__main__":  # Cython's worker processes may import this file
+if __name__ == "__main__":
+    multiprocessing.set_start_method("fork", force=True)  # or Cython's workers would lack Options
     setup(
         packages=[*find_packages(include=["idsd", "idsd.*"]), "idsd.models"],
         package_dir={"idsd.models": "models"},

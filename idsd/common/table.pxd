@@ -1,6 +1,6 @@
 cimport cython
 
-from idsd.common.views cimport Buffer
+from idsd.common.views cimport Buffer, prefetch
 
 ctypedef void* Item
 ctypedef unsigned long long[::1] Words
@@ -11,16 +11,26 @@ cdef class HashTable:
     cdef readonly int capacity, used
     cdef readonly long long evicted
     cdef Py_ssize_t item_size
-    cdef Buffer items, credit
+    cdef Buffer items
     cdef Words keys, index
     cdef int[::1] freed
     cdef Py_ssize_t mask
     cdef int freed_count, hand
 
-    cdef Item item(self, int slot) except NULL nogil
-    cdef int prefetch_entry(self, unsigned long long key) except -1 nogil
+    cdef inline Item item(self, int slot) except NULL nogil:
+        return &self.items[slot * self.item_size]
+
+    cdef inline int prefetch_entry(self, unsigned long long key) except -1 nogil:
+        """Starts to load the key's index word, so that the cache misses of several keys overlap."""
+        prefetch(&self.index[key & self.mask])
+        return 0
+
+    cdef int prefetch_item(self, unsigned long long key) except -2 nogil
+    cdef int prefetch_slot(self, int slot) except -1 nogil
     cdef int find(self, unsigned long long key) except -2 nogil
     cdef int insert(self, unsigned long long key) except -1 nogil
+    cdef int place(self, unsigned long long word) except -1 nogil
+    cdef int widen(self) except -1 nogil
     cdef int forget(self, int slot) except -1 nogil
     cdef int release(self, int slot) except -1 nogil
     cdef int recall(self, unsigned long long key) except -2 nogil

@@ -1,5 +1,8 @@
 """The capped hash table behind flows, fragments, windows and context."""
 
+# `item` and `prefetch_entry` are in the header, so that other modules inline them.
+# mypy: disable-error-code="attr-defined"
+
 from typing import NamedTuple
 
 import cython
@@ -8,7 +11,13 @@ from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.libc.string import memset
 
 PREFETCH_AHEAD = cython.declare(cython.int, 4)
-MAX_CREDIT = cython.declare(cython.int, 7)
+PREFETCHED_BYTES = cython.declare(cython.int, 448)  # of an item
+CACHE_LINE = cython.declare(cython.int, 64)
+FIRST_WORDS = 256
+WORDS_PER_KEY = cython.declare(cython.int, 4)  # until the index has its full size
+# The highest three bits of a stored key are its slot's credit.
+CREDIT = cython.declare(cython.ulonglong, 0x2000_0000_0000_0000)
+FULL_CREDIT = cython.declare(cython.ulonglong, 0xE000_0000_0000_0000)
 
 
 class TableUse(NamedTuple):
@@ -21,7 +30,8 @@ class HashTable:
     """Maps keyed 64-bit hashes to slots, each holding one zeroed item of `item_size` bytes.
 
     The index is probed linearly. Each of its words holds half a key above a slot plus one, so a
-    miss reads one cache line and no item. Memory is touched only as slots come into use.
+    miss reads one cache line and no item. Memory is touched only as slots come into use, and so
+    the index widens with them: that of a table with few keys stays in the CPU's cache.
     """
 
     def __init__(self, capacity: int, item_size: int) -> None:
@@ -30,22 +40,33 @@ class HashTable:
         self.item_size = item_size
         self.items = np.zeros(capacity * item_size, np.uint8)
         self.keys = np.zeros(capacity, np.ulonglong)
-        self.credit = np.zeros(capacity, np.uint8)
         self.freed = np.zeros(capacity, np.intc)
         self.index = np.zeros(words, np.ulonglong)
-        self.mask = words - 1
+        self.mask = min(words, FIRST_WORDS) - 1
         self.used = self.evicted = self.freed_count = self.hand = 0
 
     def use(self) -> TableUse:
         return TableUse(self.used, self.capacity, self.evicted)
 
-    def item(self, slot: cython.int) -> cython.p_void:
-        return cython.address(self.items[slot * self.item_size])
+    def prefetch_item(self, key: cython.ulonglong) -> cython.int:
+        """Follows `prefetch_entry` a little later. Loads the likely slot, or gives -1."""
+        at: cython.Py_ssize_t = key & self.mask
+        while self.index[at]:
+            if self.index[at] >> 32 == cython.cast(cython.uint, key):
+                return self.prefetch_slot(cython.cast(cython.uint, self.index[at]) - 1)
+            at = (at + 1) & self.mask
+        return -1
 
-    def prefetch_entry(self, key: cython.ulonglong) -> cython.int:
-        """Starts to load the key's index word, so that several tables' cache misses overlap."""
-        prefetch(cython.address(self.index[key & self.mask]))
-        return 0
+    def prefetch_slot(self, slot: cython.int) -> cython.int:
+        prefetch(cython.address(self.keys[slot]))
+        start = cython.cast(cython.p_uchar, self.item(slot))
+        last: cython.Py_ssize_t = min(self.item_size, PREFETCHED_BYTES) - 1
+        at: cython.Py_ssize_t = 0
+        while at < last:
+            prefetch(start + at)
+            at += CACHE_LINE
+        prefetch(start + last)
+        return slot
 
     def find(self, key: cython.ulonglong) -> cython.int:
         """The key's slot, or -1."""
@@ -53,7 +74,7 @@ class HashTable:
         while self.index[at]:
             if self.index[at] >> 32 == cython.cast(cython.uint, key):
                 slot: cython.int = cython.cast(cython.uint, self.index[at]) - 1
-                if self.keys[slot] == key:
+                if not (self.keys[slot] ^ key) & ~FULL_CREDIT:
                     return slot
             at = (at + 1) & self.mask
         return -1
@@ -66,13 +87,33 @@ class HashTable:
             slot = self.freed[self.freed_count]
             memset(self.item(slot), 0, self.item_size)
         self.used += 1
-        self.keys[slot] = key
-        self.credit[slot] = 0
-        at: cython.Py_ssize_t = key & self.mask
+        if self.used * WORDS_PER_KEY > self.mask and self.mask + 1 < len(self.index):
+            self.widen()
+        self.keys[slot] = key & ~FULL_CREDIT
+        self.place(key << 32 | (slot + 1))
+        return slot
+
+    def place(self, word: cython.ulonglong) -> cython.int:
+        at: cython.Py_ssize_t = word >> 32 & self.mask
         while self.index[at]:
             at = (at + 1) & self.mask
-        self.index[at] = key << 32 | (slot + 1)
-        return slot
+        self.index[at] = word
+        return 0
+
+    def widen(self) -> cython.int:
+        """Doubles the index in place. From a gap on, no word passes one that has yet to move."""
+        narrow: cython.Py_ssize_t = self.mask
+        self.mask = 2 * narrow + 1
+        gap: cython.Py_ssize_t = 0
+        while self.index[gap]:
+            gap += 1
+        step: cython.Py_ssize_t
+        for step in range(1, narrow + 1):
+            word: cython.ulonglong = self.index[(gap + step) & narrow]
+            if word:
+                self.index[(gap + step) & narrow] = 0
+                self.place(word)
+        return 0
 
     def forget(self, slot: cython.int) -> cython.int:
         """Makes the slot unfindable, while its item stays."""
@@ -102,8 +143,8 @@ class HashTable:
     def recall(self, key: cython.ulonglong) -> cython.int:
         """Like `find`, and each hit lets the slot outlast one more round of evictions."""
         slot = self.find(key)
-        if slot >= 0 and self.credit[slot] < MAX_CREDIT:
-            self.credit[slot] += 1
+        if slot >= 0 and self.keys[slot] < FULL_CREDIT:
+            self.keys[slot] += CREDIT
         return slot
 
     def stalest(self) -> cython.int:
@@ -113,9 +154,10 @@ class HashTable:
             self.hand = slot + 1 if slot + 1 < self.capacity else 0
             if slot + PREFETCH_AHEAD < self.capacity:
                 self.prefetch_entry(self.keys[slot + PREFETCH_AHEAD])
-            if not self.credit[slot]:
+                self.prefetch_slot(slot + PREFETCH_AHEAD)
+            if self.keys[slot] < CREDIT:
                 return slot
-            self.credit[slot] -= 1
+            self.keys[slot] -= CREDIT
 
     def evict(self, slot: cython.int) -> cython.int:
         self.evicted += 1

@@ -1,22 +1,32 @@
 # Packet bytes are read only through this memoryview type, never through a pointer,
 # so that every read is bounds-checked.
 
+from idsd.common.address cimport load_big_endian
+
 ctypedef const unsigned char[::1] Bytes
 ctypedef unsigned char[::1] Buffer
 ctypedef float[:, ::1] Matrix
 ctypedef float[:, :] StridedMatrix
 
 
+cdef inline const unsigned char* checked(Bytes data, Py_ssize_t at, Py_ssize_t size) except NULL nogil:
+    """Checks the bounds of `size` bytes at both ends, so that they can be read in one load."""
+    cdef const unsigned char* last = &data[at + size - 1]
+    return &data[at]
+
+
 cdef inline int be16(Bytes data, Py_ssize_t at) except -1 nogil:
-    return data[at] << 8 | data[at + 1]
+    cdef const unsigned char* octets = checked(data, at, 2)
+    return octets[0] << 8 | octets[1]
 
 
 cdef inline long long be32(Bytes data, Py_ssize_t at) except -1 nogil:
-    return <long long>be16(data, at) << 16 | be16(data, at + 2)
+    cdef const unsigned char* octets = checked(data, at, 4)
+    return <unsigned int>octets[0] << 24 | octets[1] << 16 | octets[2] << 8 | octets[3]
 
 
 cdef inline unsigned long long be64(Bytes data, Py_ssize_t at) except? 1 nogil:
-    return <unsigned long long>be32(data, at) << 32 | be32(data, at + 4)
+    return load_big_endian(checked(data, at, 8))
 
 
 cdef extern from *:

@@ -1,13 +1,27 @@
 cimport cython
 
-from idsd.common.views cimport Bytes
+from idsd.common.views cimport Buffer, Bytes
 from idsd.flows.packet cimport PacketRef
+
+
+cdef struct Sighting:
+    unsigned long long signature
+    double time
+
+ctypedef Sighting* SightingRef
+
+
+cdef struct Signature:
+    unsigned long long value
+    SightingRef latest  # of all packets that share its slot
+
+ctypedef Signature* SignatureRef
 
 
 @cython.final
 cdef class Duplicates:
-    cdef unsigned long long[::1] signatures
-    cdef double[::1] times
+    cdef Buffer sightings
     cdef unsigned long long secret
 
-    cdef int is_copy(self, Bytes data, PacketRef packet, Py_ssize_t start, double now) except -1 nogil
+    cdef int sign(self, Bytes data, PacketRef packet, Py_ssize_t start, SignatureRef out) except -1 nogil
+    cdef bint is_copy(self, SignatureRef signature, double now) noexcept nogil

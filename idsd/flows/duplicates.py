@@ -3,7 +3,8 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
-from cython.cimports.idsd.common.views import Bytes, be64
+from cython.cimports.idsd.common.views import Bytes, be64, prefetch
+from cython.cimports.idsd.flows.duplicates import Sighting, SightingRef, SignatureRef
 from cython.cimports.idsd.flows.packet import TCP, PacketRef
 
 WINDOW_SECONDS = cython.declare(cython.double, 0.01)  # well under any retransmission timer
@@ -12,14 +13,13 @@ SLOT_BITS = cython.declare(cython.int, 13)
 
 class Duplicates:
     def __init__(self, secret: int) -> None:
-        self.signatures = np.zeros(1 << SLOT_BITS, np.ulonglong)
-        self.times = np.zeros(1 << SLOT_BITS)
+        self.sightings = np.zeros(cython.sizeof(Sighting) << SLOT_BITS, np.uint8)
         self.secret = secret
 
-    def is_copy(
-        self, data: Bytes, packet: PacketRef, start: cython.Py_ssize_t, now: cython.double
+    def sign(
+        self, data: Bytes, packet: PacketRef, start: cython.Py_ssize_t, out: SignatureRef
     ) -> cython.int:
-        """Compares what a router leaves alone. `start` is the end of the IP headers."""
+        """Hashes what a router leaves alone. `start` is the end of the IP headers."""
         hosts: cython.ulonglong = packet.src.low * 0x10001 + packet.dst.low
         hosts = hosts * 0x10001 + packet.src.high * 3 + packet.dst.high
         shape: cython.ulonglong = packet.ip_id
@@ -35,10 +35,18 @@ class Duplicates:
         slot: cython.Py_ssize_t = (
             mix(mix(hosts, shape), first + second * 3 + last) >> 64 - SLOT_BITS
         )
-        signature = mix(mix(mix(mix(mix(self.secret, hosts), shape), first), second), last)
-        if self.signatures[slot] == signature and now - self.times[slot] <= WINDOW_SECONDS:
-            self.signatures[slot] = 0  # one copy each, or a flood of equal packets would vanish
+        headers = mix(mix(self.secret, hosts), shape)
+        out.value = headers + mix(mix(mix(~self.secret, first), second), last)
+        out.latest = cython.cast(
+            SightingRef, cython.address(self.sightings[slot * cython.sizeof(Sighting)])
+        )
+        prefetch(out.latest)
+        return 0
+
+    def is_copy(self, signature: SignatureRef, now: cython.double) -> cython.bint:
+        latest: SightingRef = signature.latest
+        if latest.signature == signature.value and now - latest.time <= WINDOW_SECONDS:
+            latest.signature = 0  # one copy each, or a flood of equal packets would vanish
             return True
-        self.signatures[slot] = signature
-        self.times[slot] = now
+        latest.signature, latest.time = signature.value, now
         return False

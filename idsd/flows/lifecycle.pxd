@@ -22,6 +22,7 @@ cdef class Lifecycle:
     cdef double next_due
 
     cdef FlowRef flow(self, int slot) except NULL nogil
+    cdef int prefetch(self, unsigned long long key) except -1 nogil
     cdef int open(self, unsigned long long key, double now) except -1 nogil
     cdef int wake(self, int slot, double now) except -1 nogil
     cdef bint has_timed_out(self, int slot, double now) except -1 nogil

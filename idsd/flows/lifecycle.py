@@ -31,7 +31,6 @@ from cython.cimports.idsd.flows.state import has_conversed, is_closed
 from idsd.flows.limits import SNAPSHOT_SECONDS, Limits
 
 MAX_EARLY_SNAPSHOTS = cython.declare(cython.int, 8)  # in search of one flow to evict
-CACHE_LINE = cython.declare(cython.int, 64)
 TURN_BITS = cython.declare(cython.int, 56)
 FLOWS_PER_INSPECTED = 16  # most connections are encrypted or idle, and need no parser
 
@@ -58,6 +57,12 @@ class Lifecycle:
 
     def flow(self, slot: cython.int) -> FlowRef:
         return cython.cast(FlowRef, self.table.item(slot))
+
+    def prefetch(self, key: cython.ulonglong) -> cython.int:
+        slot: cython.int = self.table.prefetch_item(key)
+        if slot >= 0:
+            prefetch(self.schedule.link(slot))
+        return 0
 
     def open(self, key: cython.ulonglong, now: cython.double) -> cython.int:
         if self.table.used == self.table.capacity:
@@ -173,10 +178,7 @@ class Lifecycle:
         """Also prefetches the next in the queue, which has left the CPU's cache by now."""
         following: cython.int = self.schedule.link(slot).next
         if following >= 0:
-            item = cython.cast(cython.p_uchar, self.table.item(following))
-            line: cython.uint
-            for line in range(cython.sizeof(Flow) // CACHE_LINE + 1):
-                prefetch(item + line * CACHE_LINE)
+            self.table.prefetch_slot(following)
             self.table.prefetch_entry(self.table.keys[following])
         self.schedule.remove(slot)
         return 0

@@ -8,6 +8,7 @@ from cython.cimports.idsd.flows.packet import UDP, PacketRef
 
 PAUSE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
+FOUR_STEPS = cython.declare(cython.ulonglong, 0x1_0406_0401)  # 257 ** 4
 DNS_PORT = cython.declare(cython.int, 53)
 DNS_HEADER = cython.declare(cython.int, 12)
 # In its first 8 bytes: no response, a standard query, one question and no answer.
@@ -41,9 +42,14 @@ def follow_request(
 
 def fold(data: Bytes, packet: PacketRef, digest: cython.ulonglong) -> cython.ulonglong:
     end: cython.Py_ssize_t = min(packet.end, packet.at + MAX_FOLDED)
-    at: cython.Py_ssize_t
-    for at in range(packet.at, end):
+    at: cython.Py_ssize_t = packet.at
+    while at + 4 <= end:  # as the loop below, without each byte waiting for the one before
+        four: cython.ulonglong = (data[at] * 257 + data[at + 1]) * 257 + data[at + 2]
+        digest = digest * FOUR_STEPS + (four * 257 + data[at + 3])
+        at += 4
+    while at < end:
         digest = digest * 257 + data[at]
+        at += 1
     if end < packet.wire_end:
         digest += packet.key + packet.seq  # what was not read may differ, so nothing must match
     return digest

@@ -6,13 +6,13 @@ from idsd.flows.connections cimport Connections
 from idsd.flows.covert.dns cimport LoggedLookup
 from idsd.flows.covert.echoes cimport Echoes
 from idsd.flows.covert.lookups cimport Lookups
-from idsd.flows.duplicates cimport Duplicates
+from idsd.flows.duplicates cimport Duplicates, Signature
 from idsd.flows.evidence cimport EvidenceRing
 from idsd.flows.fragments cimport Fragments
 from idsd.flows.lifecycle cimport Lifecycle
 from idsd.flows.logged cimport LogRow
 from idsd.flows.observer cimport Observer
-from idsd.flows.packet cimport PacketRef
+from idsd.flows.packet cimport Packet, PacketRef
 from idsd.flows.share cimport Share
 
 
@@ -22,6 +22,19 @@ cdef struct Frame:  # capture.blocks.FRAME
     unsigned short link_type, interface
 
 ctypedef const Frame* FrameRef
+
+
+cdef enum:
+    GROUP_FRAMES = 16
+
+
+cdef struct Decoded:
+    Packet packet
+    Signature sign
+    int step
+
+ctypedef Decoded* DecodedRef
+ctypedef Decoded[GROUP_FRAMES] DecodedGroup
 
 
 @cython.final
@@ -42,7 +55,9 @@ cdef class Tracker:
     cdef Bytes reassembled
 
     cdef int run_until(self, double time) except -1 nogil
-    cdef int take_frame(self, Bytes data, FrameRef frame) except -1 nogil
+    cdef int take_group(self, Bytes data, FrameRef frames, Py_ssize_t count) except -1 nogil
+    cdef int decode_frame(self, Bytes data, FrameRef frame, DecodedRef decoded) except -1 nogil
+    cdef int take_frame(self, Bytes data, DecodedRef decoded) except -1 nogil
     cdef int take_fragment(self, Bytes data, PacketRef packet) except -1 nogil
     cdef int take_datagram(self, int slot) except -1 nogil
     cdef int take_packet(self, Bytes data, PacketRef packet) except -1 nogil

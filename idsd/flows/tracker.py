@@ -48,7 +48,14 @@ from cython.cimports.idsd.flows.packet import (
     is_unreachable,
 )
 from cython.cimports.idsd.flows.share import Share, tally
-from cython.cimports.idsd.flows.tracker import Frame, FrameRef, input_arrays
+from cython.cimports.idsd.flows.tracker import (
+    GROUP_FRAMES,
+    DecodedGroup,
+    DecodedRef,
+    Frame,
+    FrameRef,
+    input_arrays,
+)
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memset
 
@@ -61,7 +68,6 @@ HTTP_PORT = cython.declare(cython.int, 80)
 HTTPS_PORT = cython.declare(cython.int, 443)
 DHCP_CLIENT_PORT = cython.declare(cython.int, 68)
 DHCPV6_CLIENT_PORT = cython.declare(cython.int, 546)
-PREFETCH_AHEAD = cython.declare(cython.int, 4)
 HEALTH_WINDOW_FRAMES = cython.declare(cython.int, 100_000)
 
 
@@ -98,21 +104,41 @@ class Tracker:
 
     def feed_frames(self, data: Bytes, frames: Bytes, index: cython.Py_ssize_t) -> int:
         """Takes the frames from `index` on, and returns the index of the first one left."""
-        size: cython.Py_ssize_t = cython.sizeof(Frame)
-        count: cython.Py_ssize_t = len(frames) // size
+        count: cython.Py_ssize_t = len(frames) // cython.sizeof(Frame)
         with cython.nogil:
-            while index < count and not self.observer.full:
-                frame = cython.cast(FrameRef, cython.address(frames[index * size]))
-                if index + PREFETCH_AHEAD < count and frame[PREFETCH_AHEAD].offset < len(data):
-                    headers = cython.address(data[frame[PREFETCH_AHEAD].offset])
-                    prefetch(headers)  # another core wrote them
-                    prefetch(headers + 63)
-                following: cython.double = frame[1].time if index + 1 < count else NAN
-                if not self.run_until(self.clock.time_of(frame.time, following)):
+            while index < count:
+                first = cython.cast(FrameRef, cython.address(frames[index * cython.sizeof(Frame)]))
+                taken = self.take_group(data, first, count - index)
+                if not taken:
                     break
-                self.take_frame(data, frame)
-                index += 1
+                index += taken
         return index
+
+    def take_group(self, data: Bytes, frames: FrameRef, count: cython.Py_ssize_t) -> cython.int:
+        """Takes the first few of `count` frames, and returns how many.
+
+        They are all decoded first, so that their connections load from memory side by side.
+        """
+        group = cython.declare(DecodedGroup)
+        size: cython.int = min(count, GROUP_FRAMES)
+        at: cython.int
+        for at in range(size):
+            if at + GROUP_FRAMES < count and frames[at + GROUP_FRAMES].offset < len(data):
+                headers = cython.address(data[frames[at + GROUP_FRAMES].offset])
+                prefetch(headers)  # another core wrote them
+                prefetch(headers + 63)
+            self.decode_frame(data, frames + at, cython.address(group[at]))
+        for at in range(size):
+            if group[at].step == DECODED:
+                self.lifecycle.prefetch(group[at].packet.key)
+        for at in range(size):
+            following: cython.double = frames[at + 1].time if at + 1 < count else NAN
+            if self.observer.full:
+                return at
+            if not self.run_until(self.clock.time_of(frames[at].time, following)):
+                return at
+            self.take_frame(data, cython.address(group[at]))
+        return size
 
     def feed_log(
         self, rows: Bytes, lookups: Bytes, index: cython.Py_ssize_t, lookup: cython.Py_ssize_t
@@ -170,9 +196,9 @@ class Tracker:
         self.clock.now = max(self.clock.now, time)
         return True
 
-    def take_frame(self, data: Bytes, frame: FrameRef) -> cython.int:
-        decoded = cython.declare(Packet)
-        packet: PacketRef = cython.address(decoded)
+    def decode_frame(self, data: Bytes, frame: FrameRef, decoded: DecodedRef) -> cython.int:
+        """Changes no state, so a frame may be decoded again after a pause."""
+        packet: PacketRef = cython.address(decoded.packet)
         packet.at = frame.offset
         packet.end = packet.at + frame.captured
         packet.wire_end = packet.at + max(frame.captured, frame.length)
@@ -180,14 +206,20 @@ class Tracker:
         packet.frames = 1
         packet.wrong_fragments = packet.tunnels = 0
         packet.interface = frame.interface
-        self.frames += 1
+        decoded.step = decode(data, packet, enter_link(data, packet, frame.link_type))
+        if decoded.step == DECODED:
+            self.connections.prefetch_entry(packet)
+            self.duplicates.sign(data, packet, packet.transport_at, cython.address(decoded.sign))
+        elif decoded.step == FRAGMENT:
+            self.duplicates.sign(data, packet, packet.at, cython.address(decoded.sign))
+        return 0
 
-        step: cython.int = decode(data, packet, enter_link(data, packet, frame.link_type))
+    def take_frame(self, data: Bytes, decoded: DecodedRef) -> cython.int:
+        packet: PacketRef = cython.address(decoded.packet)
+        step: cython.int = decoded.step
+        self.frames += 1
         if step in (DECODED, FRAGMENT):
-            if step == DECODED:
-                self.connections.prefetch_entry(packet)
-            start: cython.Py_ssize_t = packet.transport_at if step == DECODED else packet.at
-            if self.duplicates.is_copy(data, packet, start, self.clock.now):
+            if self.duplicates.is_copy(cython.address(decoded.sign), self.clock.now):
                 step = DUPLICATE
             tally(cython.address(self.duplicated), step == DUPLICATE, HEALTH_WINDOW_FRAMES)
         if step == DECODED:

@@ -74,12 +74,10 @@ class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
 
     @cached_property
     def _distances(self) -> Distances:
-        return Distances(self.centres)
+        return Distances(self.centres, self.radii[:, None] ** -2.0)
 
     def scores(self, points: Floats) -> Floats:
-        squares = self._distances(points)
-        squares *= self.radii[:, None] ** np.float32(-2)
-        novelty = floats(clipped_sqrt(squares.min(axis=0)) - 1)
+        novelty = floats(clipped_sqrt(self._distances(points).min(axis=0)) - 1)
         scores = np.tile(novelty, (len(self.classes), 1))
         novel = novelty > 0
         if self.attacks and novel.any():

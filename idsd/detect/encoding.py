@@ -3,14 +3,14 @@
 Attributes and symbols go by name, so a saved model still loads when their order changes.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from idsd.common.errors import IdsdError
-from idsd.detect.conventions import CONVENTION_INPUTS, kdd_column
+from idsd.detect.conventions import kdd_column
 from idsd.detect.parts import Floats, Part, Rows, floats, require
-from idsd.detect.runs import find_runs
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 NO_CAP = 1e12  # keeps squared distances finite in float32
@@ -28,10 +28,6 @@ class Input(Part, frozen=True, tag_field="kind"):
     def names(self) -> tuple[str, ...]:
         return (self.attribute,)
 
-    def encode(self, values: Floats, out: Floats) -> None:
-        """Fills `out`, which has a row for each of `names` and a column for each value."""
-        raise NotImplementedError
-
 
 class Number(Input, frozen=True, tag="number"):
     """Caps the value, takes its bin among `edges` and log1p if asked, then centres and scales."""
@@ -42,19 +38,29 @@ class Number(Input, frozen=True, tag="number"):
     centre: float = 0.0
     scale: float = 1.0
 
-    def encode(self, values: Floats, out: Floats) -> None:
-        (column,) = out
-        column[:] = values
-        np.clip(column, 0, self.cap, out=column)
-        if self.edges:
-            column[:] = np.searchsorted(floats(self.edges), column)
-        if self.log:
-            column += 1  # log is vectorised, and log1p is not
-            np.log(column, out=column)
-        if self.centre:
-            column -= self.centre
-        if self.scale != 1:
-            column *= self.scale
+
+class Numbers:
+    """Encodes several numbers in one go, since a NumPy call for each would cost more."""
+
+    def __init__(self, numbers: Sequence[Number]) -> None:
+        self._caps, self._centres, self._scales = (
+            floats([getattr(each, name) for each in numbers])[:, None]
+            for name in ("cap", "centre", "scale")
+        )
+        self._edges = {at: floats(each.edges) for at, each in enumerate(numbers) if each.edges}
+        self._logs = np.flatnonzero([each.log for each in numbers])
+
+    def encode(self, values: Floats) -> Floats:
+        """Changes `values`, which has a row for each number."""
+        np.minimum(np.maximum(values, 0, out=values), self._caps, out=values)
+        for at, edges in self._edges.items():
+            values[at] = np.searchsorted(edges, values[at])
+        logs = values[self._logs]
+        logs += 1  # log is vectorised, and log1p is not
+        values[self._logs] = np.log(logs, out=logs)
+        values -= self._centres
+        values *= self._scales
+        return values
 
 
 class OneHot(Input, frozen=True, tag="one_hot"):
@@ -77,7 +83,7 @@ class OneHot(Input, frozen=True, tag="one_hot"):
         return floats([known.index(symbol) for symbol in self.symbols])[:, None]
 
     def encode(self, values: Floats, out: Floats) -> None:
-        out[:] = np.ascontiguousarray(values) == self._positions
+        out[:] = values == self._positions
         if self.scale != 1:
             out *= self.scale
 
@@ -117,41 +123,58 @@ class Encoding(Part, frozen=True):
         return tuple(name for each in self.inputs for name in each.names)
 
     @cached_property
-    def _ends(self) -> list[int]:
-        return list(np.cumsum([len(each.names) for each in self.inputs]))
+    def _numbers(self) -> tuple[Numbers, Rows, Rows]:
+        """With their positions among the inputs, and among `names`."""
+        found = {at: each for at, each in enumerate(self.inputs) if isinstance(each, Number)}
+        places = np.array([*found], np.intp)
+        return Numbers([*found.values()]), places, self._starts[places]
 
     @cached_property
-    def _caps(self) -> tuple[list[int], Floats]:
-        """The columns that it reads, each with the value above which all are the same to it."""
-        caps = dict.fromkeys(self.attributes, 0.0)
-        for each in self.inputs:
-            cap = each.cap if isinstance(each, Number) and not self.kdd_conventions else NO_CAP
-            caps[each.attribute] = max(caps[each.attribute], cap)
-        caps |= dict.fromkeys(CONVENTION_INPUTS if self.kdd_conventions else (), NO_CAP)
-        return [COLUMN[name] for name in caps], floats(list(caps.values()))
+    def _starts(self) -> Rows:
+        return np.cumsum([0, *(len(each.names) for each in self.inputs)])
+
+    @cached_property
+    def _columns(self) -> Rows:
+        return np.array([COLUMN[each.attribute] for each in self.inputs])
+
+    @cached_property
+    def _caps(self) -> Floats:
+        """For each input, the value above which all are the same to it."""
+        return floats([getattr(each, "cap", NO_CAP) for each in self.inputs])[:, None]
 
     def encode_runs(self, attributes: Floats, rows: Rows) -> tuple[Floats, Rows]:
-        """Encodes one row of each run of equal ones, and gives each of `rows` its run.
+        """Encodes one row of each run of equal ones, and gives each of the sorted `rows` its run.
 
         In a flood or a scan most rows equal the one before, and need not be judged again.
         """
-        require_columns(attributes, self.attributes)
-        columns, caps = self._caps
-        firsts, runs = find_runs(attributes, rows, np.array(columns, np.intp), caps)
-        return self.encode(attributes, rows[firsts]), runs
+        values = self._values(attributes, rows)
+        np.minimum(values, self._caps, out=values)
+        is_first = np.ones(len(rows), np.bool_)
+        (values[:, 1:] != values[:, :-1]).any(axis=0, out=is_first[1:])
+        firsts = values if is_first.all() else values.compress(is_first, axis=1)
+        return self._encode(firsts), is_first.cumsum() - 1
 
-    def encode(self, attributes: Floats, rows: Rows | slice = slice(None)) -> Floats:
+    def encode(self, attributes: Floats) -> Floats:
         """Gives [rows, names], stored column by column."""
+        return self._encode(self._values(attributes, np.arange(len(attributes))))
+
+    def _values(self, attributes: Floats, rows: Rows) -> Floats:
+        """A new array, of [inputs, rows]."""
         require_columns(attributes, self.attributes)
-        columns = np.empty((len(self.names), len(attributes[rows, 0])), np.float32)
-        start = 0
-        for each, end in zip(self.inputs, self._ends, strict=True):
-            if self.kdd_conventions:
-                values = kdd_column(attributes, each.attribute)[rows]
-            else:
-                values = attributes[:, COLUMN[each.attribute]][rows]
-            each.encode(values, columns[start:end])
-            start = end
+        if self.kdd_conventions:
+            return floats([kdd_column(attributes, each.attribute)[rows] for each in self.inputs])
+        if 8 * len(rows) < len(attributes):
+            return floats(attributes.T[self._columns[:, None], rows])
+        values = floats(attributes.T[self._columns])
+        return values if len(rows) == len(attributes) else values.take(rows, axis=1)
+
+    def _encode(self, values: Floats) -> Floats:
+        numbers, inputs, places = self._numbers
+        columns = np.empty((len(self.names), values.shape[1]), np.float32)
+        columns[places] = numbers.encode(values[inputs])
+        for at, each in enumerate(self.inputs):
+            if not isinstance(each, Number):
+                each.encode(values[at], columns[self._starts[at] : self._starts[at + 1]])
         return columns.T
 
 

@@ -44,7 +44,7 @@ def in_blocks(function: Callable[[Floats], Floats], points: Floats, width: int) 
 class Distances:
     """Squared distances to fixed centres, times `factor`, by one matrix product."""
 
-    def __init__(self, centres: Floats, factor: float = 1.0) -> None:
+    def __init__(self, centres: Floats, factor: float | Floats = 1.0) -> None:
         lengths = np.square(centres, dtype=np.float64).sum(axis=1)
         terms = np.column_stack([-2 * centres, np.ones(len(centres)), lengths])
         self._terms = (factor * terms).astype(np.float32)

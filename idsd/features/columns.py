@@ -43,8 +43,13 @@ def share(part: Column, whole: Column) -> Column:
 
 def of_source(values: Values, field: str) -> Column:
     """An observation's field at the end that acts, such as "port" or "packets"."""
-    return np.where(values["reversed"], values[f"dst_{field}"], values[f"src_{field}"])
+    return of_end(values, values[f"src_{field}"], values[f"dst_{field}"])
 
 
 def of_target(values: Values, field: str) -> Column:
-    return np.where(values["reversed"], values[f"src_{field}"], values[f"dst_{field}"])
+    return of_end(values, values[f"dst_{field}"], values[f"src_{field}"])
+
+
+def of_end(values: Values, usual: Column, if_reversed: Column) -> Column:
+    is_reversed = values["reversed"]
+    return np.where(is_reversed, if_reversed, usual) if np.count_nonzero(is_reversed) else usual

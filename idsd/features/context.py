@@ -87,14 +87,6 @@ def _is_tcp(values: Values) -> Column:
     return values["protocol"] == int(IPPROTO_TCP)
 
 
-def _goes_to_group(values: Values) -> Column:
-    """Multicast or the limited broadcast. A subnet's broadcast looks like any host."""
-    src, dst = (values[end].view(">u8") for end in ("src", "dst"))
-    high, low = (np.where(values["reversed"], src[:, at], dst[:, at]) for at in (0, 1))
-    in_ipv4 = (low >> 28 == 0xFFFF_E) | (low == 0xFFFF_FFFF_FFFF)
-    return in_ipv4 & (high == 0) | (high >> 56 == 0xFF)
-
-
 def _is_for_admins(values: Values) -> Column:
     protocol = values["protocol"]
     is_icmp = (protocol == int(IPPROTO_ICMP)) | (protocol == int(IPPROTO_ICMPV6))
@@ -154,7 +146,12 @@ CONTEXT = (
         "the client holds it open and keeps the server waiting",
         lambda v: v["stalled"] | v["slow"],
     ),
-    Attribute("to_group", "bit", "it goes to a multicast or broadcast address", _goes_to_group),
+    Attribute(
+        "to_group",
+        "bit",
+        "it goes to a multicast or broadcast address",
+        lambda v: of_target(v, "is_group"),
+    ),
     Attribute(
         "packet_rate",
         "per second",

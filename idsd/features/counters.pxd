@@ -27,6 +27,13 @@ ctypedef double* Signals
 ctypedef float* Counts
 
 
+cdef struct Waiting:  # the start of a place in the overflow table
+    unsigned long long key  # or 0
+    Entry entry
+
+ctypedef Waiting* WaitingRef
+
+
 cdef struct Slot:  # one counter
     int column
     int signal
@@ -38,16 +45,23 @@ ctypedef Slot* SlotRef
 @cython.final
 cdef class CounterTable:
     cdef readonly HashTable table
-    cdef HashTable overflow
+    cdef Buffer overflow
+    cdef Py_ssize_t waiting_bytes, overflowing
+    cdef long long overwritten
     cdef Buffer layout
     cdef SlotRef slots
     cdef int size
     cdef double crowded_at
 
     cdef EntryRef claim(self, unsigned long long key, double now, bint is_proven, bint in_flood) except NULL nogil
+    cdef WaitingRef place_in_overflow(self, unsigned long long key) except NULL nogil
+    cdef int prefetch_entry(self, unsigned long long key) except -1 nogil
     cdef int make_room(self, double now, bint is_proven) except -1 nogil
     cdef EntryRef decay(self, void* item, double now) noexcept nogil
     cdef void add(self, EntryRef entry, Signals signals, Counts out, Py_ssize_t stride) noexcept nogil
+
+
+cdef float decayed_share(double times) noexcept nogil
 
 
 cdef inline Counts counts_of(EntryRef entry) noexcept nogil:

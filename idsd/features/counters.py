@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cython
 import numpy as np
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.idsd.features.counters import (
     Counts,
     Entry,
@@ -13,17 +14,19 @@ from cython.cimports.idsd.features.counters import (
     Signals,
     Slot,
     SlotRef,
+    WaitingRef,
     counts_of,
 )
 from cython.cimports.libc.math import INFINITY, expf
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcpy, memset
 
 from idsd.common.table import TableUse
 
 FORGOTTEN_AFTER = cython.declare(cython.int, 20)  # decay times
 IN_USE_SECONDS = cython.declare(cython.double, 900)  # to drop an entry sooner is an eviction
 CROWDED_SECONDS = cython.declare(cython.double, 1)  # until a full table is searched for room again
-OVERFLOW_ENTRIES = 4096  # few enough to stay in the CPU's cache
+OVERFLOW_ENTRIES = cython.declare(cython.int, 8192)  # a power of two
+SHORT_DECAY = cython.declare(cython.double, 1e-3)  # below it, two terms give exp() to a float's bit
 
 
 class Counter(NamedTuple):
@@ -39,8 +42,8 @@ class CounterTable:
     """The counters of one key. `columns` and `signals` give each name's position.
 
     Forged addresses must not push out real ones. So in a flood, and when the table is full of
-    entries in use, a key that may be forged starts in a small overflow table. It moves to the
-    main one if it comes again.
+    entries in use, a key that may be forged starts in a small overflow table, where it has one
+    place. It moves to the main table if it comes again before another has taken that place.
     """
 
     def __init__(
@@ -53,7 +56,9 @@ class CounterTable:
         self.size = len(counters)
         entry_bytes = cython.sizeof(Entry) + 8 * ((self.size + 1) // 2)  # aligned to 8
         self.table = HashTable(capacity, entry_bytes)
-        self.overflow = HashTable(OVERFLOW_ENTRIES, entry_bytes)
+        self.waiting_bytes = 8 + entry_bytes  # the key comes first
+        self.overflow = np.zeros(OVERFLOW_ENTRIES * self.waiting_bytes, np.uint8)
+        self.overflowing = self.overwritten = 0
         self.crowded_at = -INFINITY
         self.layout = np.zeros(self.size * cython.sizeof(Slot), np.uint8)
         self.slots = cython.cast(SlotRef, cython.address(self.layout[0]))
@@ -75,20 +80,37 @@ class CounterTable:
         slot: cython.int = self.table.recall(key)
         if slot >= 0:
             return self.decay(self.table.item(slot), now)
-        waiting: cython.int = self.overflow.find(key) if self.overflow.used else -1
-        if waiting < 0 and (in_flood or not self.make_room(now, is_proven)):
-            return self.decay(self.overflow.claim(key), now)
+        waiting: WaitingRef = self.place_in_overflow(key)
+        has_waited: cython.bint = self.overflowing != 0 and waiting.key == key
+        if not has_waited and (in_flood or not self.make_room(now, is_proven)):
+            self.overwritten += waiting.key != 0
+            self.overflowing += waiting.key == 0
+            memset(waiting, 0, self.waiting_bytes)
+            waiting.key = key
+            return self.decay(cython.address(waiting.entry), now)
         self.make_room(now, True)
         item = self.table.item(self.table.insert(key))
-        if waiting >= 0:
-            memcpy(item, self.overflow.item(waiting), self.table.item_size)
-            self.overflow.release(waiting)
+        if has_waited:
+            memcpy(item, cython.address(waiting.entry), self.table.item_size)
+            waiting.key = 0
+            self.overflowing -= 1
         return self.decay(item, now)
+
+    def place_in_overflow(self, key: cython.ulonglong) -> WaitingRef:
+        at: cython.Py_ssize_t = (key >> 32 & OVERFLOW_ENTRIES - 1) * self.waiting_bytes
+        return cython.cast(WaitingRef, cython.address(self.overflow[at]))
+
+    def prefetch_entry(self, key: cython.ulonglong) -> cython.int:
+        if self.overflowing:
+            start = cython.cast(cython.p_uchar, self.place_in_overflow(key))
+            prefetch(start)
+            prefetch(start + self.waiting_bytes - 1)
+        return self.table.prefetch_entry(key)
 
     def use(self) -> TableUse:
         """What the overflow table drops counts as evicted too."""
         used, capacity, evicted = self.table.use()
-        return TableUse(used, capacity, evicted + self.overflow.evicted)
+        return TableUse(used, capacity, evicted + self.overwritten)
 
     def make_room(self, now: cython.double, is_proven: cython.bint) -> cython.int:
         """Returns whether there is room. Only a proven key displaces an entry that is in use."""
@@ -120,7 +142,7 @@ class CounterTable:
         for at in range(self.size):
             if self.slots[at].decay_seconds != seconds:  # neighbours mostly share theirs
                 seconds = self.slots[at].decay_seconds
-                factor = expf(-elapsed / seconds) if elapsed < FORGOTTEN_AFTER * seconds else 0
+                factor = decayed_share(elapsed / seconds)
             counts_of(entry)[at] *= factor
         return entry
 
@@ -133,3 +155,10 @@ class CounterTable:
         for at in range(self.size):
             counts[at] = max(counts[at] + signals[self.slots[at].signal], 0)
             out[self.slots[at].column * stride] = counts[at]
+
+
+def decayed_share(times: cython.double) -> cython.float:
+    """What is left after so many decay times."""
+    if times < SHORT_DECAY:
+        return 1 - times * (1 - times / 2)
+    return expf(-times) if times < FORGOTTEN_AFTER else 0

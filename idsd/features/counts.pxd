@@ -7,10 +7,15 @@ from idsd.features.signals cimport Earlier, EarlierRef, EntriesRef, Signal, Sign
 from idsd.flows.observation cimport ObservationRef
 
 
-cdef struct Keys:  # the keyed hashes of an observation's ends
-    unsigned long long source, target, port
+cdef enum:
+    GROUP_ROWS = 8
+
+
+cdef struct Keys:  # an observation's keyed hashes
+    unsigned long long source, target, port, service, pair, contact, sweep
 
 ctypedef Keys* KeysRef
+ctypedef Keys[GROUP_ROWS] KeyGroup
 ctypedef EntryRef* EntryList
 
 
@@ -26,15 +31,19 @@ cdef class ContextCounts:
     cdef int failed_sources_at, service_failed_at, spread_packets_at
     cdef unsigned long long secret
 
-    cdef int count(self, ObservationRef row, Counts out, Py_ssize_t stride) except -1 nogil
-    cdef Keys keys_of(self, ObservationRef row) noexcept nogil
-    cdef int blame_unseen_caller(self, ObservationRef row) except -1 nogil
+    cdef int prefetch(self, ObservationRef rows, KeysRef keys, Py_ssize_t size) except -1 nogil
+    cdef int count(self, ObservationRef row, KeysRef keys, Counts out, Py_ssize_t stride) except -1 nogil
+    cdef void write_keys(self, ObservationRef row, KeysRef keys) noexcept nogil
+    cdef int blame_unseen_caller(self, ObservationRef row, KeysRef keys) except -1 nogil
     cdef int comes_from_service(self, ObservationRef row) except -1 nogil
     cdef int find_target(self, ObservationRef row, KeysRef keys, EntriesRef entries) except -1 nogil
     cdef int widen_new_source(self, ObservationRef row, KeysRef keys, bint in_flood) except -1 nogil
     cdef int find_pairs(self, ObservationRef row, KeysRef keys, EntriesRef entries, bint in_flood) except -1 nogil
     cdef int find_source(self, ObservationRef row, KeysRef keys, EntriesRef entries, SignalRef signal) except -1 nogil
     cdef int read_earlier(self, EntriesRef entries, EarlierRef earlier) except -1 nogil
+
+
+cdef void set_source(KeysRef keys, unsigned long long source, bint is_reply) noexcept nogil
 
 
 cdef inline tuple struct_arrays():

@@ -1,6 +1,5 @@
 """Keeps the counters that context.py declares."""
 
-import secrets
 from collections.abc import Sequence
 
 import cython
@@ -18,7 +17,13 @@ from cython.cimports.idsd.features.counters import (
     Signals,
     counts_of,
 )
-from cython.cimports.idsd.features.counts import EntryList, Keys, KeysRef, struct_arrays
+from cython.cimports.idsd.features.counts import (
+    GROUP_ROWS,
+    EntryList,
+    KeyGroup,
+    KeysRef,
+    struct_arrays,
+)
 from cython.cimports.idsd.features.load import signal_load
 from cython.cimports.idsd.features.logins import signal_logins
 from cython.cimports.idsd.features.probes import signal_probes
@@ -74,11 +79,11 @@ class ContextCounts:
     """For each observation it finds the entries of its keys, works out its signals, and adds them.
 
     It also corrects an observation where only other connections show what it is: see `Answers`,
-    `comes_from_service` and `blame_unseen_caller`.
+    `comes_from_service` and `blame_unseen_caller`. `seed` keys the tables' hash.
     """
 
-    def __init__(self, counters: Sequence[Counter], capacity: int) -> None:
-        self.secret = secrets.randbits(64)
+    def __init__(self, counters: Sequence[Counter], capacity: int, seed: int) -> None:
+        self.secret = mix(seed, 1)
         self.answers = Answers(capacity, self.secret)
         self.names = [counter.name for counter in counters]
         own = {key: [each for each in counters if each.key == key] for key in KEYS}
@@ -106,27 +111,57 @@ class ContextCounts:
         stride: cython.Py_ssize_t = len(rows) | 17  # a power of two would collide in the cache
         columns = np.zeros((len(self.names), stride), np.float32)
         out: Matrix = columns
+        group = cython.declare(KeyGroup)
+        start: cython.Py_ssize_t = 0
         at: cython.Py_ssize_t
         with cython.nogil:
-            for at in range(len(rows)):
-                if rows[at].has_news:
-                    self.count(cython.address(rows[at]), cython.address(out[0, at]), stride)
+            while start < len(rows):
+                first: ObservationRef = cython.address(rows[start])
+                size: cython.Py_ssize_t = min(len(rows) - start, GROUP_ROWS)
+                self.prefetch(first, group, size)
+                for at in range(size):
+                    if first[at].has_news:
+                        counts: Counts = cython.address(out[0, start + at])
+                        self.count(first + at, cython.address(group[at]), counts, stride)
+                start += size
         return dict(zip(self.names, columns[:, : len(rows)], strict=True))
 
-    def count(self, row: ObservationRef, out: Counts, stride: cython.Py_ssize_t) -> cython.int:
+    def prefetch(self, rows: ObservationRef, keys: KeysRef, size: cython.Py_ssize_t) -> cython.int:
+        """Writes the keys of a few rows, and lets their entries load from memory side by side."""
+        at: cython.Py_ssize_t
+        for at in range(size):
+            self.write_keys(rows + at, keys + at)
+            self.by_target.prefetch_entry(keys[at].target)
+            self.by_target_port.prefetch_entry(keys[at].service)
+            self.by_source_target_port.prefetch_entry(keys[at].contact)
+            self.by_source_target.prefetch_entry(keys[at].pair)
+            self.by_source_port.prefetch_entry(keys[at].sweep)
+        for at in range(size):
+            if at == 0 or keys[at].service != keys[at - 1].service:
+                self.by_target.table.prefetch_item(keys[at].target)
+                self.by_target_port.table.prefetch_item(keys[at].service)
+                self.by_source_target_port.table.prefetch_item(keys[at].contact)
+                self.by_source_target.table.prefetch_item(keys[at].pair)
+                self.by_source_port.table.prefetch_item(keys[at].sweep)
+        return 0
+
+    def count(
+        self, row: ObservationRef, keys: KeysRef, out: Counts, stride: cython.Py_ssize_t
+    ) -> cython.int:
         if row.refusal:
-            self.blame_unseen_caller(row)
+            self.blame_unseen_caller(row, keys)
         is_late_reply: cython.bint = self.comes_from_service(row)
         row.reply |= is_late_reply
+        if row.refusal or is_late_reply:
+            self.write_keys(row, keys)
         if row.protocol == UDP and shows_no_answer(row) and self.answers.is_awaited(row):
             row.outcome, row.reply = ANSWERED, True
             return 0
         found = cython.declare(Entries)
         entries: EntriesRef = cython.address(found)
-        keys: Keys = self.keys_of(row)
-        in_flood: cython.bint = self.find_target(row, cython.address(keys), entries)
-        self.widen_new_source(row, cython.address(keys), in_flood)
-        self.find_pairs(row, cython.address(keys), entries, in_flood)
+        in_flood: cython.bint = self.find_target(row, keys, entries)
+        self.widen_new_source(row, keys, in_flood)
+        self.find_pairs(row, keys, entries, in_flood)
         if row.protocol == UDP and shows_no_answer(row) and not row.reply and not in_flood:
             self.answers.note_request(row)
 
@@ -139,7 +174,7 @@ class ContextCounts:
         signal_logins(row, entries, cython.address(earlier), signal)
         if not is_late_reply:
             signal_probes(row, entries, cython.address(earlier), signal)
-        self.find_source(row, cython.address(keys), entries, signal)
+        self.find_source(row, keys, entries, signal)
 
         signals = cython.cast(Signals, signal)
         self.by_target.add(entries.target, signals, out, stride)
@@ -156,21 +191,19 @@ class ContextCounts:
         self.by_observation.add(entries.observation, signals, out, stride)
         return 0
 
-    def keys_of(self, row: ObservationRef) -> Keys:
-        source, target = source_of(row), target_of(row)
+    def write_keys(self, row: ObservationRef, keys: KeysRef) -> cython.void:
         protocol: cython.int = row.protocol
-        port: cython.int = source_port(row) if is_icmp(protocol) else target_port(row)
-        return Keys(
-            hash_host(self.secret, source), hash_host(self.secret, target), protocol << 16 | port
-        )
+        keys.port = protocol << 16 | (source_port(row) if is_icmp(protocol) else target_port(row))
+        keys.target = hash_host(self.secret, target_of(row))
+        keys.service = mix(keys.target, keys.port)
+        set_source(keys, hash_host(self.secret, source_of(row)), row.reply)
 
-    def blame_unseen_caller(self, row: ObservationRef) -> cython.int:
+    def blame_unseen_caller(self, row: ObservationRef, keys: KeysRef) -> cython.int:
         """A feed of replies alone shows a scan as one host refusing another again and again.
 
         The first refusal keeps its sender, since one each from many hosts is a reflection flood.
         So do the resets of a host that has itself called the other, as a scanner's late ones.
         """
-        keys: Keys = self.keys_of(row)
         has_refused: cython.bint = (
             self.by_source_target.table.recall(hash_pair(keys.source + 1, keys.target)) >= 0
         )
@@ -209,8 +242,9 @@ class ContextCounts:
             failures: cython.float = counts_of(entries.target)[self.failed_sources_at]
             failures += counts_of(entries.target_subnet)[self.spread_packets_at]
             in_flood = failures > FLOOD_FAILURES and not is_home
-        service = mix(keys.target, keys.port)
-        entries.target_port = self.by_target_port.claim(service, row.clock, is_proven, in_flood)
+        entries.target_port = self.by_target_port.claim(
+            keys.service, row.clock, is_proven, in_flood
+        )
         failed: cython.float = counts_of(entries.target_port)[self.service_failed_at]
         return in_flood or (shows_no_answer(row) and failed > FLOOD_FAILURES)
 
@@ -223,30 +257,25 @@ class ContextCounts:
         """
         source = source_of(row)
         is_try: cython.bint = shows_no_answer(row) or row.new_guesses or row.new_accepted_logins
-        if is_try and not is_ipv4(source) and not is_from_home(row):
-            pair = hash_pair(keys.source + row.reply, keys.target)
-            if in_flood or self.by_source_target.table.find(pair) < 0:
-                self.by_source_target.claim(pair, row.clock, False, in_flood)
-                source.low = 0
-                keys.source = hash_host(self.secret, source)
+        if not is_try or is_ipv4(source) or is_from_home(row):
+            return 0
+        if in_flood or self.by_source_target.table.find(keys.pair) < 0:
+            self.by_source_target.claim(keys.pair, row.clock, False, in_flood)
+            source.low = 0
+            set_source(keys, hash_host(self.secret, source), row.reply)
         return 0
 
     def find_pairs(
         self, row: ObservationRef, keys: KeysRef, entries: EntriesRef, in_flood: cython.bint
     ) -> cython.int:
         is_proven: cython.bint = is_from_home(row) or not shows_no_answer(row)
-        # A host's replies are counted apart from what it begins, or a victim would seem to scan.
-        pair = hash_pair(keys.source + row.reply, keys.target)
-        contact = mix(pair, keys.port)
-        sweep = mix(keys.source, 2 * keys.port + row.reply)
-        self.by_source_target_port.table.prefetch_entry(contact)
-        self.by_source_target.table.prefetch_entry(pair)
-        self.by_source_port.table.prefetch_entry(sweep)
         entries.source_target_port = self.by_source_target_port.claim(
-            contact, row.clock, is_proven, in_flood
+            keys.contact, row.clock, is_proven, in_flood
         )
-        entries.source_target = self.by_source_target.claim(pair, row.clock, is_proven, in_flood)
-        entries.source_port = self.by_source_port.claim(sweep, row.clock, is_proven, in_flood)
+        entries.source_target = self.by_source_target.claim(
+            keys.pair, row.clock, is_proven, in_flood
+        )
+        entries.source_port = self.by_source_port.claim(keys.sweep, row.clock, is_proven, in_flood)
         return 0
 
     def find_source(
@@ -268,3 +297,11 @@ class ContextCounts:
             entry: EntryRef = cython.cast(EntryList, entries)[self.earlier_places[at, 0]]
             cython.cast(Signals, earlier)[at] = counts_of(entry)[self.earlier_places[at, 1]]
         return 0
+
+
+def set_source(keys: KeysRef, source: cython.ulonglong, is_reply: cython.bint) -> cython.void:
+    """A host's replies are counted apart from what it begins, or a victim would seem to scan."""
+    keys.source = source
+    keys.pair = hash_pair(source + is_reply, keys.target)
+    keys.contact = mix(keys.pair, keys.port)
+    keys.sweep = mix(source, 2 * keys.port + is_reply)

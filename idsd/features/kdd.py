@@ -18,9 +18,8 @@ _FLAG_CODES = np.array([FLAGS.index(each if each in FLAGS else "OTH") for each i
 
 
 def _is_land(values: Values) -> Column:
-    land: Column = (values["src_port"] == values["dst_port"]) & (values["protocol_type"] < 2)
-    rows = np.flatnonzero(land)
-    land[rows] = (values["src"][rows] == values["dst"][rows]).all(axis=1)
+    same_port = values["src_port"] == values["dst_port"]
+    land: Column = values["same_address"] & same_port & (values["protocol_type"] < 2)
     return land
 
 

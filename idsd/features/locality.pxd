@@ -3,6 +3,8 @@ cimport cython
 from idsd.common.address cimport Address
 from idsd.common.table cimport Words
 
+ctypedef unsigned char[:, ::1] ByteColumns
+
 
 @cython.final
 cdef class Locality:

@@ -1,10 +1,11 @@
-"""Marks the ends of each observation that are home hosts, so that later stages need not ask."""
+"""Says which ends of an observation are home hosts or groups, so that later stages need not ask."""
 
 from ipaddress import ip_network
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.address import Address, load_address
+from cython.cimports.idsd.common.address import Address, is_group, load_address, same_address
+from cython.cimports.idsd.features.locality import ByteColumns
 from cython.cimports.idsd.flows.observation import LOCAL_ORIGINATOR, LOCAL_RESPONDER, Observations
 
 from idsd.common.addresses import pack_address
@@ -29,13 +30,19 @@ class Locality:
         return {}
 
     def measure(self, rows: Observations) -> Values:
+        columns = np.empty((3, len(rows)), np.uint8)
+        out: ByteColumns = columns
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(len(rows)):
+                src, dst = load_address(rows[at].src), load_address(rows[at].dst)
                 local: cython.int = rows[at].local if self.trusts_feed else 0
-                local |= LOCAL_ORIGINATOR * self.is_home(load_address(rows[at].src))
-                rows[at].local = local | LOCAL_RESPONDER * self.is_home(load_address(rows[at].dst))
-        return {}
+                local |= LOCAL_ORIGINATOR * self.is_home(src)
+                rows[at].local = local | LOCAL_RESPONDER * self.is_home(dst)
+                out[0, at], out[1, at] = is_group(src), is_group(dst)
+                out[2, at] = same_address(src, dst)
+        names = ("src_is_group", "dst_is_group", "same_address")
+        return dict(zip(names, columns.view(np.bool_), strict=True))
 
     def is_home(self, address: Address) -> cython.int:
         at: cython.Py_ssize_t

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from idsd.common.fields import contiguous
 from idsd.common.table import TableUse
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.features.columns import Column, Stage
@@ -28,18 +29,20 @@ class Features:
     def __init__(self, limits: Limits, seed: int = 0, *, kdd_only: bool = False) -> None:
         self.attributes = KDD_ATTRIBUTES if kdd_only else ATTRIBUTES
         self.locality = Locality()
+        self._fields: set[str] = set()  # of the observations, which the formulas have read so far
         self.profiles = Profiles(limits, seed)
         self._stages: list[Stage] = [self.locality, Windows(limits.max_hosts)]
         if not kdd_only:
-            context = ContextCounts(COUNTERS, limits.max_context_entries)
+            context = ContextCounts(COUNTERS, limits.max_context_entries, seed)
             self._stages += [context, self.profiles, Neighbours(), CovertChannels()]
 
     def add(self, observations: ObservationArray) -> Records:
         columns = np.empty((len(self.attributes), len(observations)), np.float32)
         if len(observations):
-            values = _Values(observations)
+            values = _Values(observations, self._fields)
             for stage in self._stages:
                 values.update(stage.measure(observations))
+            values.copy_fields()
             for attribute, column in zip(self.attributes, columns, strict=True):
                 column[:] = (
                     attribute.formula(values) if attribute.formula else values[attribute.name]
@@ -52,12 +55,19 @@ class Features:
 
 
 class _Values(dict[str, Column]):
-    """Falls back on the observations' fields."""
+    """Falls back on the observations' fields, and notes their names in `fields`."""
 
-    def __init__(self, observations: ObservationArray) -> None:
-        self._observations = observations
+    def __init__(self, observations: ObservationArray, fields: set[str]) -> None:
+        self._observations, self._findings = observations, observations["findings"]
+        self._fields = fields
+
+    def copy_fields(self) -> None:
+        self.update(contiguous({name: self._field(name) for name in self._fields}))
 
     def __missing__(self, name: str) -> Column:
-        rows = self._observations["findings"] if name in _FINDINGS else self._observations
-        self[name] = rows[name]
+        self._fields.add(name)
+        self[name] = self._field(name)
         return self[name]
+
+    def _field(self, name: str) -> Column:
+        return (self._findings if name in _FINDINGS else self._observations)[name]

@@ -12,6 +12,7 @@ cdef enum:
 cdef enum:
     HISTORY = 255
     SERVICE_SLOTS = 72
+    SERVICE_OCTETS = 9
     WINDOW_ATTRIBUTES = 19
     REMEMBERED_CONNECTIONS = 1 << 18
 
@@ -28,15 +29,21 @@ cdef struct HostService:
     unsigned char in_latest[3]
 
 
+# A new host does not clear this. It uses only what it has written.
+cdef struct Past:
+    unsigned short src_ports[HISTORY]
+    unsigned char services[HISTORY]
+    unsigned char errors[HISTORY]
+    HostService by_service[SERVICE_SLOTS]
+
+
 cdef struct Host:
     unsigned long long serial  # tells it from the slot's earlier users
     Tally burst
     Tally history
     int cursor
-    unsigned short src_ports[HISTORY]
-    unsigned char services[HISTORY]
-    unsigned char errors[HISTORY]
-    HostService by_service[SERVICE_SLOTS]
+    unsigned char has_service[SERVICE_OCTETS]  # a bit for each that is valid in `past`
+    Past* past
 
 
 cdef struct Visit:
@@ -56,6 +63,7 @@ ctypedef unsigned short* WindowValues
 ctypedef Remembered* RememberedRef
 ctypedef Tally* TallyRef
 ctypedef Host* HostRef
+ctypedef Past* PastRef
 ctypedef Visit* VisitRef
 
 
@@ -63,7 +71,7 @@ ctypedef Visit* VisitRef
 cdef class Windows:
     cdef readonly HashTable hosts
     cdef readonly long long burst_start, visits, overflowed
-    cdef Buffer ring
+    cdef Buffer pasts, ring
     cdef Buffer tallies
     cdef TallyRef burst, latest  # by service
     cdef Buffer remembered
@@ -75,6 +83,9 @@ cdef class Windows:
     cdef WindowValues values_of(self, ObservationRef row, int service) except NULL nogil
     cdef int add(self, ObservationRef row, double start, int service, WindowValues out) except -1 nogil
     cdef VisitRef visit(self, long long number) except NULL nogil
+    cdef PastRef past_of(self, int slot) except NULL nogil
+    cdef int prefetch(self, ObservationRef soon, ObservationRef later) except -1 nogil
+    cdef int evict(self) except -1 nogil
     cdef int slot_of(self, unsigned long long key) except -1 nogil
     cdef int count_burst(self, VisitRef visit, int step) except -1 nogil
     cdef int count_latest(self, VisitRef visit, int step) except -1 nogil
@@ -82,6 +93,7 @@ cdef class Windows:
     cdef void write_history(self, HostRef host, int service, unsigned short port, WindowValues out) noexcept nogil
 
 
+cdef int prefetch_past(PastRef past, int service) noexcept nogil
 cdef int error_of(ObservationRef row) noexcept nogil
 cdef void count(TallyRef tally, int error, int step, int members) noexcept nogil
 cdef void count_history(HostRef host, int step) noexcept nogil

@@ -12,17 +12,21 @@ import numpy as np
 from cython.cimports.idsd.common.address import load_address
 from cython.cimports.idsd.common.hashing import hash_host
 from cython.cimports.idsd.common.table import HashTable
-from cython.cimports.idsd.common.views import Matrix
+from cython.cimports.idsd.common.views import Matrix, prefetch
 from cython.cimports.idsd.features.windows import (
     HISTORY,
     NO_ERROR,
     REJECT_ERROR,
     REMEMBERED_CONNECTIONS,
+    SERVICE_OCTETS,
     SERVICE_SLOTS,
     SYN_ERROR,
     WINDOW_ATTRIBUTES,
     Host,
     HostRef,
+    HostService,
+    Past,
+    PastRef,
     Remembered,
     RememberedRef,
     Tally,
@@ -34,6 +38,7 @@ from cython.cimports.idsd.features.windows import (
 from cython.cimports.idsd.flows.flow import REJ, RSTO, RSTOS0, RSTR, S0, S1, S2, S3, SH
 from cython.cimports.idsd.flows.observation import ObservationRef, Observations, has_failed
 from cython.cimports.idsd.flows.packet import ICMP, TCP, UDP, is_icmp
+from cython.cimports.libc.string import memset
 
 from idsd.common.table import TableUse
 from idsd.features.columns import Values
@@ -44,12 +49,14 @@ NAMES = (*(each.name for each in TIME_WINDOW + HOST_WINDOW), "service")
 BURST_SECONDS = cython.declare(cython.double, 2)
 BURST_CAPACITY = cython.declare(cython.int, 1 << 16)
 SENSOR_SPACING = cython.declare(cython.ulonglong, 0x9E3779B97F4A)  # keeps their numbers apart
+PREFETCH_AHEAD = cython.declare(cython.int, 4)
 LARGEST_COUNT = cython.declare(cython.int, 511)
 
 
 class Windows:
     def __init__(self, max_hosts: int) -> None:
         self.hosts = HashTable(max_hosts, cython.sizeof(Host))
+        self.pasts = np.empty(max_hosts * cython.sizeof(Past), np.uint8)
         self.ring = np.zeros(BURST_CAPACITY * cython.sizeof(Visit), np.uint8)
         self.tallies = np.zeros(2 * SERVICE_SLOTS * cython.sizeof(Tally), np.uint8)
         self.burst = cython.cast(TallyRef, cython.address(self.tallies[0]))
@@ -72,6 +79,8 @@ class Windows:
         with cython.nogil:
             for at in range(len(rows)):
                 row: ObservationRef = cython.address(rows[at])
+                if at + 2 * PREFETCH_AHEAD < len(rows):
+                    self.prefetch(row + PREFETCH_AHEAD, row + 2 * PREFETCH_AHEAD)
                 service: cython.int = self.service_of(row)
                 out[WINDOW_ATTRIBUTES, at] = service
                 if row.has_news:
@@ -124,6 +133,9 @@ class Windows:
         self.visits += 1
         visit.slot = self.slot_of(hash_host(self.secret, load_address(row.dst)))
         host = cython.cast(HostRef, self.hosts.item(visit.slot))
+        if not host.has_service[service // 8] >> service % 8 & 1:
+            host.has_service[service // 8] |= 1 << service % 8
+            memset(cython.address(host.past.by_service[service]), 0, cython.sizeof(HostService))
         visit.serial = host.serial
         visit.time = start
         visit.service = service
@@ -133,9 +145,9 @@ class Windows:
 
         if host.history.connections == HISTORY:
             count_history(host, -1)
-        host.src_ports[host.cursor] = row.src_port
-        host.services[host.cursor] = service
-        host.errors[host.cursor] = error
+        host.past.src_ports[host.cursor] = row.src_port
+        host.past.services[host.cursor] = service
+        host.past.errors[host.cursor] = error
         count_history(host, 1)
         host.cursor = (host.cursor + 1) % HISTORY
 
@@ -152,24 +164,41 @@ class Windows:
         if slot >= 0:
             return slot
         if self.hosts.used == self.hosts.capacity:
-            slot = self.hosts.stalest()
-            evicted = cython.cast(HostRef, self.hosts.item(slot))
-            service: cython.int
-            for service in range(SERVICE_SLOTS):
-                self.burst[service].distinct -= evicted.by_service[service].in_burst > 0
-                self.latest[service].distinct -= total(evicted.by_service[service].in_latest) > 0
-            self.hosts.evicted += evicted.burst.connections > 0  # else it was not in use
-            self.hosts.release(slot)
+            self.evict()
         slot = self.hosts.insert(key)
-        cython.cast(HostRef, self.hosts.item(slot)).serial = self.visits
+        host = cython.cast(HostRef, self.hosts.item(slot))
+        host.serial, host.past = self.visits, self.past_of(slot)
         return slot
+
+    def past_of(self, slot: cython.int) -> PastRef:
+        return cython.cast(PastRef, cython.address(self.pasts[slot * cython.sizeof(Past)]))
+
+    def evict(self) -> cython.int:
+        slot: cython.int = self.hosts.stalest()
+        host = cython.cast(HostRef, self.hosts.item(slot))
+        octet: cython.int
+        service: cython.int
+        for octet in range(SERVICE_OCTETS):
+            for service in range(8 * octet, 8 * octet + 8 * (host.has_service[octet] != 0)):
+                if host.has_service[octet] >> service % 8 & 1:
+                    own = cython.address(host.past.by_service[service])
+                    self.burst[service].distinct -= own.in_burst > 0
+                    self.latest[service].distinct -= total(own.in_latest) > 0
+        self.hosts.evicted += host.burst.connections > 0  # else it was not in use
+        self.hosts.release(slot)
+        return prefetch_past(self.past_of((slot + PREFETCH_AHEAD) % self.hosts.capacity), 0)
+
+    def prefetch(self, soon: ObservationRef, later: ObservationRef) -> cython.int:
+        self.hosts.prefetch_entry(hash_host(self.secret, load_address(later.dst)))
+        slot: cython.int = self.hosts.prefetch_item(hash_host(self.secret, load_address(soon.dst)))
+        return prefetch_past(self.past_of(slot), self.service_of(soon)) if slot >= 0 else 0
 
     def count_burst(self, visit: VisitRef, step: cython.int) -> cython.int:
         host = cython.cast(HostRef, self.hosts.item(visit.slot))
         members: cython.int = -1
         if host.serial == visit.serial:
-            host.by_service[visit.service].in_burst += step
-            members = host.by_service[visit.service].in_burst
+            host.past.by_service[visit.service].in_burst += step
+            members = host.past.by_service[visit.service].in_burst
             count(cython.address(host.burst), visit.error, step, members)
         count(cython.address(self.burst[visit.service]), visit.error, step, members)
         return 0
@@ -178,8 +207,8 @@ class Windows:
         host = cython.cast(HostRef, self.hosts.item(visit.slot))
         members: cython.int = -1
         if host.serial == visit.serial:
-            host.by_service[visit.service].in_latest[visit.error] += step
-            members = total(host.by_service[visit.service].in_latest)
+            host.past.by_service[visit.service].in_latest[visit.error] += step
+            members = total(host.past.by_service[visit.service].in_latest)
         count(cython.address(self.latest[visit.service]), visit.error, step, members)
         return 0
 
@@ -192,7 +221,7 @@ class Windows:
         out[3] = percent(to_service.errors[SYN_ERROR], to_service.connections)
         out[4] = percent(to_host.errors[REJECT_ERROR], to_host.connections)
         out[5] = percent(to_service.errors[REJECT_ERROR], to_service.connections)
-        out[6] = percent(host.by_service[service].in_burst, to_host.connections)
+        out[6] = percent(host.past.by_service[service].in_burst, to_host.connections)
         out[7] = variety(to_host.distinct, to_host.connections)
         out[8] = variety(to_service.distinct, to_service.connections)
 
@@ -203,10 +232,10 @@ class Windows:
         same_port: cython.ushort = 0
         index: cython.int
         for index in range(size):
-            same_port += host.src_ports[index] == port
+            same_port += host.past.src_ports[index] == port
 
         # What the history leaves of the 255 is filled with other hosts' share of the latest.
-        own = cython.address(host.by_service[service])
+        own = cython.address(host.past.by_service[service])
         others = cython.address(self.latest[service])
         room: cython.int = HISTORY - size
         borrowed: cython.int = (others.connections - total(own.in_latest)) * room // HISTORY
@@ -228,6 +257,14 @@ class Windows:
         out[9] = percent(own.in_history[REJECT_ERROR] + reject, of_service)
 
 
+def prefetch_past(past: PastRef, service: cython.int) -> cython.int:
+    prefetch(past.src_ports)
+    prefetch(past.services)
+    prefetch(past.errors)
+    prefetch(cython.address(past.by_service[service]))
+    return 0
+
+
 def error_of(row: ObservationRef) -> cython.int:
     error: cython.int = NO_ERROR
     if row.state in (REJ, RSTO, RSTR, RSTOS0):
@@ -246,9 +283,9 @@ def count(tally: TallyRef, error: cython.int, step: cython.int, members: cython.
 
 
 def count_history(host: HostRef, step: cython.int) -> cython.void:
-    own = cython.address(host.by_service[host.services[host.cursor]])
-    own.in_history[host.errors[host.cursor]] += step
-    count(cython.address(host.history), host.errors[host.cursor], step, total(own.in_history))
+    own = cython.address(host.past.by_service[host.past.services[host.cursor]])
+    own.in_history[host.past.errors[host.cursor]] += step
+    count(cython.address(host.history), host.past.errors[host.cursor], step, total(own.in_history))
 
 
 def total(by_error: cython.p_uchar) -> cython.int:

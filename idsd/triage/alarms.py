@@ -2,18 +2,19 @@
 
 import struct
 from socket import IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_TCP
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.attacks.judges import Columns
 from idsd.attacks.registry import FAMILIES, FAMILY_OF, KINDS
 from idsd.attacks.summary import Sample
+from idsd.common.fields import contiguous, copy_columns
 from idsd.common.home import Home
 from idsd.detect.verdicts import NORMAL, Verdicts
-from idsd.features.attributes import COLUMN
+from idsd.features.columns import Column, Values, of_end
 from idsd.features.records import Records
-from idsd.flows.observation import OBSERVATION, ObservationArray, Outcome, Shows
+from idsd.flows.observation import OBSERVATION, Outcome, Shows
 
 Alarms = NDArray[np.void]
 
@@ -45,6 +46,12 @@ FAMILY_OF_KIND = np.array([FAMILIES.index(FAMILY_OF[kind]) for kind in KINDS], n
 IS_DECISIVE = np.array([kind.is_decisive for kind in KINDS])
 IS_OWNED_BY_SOURCE = np.array([family.grouping.owner != "target" for family in FAMILIES])
 ALARM_FIELDS = ALARM.names or ()
+COPIED_FIELDS = ("clock", "start", "last", "id", "new_failed_logins", "first")
+READ_FIELDS = (
+    *COPIED_FIELDS,
+    *("src", "dst", "src_port", "dst_port", "protocol", "reversed", "local", "outcome", "shows"),
+    *("new_packets", "new_src_bytes", "new_dst_bytes", "dst_payload", "new_accepted_login"),
+)
 HASH_FACTOR = 0x9E3779B97F4A7C15
 
 
@@ -56,32 +63,34 @@ def select(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
 
 
 def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:
-    seen, attributes = records.observations, records.attributes
-    alarms = np.zeros(len(seen), ALARM)
-    for name in ("clock", "start", "last", "id", "new_failed_logins", "first"):
-        alarms[name] = seen[name]
-    for name in ("ports_tried", "hosts_tried", "failed_logins"):
-        alarms[name] = attributes[:, COLUMN[name]]
-    alarms["packets"], alarms["accepted"] = seen["new_packets"], seen["new_accepted_login"]
-    alarms["attack_class"], alarms["confidence"] = verdicts.classes, verdicts.confidence
-    alarms["kind_id"], alarms["family"] = verdicts.kinds, FAMILY_OF_KIND[verdicts.kinds]
-    alarms["failed"] = attributes[:, COLUMN["failed"]] > 0
-    alarms["decisive"] = IS_DECISIVE[verdicts.kinds]
-    _write_ends(alarms, seen)
-
-    groupings = {
-        int(at): FAMILIES[at].grouping for at in np.flatnonzero(np.bincount(alarms["family"]))
+    seen = contiguous({name: records.observations[name] for name in READ_FIELDS})
+    attributes, family = Columns(records.attributes), FAMILY_OF_KIND.take(verdicts.kinds)
+    columns = {
+        **{name: seen[name] for name in COPIED_FIELDS},
+        **{name: attributes[name] for name in ("ports_tried", "hosts_tried", "failed_logins")},
+        **_ends(seen),
+        "packets": seen["new_packets"],
+        "accepted": seen["new_accepted_login"],
+        "attack_class": verdicts.classes,
+        "confidence": verdicts.confidence,
+        "kind_id": verdicts.kinds,
+        "family": family,
+        "failed": attributes["failed"] > 0,
+        "decisive": IS_DECISIVE.take(verdicts.kinds),
+        "subject": np.zeros(len(records), np.uint64),
     }
-    for family, grouping in groupings.items():
-        own = alarms["family"] == family
+    for at in np.flatnonzero(np.bincount(family)).tolist():
+        grouping, own = FAMILIES[at].grouping, family == at
         for name in grouping.decisive_attributes:
-            alarms["decisive"] |= own & (attributes[:, COLUMN[name]] > 0)
+            columns["decisive"] |= own & (attributes[name] > 0)
         if grouping.split_by:
-            alarms["subject"][own] = _hashed(seen[grouping.split_by][own])
-    rows = np.flatnonzero(IS_OWNED_BY_SOURCE[alarms["family"]] | (alarms["accepted"] != 0))
-    if len(rows):
-        high, low, local = (alarms[f"source_{name}"][rows] for name in ("high", "low", "local"))
-        alarms["inside"][rows] = home.match(high, low, local != 0)
+            columns["subject"][own] = _hashed(records.observations[grouping.split_by][own])
+    if (is_asked := IS_OWNED_BY_SOURCE.take(family) | (columns["accepted"] != 0)).any():
+        high, low, local = (columns[f"source_{name}"] for name in ("high", "low", "local"))
+        columns["inside"] = is_asked & home.match(high, low, local != 0)
+    alarms = np.zeros(len(records) * ALARM.itemsize, np.uint8).view(ALARM)
+    typed = [column.astype(ALARM[name], copy=False) for name, column in columns.items()]
+    copy_columns(typed, [alarms[name] for name in columns])
     return alarms
 
 
@@ -102,28 +111,26 @@ def to_sample(alarms: Alarms, records: Records, row: int) -> Sample:
     )
 
 
-def _write_ends(alarms: Alarms, seen: ObservationArray) -> None:
+def _ends(seen: Values) -> dict[str, Column]:
     turned, protocol = seen["reversed"] != 0, seen["protocol"].astype(np.uint32)
-    is_any_turned = turned.any()
-
-    def write(name: str, of_src: NDArray[Any], of_dst: NDArray[Any]) -> None:
-        alarms[name] = np.where(turned, of_dst, of_src) if is_any_turned else of_src
-
     src, dst = seen["src"].view(np.uint64), seen["dst"].view(np.uint64)
-    for at, half in enumerate(("high", "low")):
-        write(f"source_{half}", src[:, at], dst[:, at])
-        write(f"target_{half}", dst[:, at], src[:, at])
-    write("bytes", seen["new_src_bytes"], seen["new_dst_bytes"])
-    if seen["local"].any():
-        write("source_local", seen["local"] & 1, seen["local"] >> 1)
-        write("target_local", seen["local"] >> 1, seen["local"] & 1)
-    is_icmp = (protocol == IPPROTO_ICMP) | (protocol == IPPROTO_ICMPV6)
-    alarms["port"] = protocol << 16 | np.where(turned ^ is_icmp, seen["src_port"], seen["dst_port"])
+    is_icmp = (protocol == int(IPPROTO_ICMP)) | (protocol == int(IPPROTO_ICMPV6))
     # A server sends data only to a client that has echoed its number, which a forger cannot do.
-    is_answered = (seen["outcome"] == Outcome.answered) & (protocol == IPPROTO_TCP) & ~turned
-    if is_answered.any():
-        has_handshake = seen["shows"] & Shows.handshake.value != 0
-        alarms["verified"] = is_answered & has_handshake & (seen["dst_payload"] > 0)
+    is_answered = (
+        (seen["outcome"] == Outcome.answered.value) & (protocol == int(IPPROTO_TCP)) & ~turned
+    )
+    has_handshake = seen["shows"] & Shows.handshake.value != 0
+    return {
+        "source_high": of_end(seen, src[:, 0], dst[:, 0]),
+        "source_low": of_end(seen, src[:, 1], dst[:, 1]),
+        "target_high": of_end(seen, dst[:, 0], src[:, 0]),
+        "target_low": of_end(seen, dst[:, 1], src[:, 1]),
+        "bytes": of_end(seen, seen["new_src_bytes"], seen["new_dst_bytes"]),
+        "source_local": of_end(seen, seen["local"] & 1, seen["local"] >> 1),
+        "target_local": of_end(seen, seen["local"] >> 1, seen["local"] & 1),
+        "port": protocol << 16 | np.where(turned ^ is_icmp, seen["src_port"], seen["dst_port"]),
+        "verified": is_answered & has_handshake & (seen["dst_payload"] > 0),
+    }
 
 
 def _hashed(values: NDArray[np.generic]) -> NDArray[np.uint64]:

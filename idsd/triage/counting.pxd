@@ -30,6 +30,8 @@ cdef class Counting:
 
     cdef int is_new(self, AlarmRef alarm, int bit, bint recounts) except -1 nogil
     cdef double add(self, GroupRef group, PolicyRef policy, AlarmRef alarm, bint is_new) noexcept nogil
+    cdef void prefetch(self, GroupRef group, AlarmRef alarm) noexcept nogil
+    cdef void _prefetch(self, GroupRef group, int role, Word high, Word low) noexcept nogil
     cdef Word packets(self, GroupRef group, int role, Word high, Word low) noexcept nogil
     cdef list take_participants(self, GroupRef group)
     cdef Word _tally(self, GroupRef group, int role, Word high, Word low, AlarmRef alarm) noexcept nogil

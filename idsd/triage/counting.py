@@ -78,11 +78,6 @@ class Counting:
         totals.hosts_tried = max(totals.hosts_tried, alarm.hosts_tried)
 
         target: Word = mix(alarm.target_high, alarm.target_low)
-        self.tallies.prefetch(
-            tally_of(group, TARGET), group.serial + TARGET, alarm.target_high, alarm.target_low
-        )
-        self.tallies.prefetch(tally_of(group, PORT), group.serial + PORT, 0, alarm.port)
-        self.tallies.prefetch(tally_of(group, PROBE), group.serial + PROBE, target, alarm.port)
         of_source: Word = self._tally(group, SOURCE, alarm.source_high, alarm.source_low, alarm)
         self._tally(group, TARGET, alarm.target_high, alarm.target_low, alarm)
         of_port: Word = self._tally(group, PORT, 0, alarm.port, alarm)
@@ -102,6 +97,15 @@ class Counting:
             alarm.packets * policy.per_packet,
             alarm.new_failed_logins * policy.per_failed_login,
         )
+
+    def prefetch(self, group: GroupRef, alarm: AlarmRef) -> cython.void:
+        self._prefetch(group, SOURCE, alarm.source_high, alarm.source_low)
+        self._prefetch(group, TARGET, alarm.target_high, alarm.target_low)
+        self._prefetch(group, PORT, 0, alarm.port)
+        self._prefetch(group, PROBE, mix(alarm.target_high, alarm.target_low), alarm.port)
+
+    def _prefetch(self, group: GroupRef, role: cython.int, high: Word, low: Word) -> cython.void:
+        self.tallies.prefetch(tally_of(group, role), group.serial + role, high, low)
 
     def packets(self, group: GroupRef, role: cython.int, high: Word, low: Word) -> Word:
         return self.tallies.count(tally_of(group, role), group.serial + role, high, low)

@@ -23,7 +23,7 @@ cdef class Groups:
     cdef readonly Py_ssize_t noticed, noticed_aggregate, noticed_login
     cdef readonly int newcomers  # as in Counting, for the group in `noticed`
 
-    cdef int _add(self, AlarmRef alarm) except -1 nogil
+    cdef int _add(self, AlarmRef alarm, AlarmRef later) except -1 nogil
     cdef double _count(self, Py_ssize_t slot, AlarmRef alarm, bint is_new) noexcept nogil
     cdef void _add_login(self, AlarmRef alarm) noexcept nogil
     cdef bint _wants_notice(self, Py_ssize_t slot, bint is_at_threshold) noexcept nogil

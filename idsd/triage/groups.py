@@ -40,6 +40,7 @@ from cython.cimports.libc.math import floor
 
 from idsd.attacks.kind import Family
 
+PREFETCH_AHEAD = cython.declare(cython.Py_ssize_t, 6)
 ENOUGH = cython.declare(cython.double, 0.9999)  # tolerance for rounding in the summed shares
 
 
@@ -87,7 +88,7 @@ class Groups:
             while row < alarms.shape[0] and alarms[row].clock < until:
                 alarm: AlarmRef = cython.address(alarms[row])
                 if alarm.attack_class != NORMAL:
-                    self._add(alarm)
+                    self._add(alarm, alarm + min(PREFETCH_AHEAD, alarms.shape[0] - 1 - row))
                 if alarm.accepted and self._logins >= 0:
                     self._add_login(alarm)
                 row += 1
@@ -159,7 +160,7 @@ class Groups:
         sent: Word = self.counting.packets(group, SOURCE, ends[0], ends[1])
         return int(min(sent, self.counting.packets(group, TARGET, ends[2], ends[3])))
 
-    def _add(self, alarm: AlarmRef) -> cython.int:
+    def _add(self, alarm: AlarmRef, later: AlarmRef) -> cython.int:
         policy: PolicyRef = cython.address(self._policies[alarm.family])
         period: cython.double = floor(alarm.clock / policy.within)
         recounts: cython.bint = policy.recounts_old_connections
@@ -169,6 +170,7 @@ class Groups:
             return 0
         group: GroupRef = self.slots.groups + slot
         entry: SlotRef = self.slots.entries + slot
+        self.counting.prefetch(group, later)  # which is likely to be of this group too
         weight: cython.double = self._count(slot, alarm, is_new)
         self.newcomers = self.counting.newcomers if entry.state == OPEN else 0
         if alarm.decisive and self.counting.is_new(alarm, DECISIVE_BIT, recounts):

@@ -59,7 +59,7 @@ class Tallies:
         return 0
 
     def prefetch(self, tally: TallyRef, owner: Word, high: Word, low: Word) -> cython.int:
-        """Starts to fetch an item's bucket, so that an alarm's cache misses overlap."""
+        """Starts to fetch an item's bucket, a few alarms before it is needed."""
         if tally.distinct > 1:
             prefetch(self._entries + mix(mix(owner, high), low) % BUCKETS * WAYS)
         return 0

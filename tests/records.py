@@ -12,10 +12,14 @@ from tests.packets import block
 FIELDS = [name for name in OBSERVATION.names if name not in ("request_digest", "findings")]
 
 
+def exported(records, layout, attributes):
+    return b"".join(export.Lines(layout, attributes).of(records)).decode().splitlines()
+
+
 def as_rows(batches):
     rows = []
     for records in batches:
-        lines = export.text(records, "json", ATTRIBUTES).splitlines()
+        lines = exported(records, "json", ATTRIBUTES)
         for observation, line in zip(records.observations, lines, strict=True):
             numbers = {name: observation[name].tolist() for name in FIELDS}
             rows.append(numbers | json.loads(line))

@@ -57,5 +57,4 @@ def cli() -> None:
 def main() -> None:
     # Batches are small, so BLAS's spinning threads would cost CPU time and gain nothing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     cli(prog_name="idsd")

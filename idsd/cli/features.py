@@ -7,6 +7,7 @@ from idsd.capture.files import FileSource
 from idsd.cli.options import config_option, exports_option
 from idsd.config import load_settings
 from idsd.exports.files import ExportFiles
+from idsd.features import export
 from idsd.features.attributes import ATTRIBUTES
 from idsd.features.extractor import Extractor
 
@@ -47,17 +48,16 @@ def command(
 
     A FILE is a capture or a Zeek conn.log, plain or gzip; - is standard input.
     """
-    from idsd.features import export  # polars is slow to import
-
     if context and layout == "kdd":
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
     settings = load_settings(config)
     extractor = Extractor(settings.limits, final_only=True, kdd_only=not context)
     attributes = extractor.features.attributes
     source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
-    sys.stdout.writelines(f"{line}\n" for line in export.header(layout, attributes))
-    for records in export.gathered(extractor.read(source)):
-        sys.stdout.write(export.text(records, layout, attributes))
+    out, lines = sys.stdout.buffer, export.Lines(layout, attributes)
+    out.writelines(f"{line}\n".encode() for line in export.header(layout, attributes))
+    for records in extractor.read(source):
+        out.writelines(lines.of(records))
     for warning in (
         (source if isinstance(source, ExportFiles) else extractor.flows).warnings().values()
     ):

@@ -27,6 +27,14 @@ def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:
     return address.ipv4_mapped or address
 
 
+def address_text(packed: bytes) -> str:
+    """As `to_address` prints it, in a tenth of the time."""
+    if packed.startswith(MAPPED_PREFIX):
+        return socket.inet_ntoa(packed[len(MAPPED_PREFIX) :])
+    text = socket.inet_ntop(socket.AF_INET6, packed)
+    return str(to_address(packed)) if "." in text else text  # C writes ::102:304 as ::1.2.3.4
+
+
 def host_and_port(text: str, usual_port: int | None) -> tuple[str, int] | None:
     """Splits HOST:PORT or [HOST]:PORT. None if the text is neither."""
     try:

@@ -3,14 +3,12 @@
 import base64
 import hashlib
 import struct
-from functools import lru_cache
 from socket import IPPROTO_ICMP, IPPROTO_ICMPV6
 
 from idsd.attacks.summary import PORTED, Sample
-from idsd.common.addresses import MAPPED_PREFIX, to_address
+from idsd.common.addresses import MAPPED_PREFIX, address_text
 from idsd.triage.alerts import Flow
 
-CACHED_ADDRESSES = 4096
 # The requests that Community ID pairs with their replies.
 ICMP_PAIRS = {
     IPPROTO_ICMP: ((8, 0), (10, 9), (13, 14), (15, 16), (17, 18)),
@@ -22,11 +20,6 @@ ICMP_COUNTERPARTS = {
     for pair in pairs
     for one, other in (pair, pair[::-1])
 }
-
-
-@lru_cache(CACHED_ADDRESSES)
-def address_text(address: bytes) -> str:
-    return str(to_address(address))
 
 
 def flow_of(sample: Sample) -> Flow:

@@ -9,13 +9,13 @@ import numpy as np
 from idsd.attacks.kind import Kind
 from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Summary
-from idsd.common.addresses import pack_address
+from idsd.common.addresses import address_text, pack_address
 from idsd.common.home import Home
 from idsd.detect.model import Model
 from idsd.detect.verdicts import CLASSES
 from idsd.triage import reasons
 from idsd.triage.alerts import Alert, Direction, Host, Incident, Phase
-from idsd.triage.flows import address_text, flow_of
+from idsd.triage.flows import flow_of
 from idsd.triage.settings import TriageSettings
 from idsd.triage.side_effects import PacketsBetween
 from idsd.triage.state import IncidentState

@@ -47,6 +47,8 @@ def read_numbers(data: Bytes, cells: Column, numbers: Doubles) -> None:
                 size: cython.Py_ssize_t = min(end - start, MAX_TEXT_BYTES)
                 for at in range(size):
                     text[at] = data[start + at]
+                    if text[at] | 0x20 == ord("x"):  # or strtod would read hexadecimal
+                        text[at] = 0
                 text[size] = 0
                 numbers[row] = strtod(first, cython.address(stop))
                 if stop - first != end - start:

@@ -15,6 +15,7 @@ from idsd.common.errors import IdsdError
 from idsd.common.memory import memory_limit_bytes
 from idsd.training.tables.formats import read_pieces
 from idsd.training.tables.table import Table
+from idsd.training.tables.tidy import read_tidy
 
 GZIP_FIRST_BYTE = b"\x1f"  # a pipe may show no more at first, and no text starts with it
 MEMORY_PER_TEXT_BYTE = 5  # the text, its rows, and the copies that training makes
@@ -83,13 +84,11 @@ def _within_memory(file: Any, stored_bytes: int) -> io.BytesIO:
 
 
 def _read(file: Any, labelled: bool) -> Iterator[Table]:
-    from idsd.training.tables.tidy import read_tidy  # polars is slow to import
-
     layout, pieces = read_pieces(io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace"))
     has_rows = False
     for piece in pieces:
         if (table := read_tidy(piece, layout, labelled)) is None:
-            from idsd.training.tables.untidy import read_untidy  # and pandas slower still
+            from idsd.training.tables.untidy import read_untidy  # pandas is slow to import
 
             table = read_untidy(piece, layout, labelled)
         if table is not None:

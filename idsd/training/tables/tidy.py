@@ -4,90 +4,97 @@ Any other piece is left to `untidy`, which knows people's spellings and words th
 """
 
 import json
+import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
+from idsd.capture.zeek.values import read_numbers, read_words
 from idsd.common.errors import IdsdError
+from idsd.features.attributes import COLUMN
 from idsd.training.tables.cells import LARGEST, column_name, meaning, parse_label, parser_for
 from idsd.training.tables.columns import label_column, wanted_attributes
 from idsd.training.tables.formats import Layout, Piece
+from idsd.training.tables.splitting import split_rows
 from idsd.training.tables.table import Table
+
+_JSON_VALUE = re.compile(r"""("[^"\\]*"\s*:\s*)(?:(")[^"\\]*"|[-+.\deE]+)""")
 
 
 def read_tidy(piece: Piece, layout: Layout, labelled: bool) -> Table | None:
     # A comment may look like a row.
     if layout.decimal_mark == "," or "#" in piece.text or "%" in piece.text:
         return None
+    first = piece.text[: piece.text.index("\n") + 1]
     try:
-        frame = _split(piece, layout)
-        names = layout.names or [column_name(key) for key in frame.columns]
-        if frame.height != piece.lines:
+        gaps, keys = (
+            _delimited_form(first, layout) if layout.delimiter else _json_form(first, layout)
+        )
+        data, spans = piece.text.encode(), np.empty((len(gaps) - 1, piece.lines, 2), np.intc)
+        if split_rows(data, [gap.encode() for gap in gaps], spans) != len(data):
             return None
-        table = _convert(frame, names, labelled)
-    except (pl.exceptions.PolarsError, IdsdError, ValueError, RecursionError):
+        names = layout.names or [column_name(key) for key in keys]
+        table = _convert(data, spans, names, labelled)
+        for at, name in enumerate(names if keys else []):
+            if name not in COLUMN and not gaps[at].endswith('"'):
+                _numbers(data, spans[at], -np.inf, np.inf)  # or the row is no JSON
+    except (IdsdError, ValueError, RecursionError):
         return None
-    if not layout.delimiter:
-        layout.keys = frame.columns
+    layout.keys = keys
     return table
 
 
-def _split(piece: Piece, layout: Layout) -> pl.DataFrame:
-    if not layout.delimiter:
-        return _split_json(piece, layout)
-    if not layout.names:
-        raise ValueError("no row has shown the columns yet")
-    numbers = {each.name for each in wanted_attributes(layout.names) if not each.symbols}
-    names = layout.names + [""] * (len(layout.first) - len(layout.names))
-    return pl.read_csv(
-        piece.text.encode(),
-        has_header=False,
-        separator=layout.delimiter,
-        schema={
-            f"column_{at}": pl.Float64 if name in numbers else pl.String
-            for at, name in enumerate(names, 1)
-        },
-    )
+def _delimited_form(row: str, layout: Layout) -> tuple[list[str], list[str]]:
+    """The text around the row's cells, and no keys."""
+    quotes = ['"' * cell.startswith('"') for cell in row.split(layout.delimiter)]
+    if not layout.names or len(quotes) != len(layout.first):
+        raise ValueError("other columns than in the rows before")
+    return (layout.delimiter.join(f"{it}%{it}" for it in quotes) + "\n").split("%"), []
 
 
-def _split_json(piece: Piece, layout: Layout) -> pl.DataFrame:
-    """Takes the keys and types from the first row, and checks that every row has just those."""
-    first = json.loads(piece.text[: piece.text.index("\n")])
-    if not isinstance(first, dict) or layout.keys not in ([], list(first)):
+def _json_form(row: str, layout: Layout) -> tuple[list[str], list[str]]:
+    """The text around the row's values, and their keys."""
+    values, gaps = json.loads(row), _JSON_VALUE.sub(r"\1\2%\2", row).split("%")
+    if not isinstance(values, dict) or layout.keys not in ([], list(values)):
         raise ValueError("other keys than in the rows before")
-    schema = {key: pl.String if isinstance(it, str) else pl.Float64 for key, it in first.items()}
-    frame = pl.read_ndjson(piece.text.encode(), schema=schema)
-    if any(frame.null_count().row(0)) or piece.text.count(",") != piece.lines * (len(first) - 1):
-        raise ValueError("other keys than in the first row")
-    return frame
+    if len(gaps) != len(values) + 1 or any(isinstance(it, dict | list) for it in values.values()):
+        raise ValueError("other values than numbers and plain texts")
+    return gaps, list(values)
 
 
-def _convert(frame: pl.DataFrame, names: list[str], labelled: bool) -> Table:
+def _convert(data: bytes, spans: NDArray[np.intc], names: list[str], labelled: bool) -> Table:
     wanted = wanted_attributes(names)
-    columns = np.empty((len(wanted), frame.height), np.float32)
+    columns = np.empty((len(wanted), spans.shape[1]), np.float32)
     for attribute, values in zip(wanted, columns, strict=True):
-        cells = frame.to_series(names.index(attribute.name))
+        cells = spans[names.index(attribute.name)]
         if attribute.symbols:
-            texts, codes = _distinct(cells)
-            parse = parser_for(attribute, ".")
-            values[:] = np.array([meaning(text, parse) for text in texts])[codes]
-            continue
-        if not cells.dtype.is_numeric():
-            raise ValueError("no numbers")
-        numbers = cells.to_numpy()  # NaN where a cell is empty
-        largest = 1 if attribute.unit in ("bit", "share") else LARGEST
-        if not 0 <= numbers.min() <= numbers.max() <= largest:
-            raise ValueError("out of range")
-        values[:] = numbers
+            positions, codes = _words(data, cells, parser_for(attribute, "."))
+            values[:] = np.array(positions)[codes]
+        else:
+            values[:] = _numbers(
+                data, cells, 0, 1 if attribute.unit in ("bit", "share") else LARGEST
+            )
     if not labelled:
         return Table(columns.T)
-    texts, codes = _distinct(frame.to_series(names.index(label_column(names))))
-    return Table.labelled(columns.T, [meaning(text, parse_label) for text in texts], codes)
+    cells = spans[names.index(label_column(names))]
+    return Table.labelled(columns.T, *_words(data, cells, parse_label))
 
 
-def _distinct(cells: pl.Series) -> tuple[list[str], np.ndarray]:
-    """The column's distinct texts, and each row's position among them."""
-    if cells.dtype != pl.String or cells.has_nulls():
-        raise ValueError("no texts")
-    texts = cells.unique()
-    return texts.to_list(), cells.cast(pl.Enum(texts)).to_physical().to_numpy()
+def _numbers(
+    data: bytes, cells: NDArray[np.intc], least: float, most: float
+) -> NDArray[np.float64]:
+    numbers = np.empty(len(cells))
+    read_numbers(data, cells, numbers)
+    if not least <= numbers.min() <= numbers.max() <= most or (cells[:, 0] == cells[:, 1]).any():
+        raise ValueError("a cell is empty, out of range or no number")
+    return numbers
+
+
+def _words(
+    data: bytes, cells: NDArray[np.intc], parse: Callable[[str], Any]
+) -> tuple[list[Any], NDArray[np.intc]]:
+    """The column's distinct values, and each row's position among them."""
+    codes = np.empty(len(cells), np.intc)
+    return [meaning(word.decode(), parse) for word in read_words(data, cells, codes)], codes

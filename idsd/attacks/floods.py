@@ -9,6 +9,7 @@ from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import HIGH
 from idsd.attacks.summary import Counts, Sample, Summary, Totals, counted, plain_counts
+from idsd.flows.observation import Shows
 
 FIRST_DYNAMIC_PORT = 1024
 AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
@@ -219,8 +220,11 @@ def choose_kind(flood: Summary) -> Kind:
     typical, port = flood.typical, flood.typical.source_port
     if typical["dns_query"]:
         return DNS_FLOOD
+    shows_syn = bool(typical.observation["shows"] & Shows.handshake.value)
+    if typical["answers_target"]:
+        return SYN_FLOOD if shows_syn else CONNECTION_FLOOD
     if typical.protocol == IPPROTO_TCP:
-        is_answer = bool(typical.observation["reversed"])
+        is_answer = bool(typical.observation["reversed"] or (typical["reply"] and shows_syn))
     elif typical.protocol == IPPROTO_UDP:
         is_answer = 0 < port < FIRST_DYNAMIC_PORT or port in AMPLIFIER_PORTS
     else:

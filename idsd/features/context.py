@@ -18,12 +18,18 @@ USUAL_FAILURES_PER_SUCCESS = 0.1
 TYPOS_PER_LOGIN = 3  # that a good login makes up for, in the counts of a day
 SHORTEST_RATE_SECONDS = 2
 FIRST_UNPRIVILEGED_PORT = 1024
+NTP_PORT = 123
+SOLE_SOURCE_SHARE = 0.75
+CLIENT_PORTS = 10
+CLIENT_LOOKUPS = 1000  # just now, which 200 a second come to
+CLIENT_PACKET_RATE = 50
 _ADMIN_PORTS = PortSet(ADMIN_PORTS)
 
 # Those of a key that share a decay time stand together, which saves work.
 COUNTERS = (
     Counter("probe", "observation", 0, "probe"),
     Counter("returning", "observation", 0, "returning"),
+    Counter("from_server", "observation", 0, "from_server"),
     Counter("is_spread", "observation", 0, "spread"),
     Counter("guesses", "observation", 0, "guesses"),
     Counter("stranger_refused", "observation", 0, "stranger_refused"),
@@ -36,6 +42,7 @@ COUNTERS = (
     Counter("source_requests", "source_target_port", JUST_NOW, "requests"),
     Counter("source_repeats", "source_target_port", JUST_NOW, "own_repeated_requests"),
     Counter("source_copies", "source_target_port", JUST_NOW, "copied_requests"),
+    Counter("source_packets", "source_target", JUST_NOW, "futile_packets"),
     Counter("ports_tried", "source_target", LATELY, "new_port"),
     Counter("ports_failed", "source_target", LATELY, "failed_port"),
     Counter("slow_ports", "source_target", TODAY, "slow_port"),
@@ -116,6 +123,25 @@ def _is_harmful_land(values: Values) -> Column:
     """A peer-to-peer program may call its own public address, and the router turn that back."""
     is_service = values["dst_port"] < FIRST_UNPRIVILEGED_PORT
     return values["land"] * (_is_tcp(values) | is_service | (values["src_bytes"] == 0))
+
+
+def _answers_target(values: Values) -> Column:
+    """Many such sources are reflectors, and an outsider's packets never blame a home host."""
+    is_sole = values["source_packets"] >= SOLE_SOURCE_SHARE * values["target_packets"]
+    is_inbound = values["local"] == np.where(values["reversed"], 1, 2)
+    return values["from_server"] * (is_sole & (values["ports_tried"] >= CLIENT_PORTS) & ~is_inbound)
+
+
+def _is_unheard_client(values: Values) -> Column:
+    """Its TCP connections work with no answer in view, which a forged source cannot show."""
+    is_ntp = ~_is_tcp(values) & (values["dst_port"] == NTP_PORT)
+    return (
+        (values["hosts_unheard"] > 0.1)
+        & ((values["dns_query"] > 0) | is_ntp)
+        & _is(values, Outcome.unanswered)
+        & (values["source_failures"] <= CLIENT_LOOKUPS)
+        & (values["packet_rate"] <= CLIENT_PACKET_RATE)
+    )
 
 
 def _excess(failures: Column, successes: Column) -> Column:
@@ -340,5 +366,18 @@ CONTEXT = (
         "bit",
         "a packet to its own sender, by TCP, at a low port or without payload",
         _is_harmful_land,
+    ),
+    Attribute("from_server", "bit", "a server's packet to a client's port, with no client in view"),
+    Attribute(
+        "answers_target",
+        "bit",
+        "one server sends such packets to many ports of the target, which must have called it",
+        _answers_target,
+    ),
+    Attribute(
+        "unheard_client",
+        "bit",
+        "a DNS or NTP request, at a client's pace, of a host whose answers the feed hides",
+        _is_unheard_client,
     ),
 )

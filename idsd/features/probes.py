@@ -15,6 +15,7 @@ from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     LOCAL_ORIGINATOR,
     LOCAL_RESPONDER,
+    SHOWS_HANDSHAKE,
     SHOWS_PACKETS,
     UNANSWERED,
     ObservationRef,
@@ -30,6 +31,7 @@ from cython.cimports.idsd.flows.packet import TCP, UDP
 # Retries and health checks revisit a port, so it is new again only after this long a pause.
 NEW_AGAIN_SECONDS = cython.declare(cython.double, 600)
 RETRY_SECONDS = cython.declare(cython.double, 10)  # a scanner has finished with a port by then
+FIRST_UNPRIVILEGED_PORT = cython.declare(cython.int, 1024)
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
 LARGEST_HOP_STEP = cython.declare(cython.int, 256)  # one counter may serve many paths at once
 # With fewer lately, a scan is too slow for the model, and counts towards the day's totals.
@@ -47,6 +49,8 @@ def signal_probes(
             signal_new_port(row, entries, earlier, signal)
     else:
         signal.returning = is_returning(row, contact)
+    signal.from_server = is_from_server(row) and source_port(row) == pair.previous_port
+    pair.previous_port = source_port(row)
     if row.first:
         contact.previous_port = source_port(row)
         signal.served = is_served(row)
@@ -99,6 +103,15 @@ def signal_new_host(
         signal.nearby_host = closeness(subnet, sweep.previous)
         signal.host_in_a_row = 1 if subnet == sweep.previous else 1 - earlier.hosts_in_a_row
         sweep.previous = subnet
+
+
+def is_from_server(row: ObservationRef) -> cython.bint:
+    """Whether it has the ports and flags of a server's half of a connection, and no other half."""
+    if row.protocol != TCP or row.outcome == ANSWERED or source_port(row) >= FIRST_EPHEMERAL_PORT:
+        return False
+    if row.reply:
+        return target_port(row) >= FIRST_UNPRIVILEGED_PORT
+    return not row.shows & SHOWS_HANDSHAKE and target_port(row) >= FIRST_EPHEMERAL_PORT
 
 
 def is_returning(row: ObservationRef, contact: EntryRef) -> cython.bint:

@@ -16,7 +16,7 @@ cdef enum:
 # What one observation adds to the counters. All are 0 unless set.
 cdef struct Signal:
     # probes.py
-    double probe, returning
+    double probe, returning, from_server
     double new_port, failed_port, slow_port
     double new_host, failed_host, nearby_host, host_in_a_row, same_size_host, slow_host
     double reached_host, reached_home_host, answering_host, unheard_host, served_port, served

@@ -7,4 +7,5 @@ cdef int follow_request(Bytes data, PacketRef packet, FlowRef flow, double pause
 cdef int compare_datagram(Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
 cdef int read_answer(Bytes data, PacketRef packet, FlowRef flow) except -1 nogil
 cdef unsigned long long fold(Bytes data, PacketRef packet, unsigned long long digest) except? 1 nogil
+cdef bint is_next_block(unsigned long long head, unsigned long long before) noexcept nogil
 cdef bint is_related(unsigned long long head, unsigned long long before) noexcept nogil

@@ -1,7 +1,7 @@
 """How each message of a client compares with its last: flood tools copy one, or send noise."""
 
 import cython
-from cython.cimports.idsd.common.views import Bytes, be64
+from cython.cimports.idsd.common.views import Bytes, be32, be64
 from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.packet import UDP, PacketRef
@@ -9,6 +9,8 @@ from cython.cimports.idsd.flows.packet import UDP, PacketRef
 PAUSE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
 FOUR_STEPS = cython.declare(cython.ulonglong, 0x1_0406_0401)  # 257 ** 4
+TFTP_DATA = cython.declare(cython.int, 3)
+TFTP_ACK = cython.declare(cython.int, 4)
 DNS_PORT = cython.declare(cython.int, 53)
 DNS_HEADER = cython.declare(cython.int, 12)
 # In its first 8 bytes: no response, a standard query, one question and no answer.
@@ -67,13 +69,24 @@ def compare_datagram(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.in
     flow.last_message = cython.cast(cython.uint, digest)
     flow.same_sizes += length == flow.last_size
     flow.last_size = length
-    if packet.at + 8 <= packet.end:
-        head: cython.ulonglong = be64(data, packet.at)
+    head: cython.ulonglong
+    if length == 4 and packet.at + 4 <= packet.end:
+        head = cython.cast(cython.ulonglong, be32(data, packet.at)) << 32
+        flow.orig.acks_advanced |= is_next_block(head, flow.previous)
+        flow.previous = head
+    elif packet.at + 8 <= packet.end:
+        head = be64(data, packet.at)
+        flow.orig.acks_advanced |= is_next_block(head, flow.previous)
         flow.related_datagrams += flow.previous not in (0, head) and is_related(head, flow.previous)
         flow.previous = head
         is_dns: cython.bint = packet.protocol == UDP and packet.dst_port == DNS_PORT
         flow.dns_query = is_dns and head & DNS_QUERY_MASK == DNS_QUERY
     return 0
+
+
+def is_next_block(head: cython.ulonglong, before: cython.ulonglong) -> cython.bint:
+    """TFTP goes on to the next block only when the other end has sent or acknowledged one."""
+    return head >> 48 in (TFTP_DATA, TFTP_ACK) and head >> 32 == (before >> 32) + 1
 
 
 def is_related(head: cython.ulonglong, before: cython.ulonglong) -> cython.bint:

@@ -28,6 +28,8 @@ from cython.cimports.idsd.flows.state import has_conversed, is_closed, originato
 
 STALLED_LOG_SECONDS = cython.declare(cython.double, 10)  # a shorter logged connection is no stall
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
+NTP_PORT = cython.declare(cython.int, 123)
+NTP_SERVER_MODE = cython.declare(cython.int, 4)  # in the low bits of the first byte
 
 
 def write_outcome(flow: FlowRef, final: cython.bint, row: ObservationRef) -> cython.void:
@@ -106,7 +108,7 @@ def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
         lone_data: cython.bint = history & ~SENT_FIN == SENT_ACK | SENT_DATA
         # The tail of a connection whose start the sensor missed goes to a client's port.
         lone_ack: cython.bint = (
-            history & ~SENT_FIN == SENT_ACK and target.port >= FIRST_EPHEMERAL_PORT
+            history & ~(SENT_FIN | SENT_RST) == SENT_ACK and target.port >= FIRST_EPHEMERAL_PORT
         )
         return lone_data or lone_ack or (history != 0 and not history & ~(SENT_SYN_ACK | SENT_RST))
     if flow.protocol == ICMP:
@@ -115,6 +117,8 @@ def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
         return source.port < 128 or source.port in (129, 134, 136, 137)
     if (source.port == 67 and target.port == 68) or (source.port == 547 and target.port == 546):
         return True  # DHCP is asked at a broadcast address and answers from its own
+    if source.port == target.port == NTP_PORT:
+        return flow.previous >> 56 & 7 == NTP_SERVER_MODE
     from_server_port: cython.bint = source == cython.address(flow.resp)
     # Scanners send from port 53 to pass firewalls. An answer has content, and goes to a client.
     has_content: cython.bint = source.payload > 0 and target.port >= 1024

@@ -25,7 +25,7 @@ from cython.cimports.idsd.flows.flow import (
     EndRef,
     FlowRef,
 )
-from cython.cimports.idsd.flows.packet import TCP
+from cython.cimports.idsd.flows.packet import TCP, UDP
 
 
 def connection_state(flow: FlowRef) -> cython.int:
@@ -79,7 +79,7 @@ def has_conversed(flow: FlowRef) -> cython.bint:
     """Whether two hosts really talked, even if the feed shows one of them or missed the start."""
     if flow.protocol != TCP:
         answered: cython.bint = flow.orig.packets > 0 and flow.resp.packets > 0
-        return answered
+        return answered or (flow.protocol == UDP and not flow.logged and flow.orig.acks_advanced)
     if flow.out_of_window * 2 > flow.orig.packets + flow.resp.packets:
         return False
     orig = cython.address(flow.orig)

@@ -22,6 +22,7 @@ from idsd.triage.reporter import Reporter
 from idsd.triage.review import Review
 from idsd.triage.settings import TriageSettings
 from idsd.triage.suppression import Suppressor
+from idsd.triage.unseen import correct
 
 ATTACKS = CLASSES[1:]
 SUPPRESSED = "suppressed"
@@ -64,7 +65,7 @@ class Triage:
     def process(self, records: Records, verdicts: Verdicts) -> list[Alert]:
         if not len(records):
             return []
-        flagged, verdicts = select(records, with_rules(verdicts, records.attributes))
+        flagged, verdicts = correct(*select(records, with_rules(verdicts, records.attributes)))
         if len(flagged):
             reporter = self._grouper.reporter
             self._alarms += np.bincount(verdicts.classes, minlength=len(CLASSES))

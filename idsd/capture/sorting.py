@@ -12,11 +12,14 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.capture.blocks import LOG_ROW
 from idsd.capture.buffers import join_rows
 from idsd.common.errors import IdsdError
 
 RUN_BYTES = 24 << 20  # sorted in memory at a time
 BLOCK_ROWS = 4096
+LONG_SECONDS = 10.0  # shorter rows may share their ends, and a start that was rounded
+IDENTITY = ["start", "src", "dst", "src_port", "dst_port", "protocol"]
 
 Rows = NDArray[np.void]
 
@@ -61,7 +64,7 @@ class RowSorter:
         else:
             runs = iter([_sorted(self._held)] if self._held else [])
             self._held = []
-        for rows in runs:
+        for rows in map(_without_interim, runs) if self._row_type == LOG_ROW else runs:
             for at in range(0, len(rows), BLOCK_ROWS):
                 yield rows[at : at + BLOCK_ROWS]
 
@@ -83,6 +86,19 @@ class RowSorter:
 def _sorted(parts: list[Rows]) -> Rows:
     rows = join_rows(parts)
     return rows.take(np.argsort(rows["start"], kind="stable"))
+
+
+def _without_interim(rows: Rows) -> Rows:
+    """Keeps the longest row of a connection that was also logged while open, as in conn_long.log."""
+    long = np.flatnonzero(rows["duration"] >= LONG_SECONDS)
+    repeated = np.diff(rows["start"][long]) == 0
+    if not repeated.any():
+        return rows
+    long = long[np.append(repeated, False) | np.insert(repeated, 0, False)]
+    long = long[np.argsort(-rows["duration"][long], kind="stable")]
+    columns = [rows[name][long].reshape(len(long), -1).view(np.uint8) for name in IDENTITY]
+    longest = np.unique(np.hstack(columns), axis=0, return_index=True)[1]
+    return np.delete(rows, np.delete(long, longest))
 
 
 def _merge(

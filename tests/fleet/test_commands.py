@@ -11,7 +11,7 @@ import pytest
 
 from idsd.fleet.bus import STREAM, SUBJECT
 from tests.fleet.support import events, free_ports, opened, wait_for
-from tests.packets import START, merged, port_scan, sweep, syn_flood, write_pcap
+from tests.packets import CLIENT, START, merged, port_scan, sweep, syn_flood, web_visit, write_pcap
 
 pytestmark = pytest.mark.needs("nats-server")
 
@@ -73,6 +73,21 @@ def test_a_state_folder_keeps_the_position_and_shares_its_marks(idsd, start_serv
     detect("one")
     publish_scan(START + 14_400)
     assert opened(detect("two").stdout)
+
+
+@pytest.mark.needs("root")
+def test_a_detector_that_gives_up_root_saves_to_a_state_folder_that_it_made(
+    idsd, start_server, start_idsd, tmp_path
+):
+    bus, state = start_server().url, tmp_path / "new" / "state"
+    detector = start_idsd("detect", "--bus", bus, "--state", state, *QUIET)
+    idsd("replay", capture(tmp_path, "scan.pcap", merged(web_visit(), port_scan())), "--bus", bus)
+    wait_for(lambda: opened(detector.out.read_text()))
+    detector.terminate()
+    assert detector.wait(20) == 0
+    assert "cannot" not in detector.err.read_text()
+    assert CLIENT in idsd("hosts", "list", "--state", state).stdout
+    assert CLIENT in idsd("alerts", "list", "--state", state).stdout
 
 
 @pytest.mark.needs("openssl")

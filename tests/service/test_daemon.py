@@ -84,6 +84,17 @@ def test_sigterm_judges_the_flows_that_are_still_open(link, tmp_path):
     assert [alert["src_ip"] for alert in daemon.alerts("ended")] == [link.peer.address]
 
 
+def test_two_workers_alert_live_count_each_connection_once_and_keep_no_privilege(link, tmp_path):
+    daemon = Running(link, tmp_path, "--workers", 2, settings="capture: {filter: tcp}")
+    daemon.scan()
+    daemon.wait_for_metric(PROBES, 1)
+    daemon.wait_for_metric("idsd_connections_total", 1000)
+    for thread in Path(f"/proc/{daemon.process.pid}/task").glob("*/status"):
+        assert re.search(r"CapPrm:\s+0+\n", thread.read_text())
+    daemon.stop()
+    assert [alert["src_ip"] for alert in daemon.alerts("ended")] == [link.peer.address]
+
+
 def test_what_was_alerted_survives_a_kill(link, tmp_path, idsd):
     daemon = Running(link, tmp_path)
     daemon.scan()

@@ -3,9 +3,10 @@
     make fuzz FUZZ='--seconds 60 --target content'
     make fuzz FUZZ='--target flows --replay build/fuzz/faults/flows-crash-HASH'
 
-The source is copied to build/fuzz/tree, and compiled there with AddressSanitizer, array bounds
-checks and coverage counters. targets.py says what each target reaches. seeds.py builds the first
-inputs, which `make test` also runs, and what the fuzzer adds stays in build/fuzz/corpus.
+The built package is copied to build/fuzz/tree, and its parsers are compiled again there with
+AddressSanitizer, array bounds checks and coverage counters. targets.py says what each target
+reaches. seeds.py builds the first inputs, which `make test` also runs, and what the fuzzer adds
+stays in build/fuzz/corpus.
 
 A fault is a sanitizer report, an exception other than a one-line IdsdError, an input that takes
 20 s or 2 GB, or a broken invariant in targets.py. The command then exits 1, and saves the input in

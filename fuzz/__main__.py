@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,20 +15,37 @@ from fuzz.seeds import SEEDS
 ROOT = Path(__file__).resolve().parent.parent
 # array-bounds sees an overflow from one field of a struct into the next, which ASan cannot.
 SANITIZE = "-fsanitize=address,fuzzer-no-link,array-bounds -fsanitize-trap=array-bounds"
+FLAGS = [*SANITIZE.split(), "-O1", "-gline-tables-only", "-fwrapv", "-w", "-fPIC", "-shared"]
+PARSERS = ("capture", "common", "exports", "flows")  # the other modules stay as they were built
+MODULE_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 MAX_INPUT_BYTES = 8192
 MAX_INPUT_SECONDS = 20
 
 
 def build(tree):
     """Compiles in a copy, since instrumented modules cannot be imported without their runtime."""
-    leftovers = shutil.ignore_patterns("*.so", "__pycache__")
+    built = ROOT / "build"
+    sources = [path for part in PARSERS for path in (built / "idsd" / part).rglob("*.c")]
+    modules = {path: path.relative_to(built).with_suffix(MODULE_SUFFIX) for path in sources}
+    instrumented = {ROOT / module for module in modules.values()}
+
+    def leftovers(folder, names):
+        return [it for it in names if it == "__pycache__" or Path(folder, it) in instrumented]
+
     for folder in ("idsd", "models", "fuzz"):
         shutil.copytree(ROOT / folder, tree / folder, ignore=leftovers, dirs_exist_ok=True)
-    for file in ("setup.py", "pyproject.toml", "README.md"):
-        shutil.copy2(ROOT / file, tree)
-    compiler = {"CC": "clang", "LDSHARED": "clang -shared", "CFLAGS": f"{SANITIZE} -fwrapv -w"}
-    command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
-    subprocess.run(command, cwd=tree, env=os.environ | compiler, check=True)
+    headers = f"-I{sysconfig.get_path('include')}"
+
+    def compile_changed(source):
+        module = tree / modules[source]
+        compiled = module.with_name(source.name)
+        if not compiled.exists() or compiled.read_bytes() != source.read_bytes():
+            print(f"Compiling {modules[source]}", flush=True)
+            subprocess.run(["clang", *FLAGS, headers, source, "-o", module], check=True)
+            shutil.copy(source, compiled)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(compile_changed, modules))
 
 
 def run(tree, target, *arguments):

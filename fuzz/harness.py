@@ -6,8 +6,12 @@ import sys
 
 import atheris
 
+# The parsers that are written in Python. Counting the later stages would only slow it down.
 with atheris.instrument_imports(include=["idsd"]):
-    from fuzz.targets import TARGETS
+    import idsd.capture.files
+    import idsd.fleet.batches  # noqa: F401
+
+from fuzz.targets import TARGETS
 
 
 def abort(unraisable):

@@ -4,8 +4,21 @@ import bz2
 import gzip
 import lzma
 
-from fuzz.targets import AS_DATAGRAM, DATAGRAM_HEAD, FRAME_HEAD, LINK_TYPES, SEGMENT_HEAD
+from fuzz.targets import (
+    AS_DATAGRAM,
+    BUS_COLUMNS,
+    BUS_MESSAGE,
+    DATAGRAM_HEAD,
+    EXPORT_DATAGRAMS,
+    EXPORT_FRAMES,
+    FRAME_HEAD,
+    LINK_TYPES,
+    LOG_HEADS,
+    SEGMENT_HEAD,
+)
+from idsd.fleet.batches import decode
 from tests import dns, packets
+from tests.attacks import test_neighbours as neighbours
 from tests.capture import captures
 from tests.capture.test_files import zstd
 from tests.exports import datagrams
@@ -37,7 +50,7 @@ def files():
         captures.tsv([captures.QUERY], path="dns"),
     ]
     packed = [compress(plain[0]) for compress in (bz2.compress, lzma.compress, zstd.compress)]
-    return plain + packed + [gzip.compress(seed, mtime=0) for seed in plain[::2]]
+    return [*plain, *packed, *(gzip.compress(seed, mtime=0) for seed in plain[::2]), *logs()]
 
 
 def logs():
@@ -47,7 +60,9 @@ def logs():
         captures.QUERY | {"query": "a\\x00.test", "answers": ["a", {"b": '"]'}]},
     ]
     for row in (captures.ROW, captures.QUERY, *rows):
-        yield captures.tsv([row], path="dns" if "query" in row else "conn")
+        key = b"d" if "query" in row else b"c"
+        columns = LOG_HEADS[key].decode().split()[1:]
+        yield key + "\t".join(str(row.get(name) or "-") for name in columns).encode() + b"\n"
         yield captures.json_lines([row])
 
 
@@ -73,13 +88,13 @@ def flows():
             *hosts[::-1], *((1, 4) if ":" in hosts[0] else (3, 3)), query[14:]
         )
         yield as_records([packets.icmp(*hosts), query, unreachable])
-        yield from map(as_records, covert_frames(*hosts))
+        yield from map(as_records, message_frames(*hosts))
     scan, sweep = packets.port_scan(ports=range(1, 20)), packets.sweep(hosts=range(1, 20))
     for capture in (scan, sweep, packets.syn_flood(count=20), packets.ftp_login()):
         yield as_records(frame for _, frame in capture)
 
 
-def covert_frames(client, server):
+def message_frames(client, server):
     for name, query_type, answer in [
         ("9f2c41d07be35a68c1.t.example.co.uk", dns.A, "192.0.2.1"),
         ("dnscat.9f2c41d07be35a68c19f2c41d07be35a68", dns.TXT, b"\2ok"),
@@ -96,6 +111,15 @@ def covert_frames(client, server):
         packets.icmp(client, server, request, payload=packets.udp(client, 1, server, 2)[14:]),
         packets.icmp(server, client, reply, payload=b"an answer that is unlike its request"),
     ]
+    if ":" in client:
+        about = bytes(15) + b"\x05" + b"\x02\x01" + packets.mac(client)
+        servers = b"\x19\x03" + bytes(22)
+        yield [packets.icmp(client, server, kind, payload=about) for kind in (135, 136)]
+        yield [packets.icmp(client, "ff02::1", 134, payload=bytes(8) + servers, seq=1800)]
+        yield [frame for _, frame in neighbours.router(0, client, "2001:db8::")]
+    else:
+        yield [frame for _, frame in neighbours.lookup(0, client, server)]
+        yield [frame for _, frame in neighbours.offer(0, server, server)]
 
 
 def content():
@@ -139,19 +163,32 @@ def exports():
             template, data = datagrams.template(group[0], version=version), datagrams.data(group)
             series.append([wrap(template, data), wrap(rate, data)])
     for each in series:
-        yield b"".join(DATAGRAM_HEAD.pack(0, 9, len(datagram)) + datagram for datagram in each)
+        sent = (DATAGRAM_HEAD.pack(0, 9, len(datagram)) + datagram for datagram in each)
+        yield bytes([EXPORT_DATAGRAMS]) + b"".join(sent)
+    for hosts in HOSTS:
+        whole = packets.udp_datagram(4000, 2055, series[0][0])
+        parts = [(whole, 0, False)], [(whole[:64], 0, True), (whole[64:], 64, False)]
+        for each in parts:
+            frames = (packets.ip(*hosts, 17, it, ip_id=7, offset=at, more=m) for it, at, m in each)
+            yield bytes([EXPORT_FRAMES]) + as_records(frames)
 
 
 def bus():
-    scenes = (
+    scenes = [
         packets.port_scan(ports=range(1, 30)),
         packets.ftp_guessing(tries=12),
         packets.web_visit(),
-    )
+        *([(packets.START, frame) for frame in each] for each in message_frames(*HOSTS[0])),
+    ]
     for scene in scenes:
-        batches, clock = observed([packets.block(scene)])
-        yield published("a", batches, clock)[0]
-        yield b"".join(rows.tobytes() for rows in batches)
+        message = published("a", *observed([packets.block(scene)]))[0]
+        batch = decode(message)
+        yield bytes([BUS_MESSAGE]) + message
+        yield bytes([BUS_COLUMNS, batch.rows]) + zstd.decompress(batch.columns)
 
 
-SEEDS = {each.__name__: each for each in (files, logs, flows, content, exports, bus)}
+def feeds():
+    return [*exports(), *bus()]
+
+
+SEEDS = {each.__name__: each for each in (files, flows, content, feeds)}

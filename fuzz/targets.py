@@ -1,8 +1,9 @@
 """What is fuzzed. Each target takes any bytes, and raises only if idsd is at fault."""
 
+import itertools
 import struct
 import tempfile
-from contextlib import suppress
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -16,25 +17,28 @@ from idsd.common.addresses import pack_address
 from idsd.common.errors import IdsdError
 from idsd.config import Settings
 from idsd.detect.model import load_model
+from idsd.exports.datagrams import DatagramFinder
 from idsd.exports.decoder import Decoder
 from idsd.exports.pacing import set_delays
 from idsd.exports.pairing import Pairer
 from idsd.exports.settings import ExportSettings
 from idsd.exports.status import exporter_statuses, exporter_warnings
-from idsd.features.extractor import Extractor
+from idsd.features.stage import Features
+from idsd.fleet import batches
 from idsd.fleet.merger import Message
-from idsd.fleet.publisher import Batcher, Progress
 from idsd.fleet.shards import Shard
 from idsd.flows.content.harness import Harness
 from idsd.flows.content.inspector import Inspector
 from idsd.flows.limits import Limits
-from idsd.flows.observation import OBSERVATION
+from idsd.flows.stage import Flows
 from idsd.outputs.eve import alert_line
 from idsd.service.fleet_judge import FleetJudge
 from idsd.service.pipeline import Pipeline
 
 # Small enough for one input to fill every table.
-LIMITS = Limits(max_flows=16, max_hosts=16, max_context_entries=16, max_fragmented_datagrams=16)
+LIMITS = Limits(**{name: 16 for name in Limits.__struct_fields__ if name.startswith("max_")})
+THOROUGH_ONE_IN = 32
+INPUTS_PER_STAGE = 500  # they share it, so a saved input may need those before it to fail
 MODEL = load_model("default")
 START = 1_700_000_000.0
 LINK_TYPES = list(LinkType)
@@ -46,9 +50,11 @@ FRAME_HEAD = struct.Struct("<BbHH")  # link type, time step, uncaptured, capture
 SEGMENT_HEAD = struct.Struct("<BBhHH")  # flags, port, jump, uncaptured, captured
 DATAGRAM_HEAD = struct.Struct("<BBH")  # of `exports`: sender, time step, captured
 FROM_CLIENT, SECOND_FLOW, CLOSE, FAR_JUMP, AS_DATAGRAM = 1, 2, 4, 8, 16
+EXPORT_DATAGRAMS, EXPORT_FRAMES, BUS_MESSAGE, BUS_COLUMNS = range(4)
+SENDERS = [pack_address(f"10.0.0.{number}") for number in range(4)]
 
 LOG_HEADS = {
-    each.name: "\t".join(["#fields", *each.required, *each.optional]).encode() + b"\n"
+    each.name[:1].encode(): "\t".join(["#fields", *each.required, *each.optional]).encode() + b"\n"
     for each in LOG_TYPES
 }
 
@@ -63,49 +69,68 @@ def records(head, data):
         yield *fields, data[at - captured : at]
 
 
-def check_attributes(batches):
-    for batch in batches:
-        assert np.isfinite(batch.attributes).all()
-        assert (batch.attributes >= 0).all()
+def is_thorough(data):
+    """Few inputs go on to the later stages, which take longer to set up than parsers to run."""
+    return len(data) % THOROUGH_ONE_IN == 0
+
+
+def _shared_flows():
+    while True:
+        yield from itertools.repeat(Flows(LIMITS), INPUTS_PER_STAGE)
+
+
+_flows = _shared_flows()
+
+
+def observe(blocks, data):
+    """Runs `flows` over the blocks, and now and then `features` and the evidence ring too."""
+    stage = Flows(LIMITS, evidence="headers") if is_thorough(data) else next(_flows)
+    found = []
+    try:
+        for block in blocks:
+            found += stage.feed(block)
+    finally:
+        found += stage.finish()
+    assert all(0 <= table.used <= table.capacity for table in stage.tables().values())
+    if is_thorough(data):
+        stage.packets(range(100))
+        for records in map(Features(LIMITS).add, found):
+            assert np.isfinite(records.attributes).all() and (records.attributes >= 0).all()
+
+
+def checked(blocks):
+    for block in blocks:
+        if isinstance(block, LogBlock):
+            assert (block.rows["duration"] >= 0).all() and (block.rows["state"] < len(STATES)).all()
+            assert all((rows["start"] >= 0).all() for rows in (block.rows, block.lookups))
+        yield block
 
 
 def files(data):
-    """The readers of pcap, pcapng, logs and compression, and the core on what they let in."""
+    """The readers of pcap, pcapng, Zeek's logs and compression, and the core on what they let in.
+
+    An input that starts with a key of LOG_HEADS gets that valid header, so that it is split.
+    """
     path = Path(_scratch.name, "input")
-    path.write_bytes(data)
+    path.write_bytes(LOG_HEADS.get(data[:1], data[:1]) + data[1:])
     try:
-        check_attributes(Extractor(LIMITS).read(FileSource([str(path)])))
+        observe(checked(FileSource([path])), data)
     except IdsdError as error:
         assert str(error).isprintable()
 
 
-def logs(data):
-    """The TSV and JSON parsers. The header is valid, so that every input reaches them."""
-    paths = [Path(_scratch.name, name) for name in LOG_HEADS]
-    for path in paths:
-        path.write_bytes(LOG_HEADS[path.name] + data)
-    with suppress(IdsdError):  # every line was bad
-        for block in FileSource(paths):
-            assert (block.rows["duration"] >= 0).all() and (block.rows["state"] < len(STATES)).all()
-            assert all((rows["start"] >= 0).all() for rows in (block.rows, block.lookups))
+def frame_blocks(data):
+    """A block for each frame, so that a read past the frame's end is out of bounds."""
+    time = START
+    for link, step, uncaptured, frame in records(FRAME_HEAD, data):
+        time += step**5 / 1000  # from a millisecond to a year, either way
+        row = (time, 0, len(frame), len(frame) + uncaptured, LINK_TYPES[link % len(LINK_TYPES)], 0)
+        yield FrameBlock(frame, np.array([row], FRAME))
 
 
 def flows(data):
-    """Decoders, fragments, the flow state machine, windows and context."""
-    # The evidence ring takes longer to make than an input takes to run, so few inputs get one.
-    evidence = "headers" if len(data) % 16 == 0 else "off"
-    extractor, time, count = Extractor(LIMITS, evidence=evidence), START, 0
-    for link, step, uncaptured, frame in records(FRAME_HEAD, data):
-        time += step**5 / 1000  # from a millisecond to a year, either way
-        link_type = LINK_TYPES[link % len(LINK_TYPES)]
-        row = (time, 0, len(frame), len(frame) + uncaptured, link_type, 0)
-        # A block for each frame, so that a read past the frame's end is out of bounds.
-        check_attributes(extractor.feed(FrameBlock(frame, np.array([row], FRAME))))
-        count += 1
-    check_attributes(extractor.finish())
-    extractor.flows.packets(range(count + 1))
-    assert extractor.flows.counters()["frames"] == count
-    assert all(0 <= table.used <= table.capacity for table in extractor.tables().values())
+    """Every link and tunnel, fragments, TCP's state, DNS, pings, ARP, discovery and DHCP."""
+    observe(frame_blocks(data), data)
 
 
 def content(data):
@@ -133,37 +158,64 @@ def content(data):
     assert inspector.used == 0
 
 
-def exports(data):
+def exports(data, in_frames):
     """The decoders of NetFlow and IPFIX, pairing and pacing, and the core on their rows."""
     decoder = Decoder(ExportSettings(max_exporters=2, max_templates=16))
-    pairer, time, batches = Pairer(LIMITS, 2, is_live=len(data) % 2), START, []
-    for sender, step, datagram in records(DATAGRAM_HEAD, data):
-        time += step
-        decoder.feed(datagram, pack_address(f"10.0.0.{sender % 4}"), sender, time)
-        batches += pairer.feed(decoder.take(), time)
-    rows = join_rows([*batches, *pairer.advance()])
+    pairer, time, paired = Pairer(LIMITS, 2, is_live=len(data) % 2), START, []
+    if in_frames:
+        finder = DatagramFinder(decoder)
+        for block in frame_blocks(data):
+            finder.feed(block.data, block.frames.view(np.uint8), 0)
+            paired += pairer.feed(decoder.take(), time)
+    else:
+        for sender, step, datagram in records(DATAGRAM_HEAD, data):
+            time += step
+            decoder.feed(datagram, SENDERS[sender % len(SENDERS)], sender, time)
+            paired += pairer.feed(decoder.take(), time)
+    rows = join_rows([*paired, *pairer.advance()])
     assert pairer.table.used == pairer.nat_index.used == 0
     assert np.isfinite(rows["start"] + rows["duration"]).all()
     exporter_warnings(exporter_statuses(decoder, pairer))
     set_delays(rows, time)
-    check_attributes(Extractor(LIMITS).read([LogBlock(rows[judged_at(rows).argsort()])]))
+    observe([LogBlock(rows[judged_at(rows).argsort()])], data)
 
 
-def bus(data):
-    """A message, and then valid ones whose rows are `data`, through a whole detector."""
-    settings = Settings(limits=replace(LIMITS, max_profiles=16, max_channels=16))
-    judge = FleetJudge(Pipeline(MODEL, settings), settings, Shard(0, 1 + len(data) % 2))
-    size = OBSERVATION.itemsize
-    rows = np.frombuffer(bytearray(data[: len(data) // size * size]), OBSERVATION)
-    rows["clock"] = START + np.arange(len(rows))
-    contents = [data]
-    for sensor in ("a", "b"):
-        batcher = Batcher(sensor, is_live=False)
-        contents += [content for content, _ in batcher.pack(rows, Progress(0))]
-    for sequence, content in enumerate(contents, 1):
+def bus_message(data, form):
+    """`data` as a whole message, or as the columns of one, which compression would hide."""
+    if form == BUS_MESSAGE:
+        return data
+    header = {"sensor": "a", "run": 1, "is_live": False, "rows_before": 0, "first": 0}
+    columns = batches.zstd.compress(data[1:], 1)
+    return batches.encode(
+        batches.Batch(**header, rows=sum(data[:1]), watermark=batches.MAX_TIME, columns=columns)
+    )
+
+
+def bus(data, form):
+    """A detector's reading of a message, and now and then all its stages, as from two sensors."""
+    message = bus_message(data, form)
+    try:
+        batch = batches.decode(message)
+        batches.unpack_columns(batch)
+    except batches.BadMessageError:
+        return
+    if zlib.crc32(data) % THOROUGH_ONE_IN:  # a valid message keeps its length
+        return
+    settings = Settings(limits=LIMITS)
+    judge = FleetJudge(Pipeline(MODEL, settings), settings, Shard(0, 1 + batch.rows % 2))
+    for sequence, content in enumerate((message, batches.encode(replace(batch, sensor="b"))), 1):
         judge.add(Message(sequence, START, content, START))
     for alerts in judge.finish(START):
         assert all(alert_line(alert).isascii() for alert in alerts)
 
 
-TARGETS = {each.__name__: each for each in (files, logs, flows, content, exports, bus)}
+def feeds(data):
+    """What other machines send. The first byte says which."""
+    form = sum(data[:1]) % 4
+    if form in (BUS_MESSAGE, BUS_COLUMNS):
+        bus(data[1:], form)
+    else:
+        exports(data[1:], form == EXPORT_FRAMES)
+
+
+TARGETS = {each.__name__: each for each in (files, flows, content, feeds)}

@@ -66,7 +66,8 @@ switch_to() {
     install -m644 "$1/idsd.service" /etc/systemd/system
     systemctl daemon-reload
     systemctl enable --quiet idsd
-    systemctl restart idsd
+    # A fleet's detectors run from the same release, and the old one is about to be removed.
+    systemctl restart idsd && systemctl try-restart 'idsd-detector*'
 }
 
 remove_unused_releases() {
@@ -94,7 +95,7 @@ fi
 ln -sfn /opt/idsd/current/bin/idsd /usr/local/bin/idsd
 
 if ! switch_to "$release"; then
-    journalctl --unit idsd --lines 10 --no-pager >&2
+    journalctl --unit 'idsd*' --lines 10 --no-pager >&2
     [[ $previous ]] || fail "idsd did not start; 'sudo idsd check' tells why"
     switch_to "$previous" || fail "neither release starts; 'sudo idsd check' tells why"
     fail "the new release did not start, so the previous one is back in place"

@@ -89,7 +89,7 @@ def _sorted(parts: list[Rows]) -> Rows:
 
 
 def _without_interim(rows: Rows) -> Rows:
-    """Keeps the longest row of a connection that was also logged while open, as in conn_long.log."""
+    """Keeps the longest row of a connection that was logged while open, as in conn_long.log."""
     long = np.flatnonzero(rows["duration"] >= LONG_SECONDS)
     repeated = np.diff(rows["start"][long]) == 0
     if not repeated.any():

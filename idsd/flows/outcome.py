@@ -118,7 +118,8 @@ def is_reply(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
     if (source.port == 67 and target.port == 68) or (source.port == 547 and target.port == 546):
         return True  # DHCP is asked at a broadcast address and answers from its own
     if source.port == target.port == NTP_PORT:
-        return flow.previous >> 56 & 7 == NTP_SERVER_MODE
+        mode: cython.int = flow.previous >> 56 & 7
+        return mode == NTP_SERVER_MODE
     from_server_port: cython.bint = source == cython.address(flow.resp)
     # Scanners send from port 53 to pass firewalls. An answer has content, and goes to a client.
     has_content: cython.bint = source.payload > 0 and target.port >= 1024

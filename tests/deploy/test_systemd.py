@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.deploy import debian
 from tests.deploy.machine import booted
 from tests.deploy.support import alerts_in, classes_from, eventually, scan
 from tests.namespaces import private_link
@@ -132,6 +133,22 @@ def test_the_watchdog_replaces_a_hung_process(machine):
     assert "Watchdog timeout" in machine.journal()
 
 
+def test_a_detector_judges_what_the_sensor_publishes(machine, link, cache, tmp_path):
+    server = debian.unpacked(cache, "nats-server") / "usr/sbin/nats-server"
+    link.sensor.start(server, "--jetstream", "--store_dir", tmp_path, "--addr", "127.0.0.1")
+    bus = "fleet: {bus: nats://127.0.0.1:4222}"
+    machine.shell(f"printf '{bus}\\noutputs: {{metrics: 127.0.0.1:9465}}' >/etc/idsd/detector.yaml")
+    machine.shell("cp /checkout/systemd/idsd-detector.service /etc/systemd/system")
+    machine.shell("systemctl enable --now idsd-detector")
+    assert machine.shell("systemd-analyze verify idsd-detector.service") == ""
+    machine.shell("systemd-analyze security --threshold=20 idsd-detector")
+    machine.shell(f"echo '{bus}' >>{SETTINGS}; systemctl restart idsd")
+    scan(link)
+    listing = "idsd alerts list --state /var/lib/idsd-detector"
+    eventually(lambda: link.peer.address in machine.shell(listing))
+    machine.shell(f"cat /root/good >{SETTINGS}; systemctl restart idsd")
+
+
 def test_a_failed_build_leaves_the_service_alone(machine):
     pid = machine.unit("MainPID")
     machine.shell(f"{OFFLINE} IDSD_WHEEL=/none /checkout/systemd/install.sh", status=1)
@@ -152,6 +169,10 @@ def test_a_release_that_does_not_start_is_rolled_back(machine):
 def test_an_upgrade_keeps_settings_and_incidents(machine, link):
     release = machine.shell("readlink /opt/idsd/current")
     machine.shell(f"echo '# mine' >>{SETTINGS}; {UPGRADE}")
+    detector = machine.shell("systemctl show --value --property MainPID idsd-detector")
+    assert machine.shell("readlink /opt/idsd/current") in machine.shell(
+        f"cat /proc/{detector}/maps"
+    )
     assert machine.shell("ls -d /opt/idsd/release-*") != release
     assert machine.unit("ActiveState") == "active"
     assert machine.shell(f"tail -1 {SETTINGS}") == "# mine"
@@ -168,7 +189,12 @@ def test_uninstalling_keeps_the_data_and_purging_leaves_nothing(machine):
     machine.shell("systemctl start idsd; /checkout/systemd/uninstall.sh")
     assert machine.unit("LoadState") == "not-found"
     *folders, _group = machine.shell(traces).split()
-    assert folders == ["/etc/idsd", "/var/lib/idsd", "/var/log/idsd"]
+    assert sorted(folders) == [
+        "/etc/idsd",
+        "/var/lib/idsd",
+        "/var/lib/idsd-detector",
+        "/var/log/idsd",
+    ]
 
     machine.shell("/checkout/systemd/uninstall.sh --purge")
     assert machine.shell(traces, status=1) == ""

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal
 
@@ -91,7 +92,8 @@ def list_incidents(
     with open_states(states, config) as stores:
         found = stores.find(Query(severity=SEVERITY_NAMES[severity], **filters))
         if output_format == "json":
-            _echo(incident_text.json_line(*each) for each in stores.with_details(found))
+            lines = starmap(incident_text.json_line, stores.with_details(found))
+            sys.stdout.writelines(f"{line}\n" for line in lines)
         elif output_format == "csv":
             incident_csv.write(found, sys.stdout)
         elif found:

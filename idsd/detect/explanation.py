@@ -5,11 +5,11 @@ training data, where an RBF score is flat. So attributes are reset one after ano
 orders, all the way to a normal row, and each is credited with its mean fall: its Shapley value.
 """
 
-from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from idsd.detect.member import Member

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from idsd.attacks.registry import FAMILY_OF, GENERIC_KINDS, KINDS
@@ -31,8 +32,7 @@ class Verdicts:
         return type(self)(self.classes[rows], self.confidence[rows], self.kinds[rows])
 
 
-@dataclass(frozen=True, slots=True)
-class Reason:
+class Reason(Struct, frozen=True, gc=False):
     """An attribute that weighed in a verdict."""
 
     attribute: str

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 from idsd.common.errors import IdsdError
@@ -29,7 +32,11 @@ def local_time(seconds: float) -> datetime:
 
 
 def timestamp(seconds: float) -> str:
-    return local_time(seconds).strftime("%Y-%m-%dT%H:%M:%S.%f%z")
+    """A `datetime` would take three times as long."""
+    carry, microseconds = divmod(round(seconds % 1 * 1e6), 1_000_000)
+    return time.strftime(
+        f"%Y-%m-%dT%H:%M:%S.{microseconds:06}%z", time.localtime(seconds // 1 + carry)
+    )
 
 
 def protocol_name(flow: Flow) -> str:
@@ -37,7 +44,7 @@ def protocol_name(flow: Flow) -> str:
 
 
 def alert_line(alert: Alert, interfaces: Sequence[str] = ()) -> str:
-    return _line(alert_event(alert, interfaces))
+    return event_text(alert_event(alert, interfaces)) + "\n"
 
 
 def alert_event(alert: Alert, interfaces: Sequence[str] = ()) -> dict[str, Any]:
@@ -76,11 +83,17 @@ def alert_event(alert: Alert, interfaces: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def stats_line(stats: Mapping[str, object], seconds: float) -> str:
-    return _line({"timestamp": timestamp(seconds), "event_type": "stats", "stats": stats})
+    event = {"timestamp": timestamp(seconds), "event_type": "stats", "stats": stats}
+    return json.dumps(event, separators=(",", ":")) + "\n"
 
 
-def _line(event: Mapping[str, object]) -> str:
-    return json.dumps(event, separators=(",", ":")) + "\n"  # ASCII, so safe on a terminal too
+def event_text(event: Mapping[str, object]) -> str:
+    """In printable ASCII, so safe on a terminal too."""
+    with suppress(UnicodeEncodeError):  # msgspec is far faster, but cannot escape the rest
+        text = msgspec.json.encode(event).decode()
+        if text.isascii() and "\x7f" not in text:
+            return text
+    return json.dumps(event, separators=(",", ":"))
 
 
 def _flow_id(flow: Flow) -> int:
@@ -97,31 +110,34 @@ def _ports(flow: Flow) -> dict[str, int]:
 
 def _metadata(alert: Alert) -> dict[str, list[str]]:
     incident, counts = alert.incident, alert.incident.counts
-    values: dict[str, object] = {
-        "kdd_class": incident.kdd_class,
-        "kind": incident.kind or None,  # version 1 of the store has none
-        "incident_id": incident.id,
-        "phase": alert.phase,
-        "summary": incident.sentence,
-        "severity_name": SEVERITIES[incident.severity],
-        "confidence": f"{incident.confidence:.2f}",
-        "direction": incident.direction,
-        "source_verified": json.dumps(incident.source_verified),
-        "first_seen": timestamp(incident.start),
-        **{name: getattr(counts, name) for name in counts.__struct_fields__},
-        "src_name": incident.attacker.name,
-        "src_mac": incident.attacker.mac,
-        "dest_name": incident.target.name,
-        "dest_mac": incident.target.mac,
+    attacker, target, technique = incident.attacker, incident.target, incident.technique
+    metadata = {
+        "kdd_class": [incident.kdd_class],
+        "kind": [incident.kind],
+        "incident_id": [incident.id],
+        "phase": [alert.phase],
+        "summary": [incident.sentence],
+        "severity_name": [SEVERITIES[incident.severity]],
+        "confidence": [f"{incident.confidence:.2f}"],
+        "direction": [incident.direction],
+        "source_verified": ["true" if incident.source_verified else "false"],
+        "first_seen": [timestamp(incident.start)],
     }
-    if technique := incident.technique:
-        values |= {
-            "mitre_technique_id": technique.id,
-            "mitre_technique_name": technique.name,
-            "mitre_tactic_id": technique.tactic_id,
-            "mitre_tactic_name": technique.tactic,
-        }
-    metadata = {name: [str(value)] for name, value in values.items() if value is not None}
+    if not incident.kind:  # version 1 of the store has none
+        del metadata["kind"]
+    for name, count in msgspec.structs.asdict(counts).items():
+        metadata[name] = [f"{count}"]
+    for name, value in (
+        *(("src_name", attacker.name), ("src_mac", attacker.mac)),
+        *(("dest_name", target.name), ("dest_mac", target.mac)),
+    ):
+        if value is not None:
+            metadata[name] = [value]
+    if technique:
+        metadata["mitre_technique_id"] = [technique.id]
+        metadata["mitre_technique_name"] = [technique.name]
+        metadata["mitre_tactic_id"] = [technique.tactic_id]
+        metadata["mitre_tactic_name"] = [technique.tactic]
     if incident.sensors:
         metadata["sensors"] = list(incident.sensors)
     if incident.reasons:

@@ -1,6 +1,5 @@
 """Stored incidents, as `idsd alerts` prints them."""
 
-import json
 import textwrap
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ import numpy as np
 
 from idsd.attacks.registry import KIND_BY_NAME
 from idsd.attacks.summary import PORTED, duration, port_name
-from idsd.outputs.eve import alert_event, protocol_name
+from idsd.outputs.eve import alert_event, event_text, protocol_name
 from idsd.outputs.mark_text import describe_mark
 from idsd.store.rows import Event, Summary
 from idsd.triage.alerts import SEVERITIES, Alert, Flow, Host, Incident, describe_reason
@@ -40,14 +39,15 @@ def json_line(summary: Summary, incident: Incident, **extra: Sequence[str]) -> s
     """The incident's latest alert as an EVE event, with what the store adds in its metadata."""
     alert = Alert("ended" if summary.state == "ended" else "ongoing", incident, NO_ATTRIBUTES)
     event = alert_event(alert)
-    added = {
-        "state": summary.state,
-        "mark": summary.verdict,
-        "suppressed_by": summary.suppressed_by,
-    }
-    event["alert"]["metadata"] |= {key: [value] for key, value in added.items() if value}
-    event["alert"]["metadata"] |= {key: lines for key, lines in extra.items() if lines}
-    return json.dumps(event, separators=(",", ":"))
+    metadata = event["alert"]["metadata"]
+    metadata["state"] = [summary.state]
+    if summary.verdict:
+        metadata["mark"] = [summary.verdict]
+    if summary.suppressed_by:
+        metadata["suppressed_by"] = [summary.suppressed_by]
+    if extra:
+        metadata |= {key: lines for key, lines in extra.items() if lines}
+    return event_text(event)
 
 
 def details_as_metadata(

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from idsd.store.rows import Summary
 
@@ -11,17 +13,17 @@ Key = TypeVar("Key", bound=Hashable)
 
 ATTACKS_FROM_HOME = ("internal", "outbound")
 ATTACKS_ON_HOME = ("internal", "inbound")
+_severity = attrgetter("severity")
 
 
-class End(NamedTuple):
+class End(Struct, frozen=True, gc=False):
     """The attacker or the target of an incident."""
 
     address: str  # empty for many hosts: the busiest of a flood's sources may be forged
     is_home: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Tally(Generic[Key]):
+class Tally(Struct, Generic[Key], frozen=True):
     key: Key
     count: int
     severity: int  # the worst
@@ -52,15 +54,14 @@ def tally(
 ) -> list[Tally[Key]]:
     """The most severe first, and among equals the most frequent."""
     groups: defaultdict[Key, list[Summary]] = defaultdict(list)
-    worst: dict[Key, int] = {}
     for summary in summaries:
-        groups[value := key(summary)].append(summary)
-        if summary.severity <= worst.get(value, summary.severity):
-            worst[value] = summary.severity
-    ranked = sorted(groups, key=lambda value: (worst[value], -len(groups[value])))
-    return [
-        Tally(value, len(groups[value]), worst[value], groups[value]) for value in ranked[:most]
+        groups[key(summary)].append(summary)
+    tallies = [
+        Tally(value, len(members), min(map(_severity, members)), members)
+        for value, members in groups.items()
     ]
+    tallies.sort(key=attrgetter("count"), reverse=True)
+    return sorted(tallies, key=_severity)[:most]
 
 
 def by_urgency(summaries: Sequence[Summary]) -> list[Summary]:

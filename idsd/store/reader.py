@@ -31,6 +31,7 @@ T = TypeVar("T")
 SUMMARIES = f"SELECT {rows.COLUMNS}, verdict FROM incidents LEFT JOIN marks USING (id)"
 OVERDUE_SECONDS = 90.0  # several of the writer's heartbeats
 LISTED_MATCHES = 5
+MAX_IDS = 100  # in one query
 
 
 class DamagedRowError(IdsdError):
@@ -75,10 +76,16 @@ class StoreReader:
         return self._convert(self._rows(query, f"{prefix.lower()}*"), Summary)
 
     def incident(self, incident_id: str) -> Incident:
-        query = "SELECT CAST(incident AS BLOB) FROM incidents JOIN details USING (number)"
-        stored = self._rows(f"{query} WHERE id = ?", incident_id)
+        return self.decode(incident_id, self.encoded([incident_id]).get(incident_id, b""))
+
+    def encoded(self, ids: Sequence[str]) -> dict[str, bytes]:
+        """Up to MAX_IDS incidents as they are stored, by ID."""
+        query = "SELECT id, CAST(incident AS BLOB) FROM incidents JOIN details USING (number)"
+        return dict(self._rows(f"{query} WHERE id IN ({', '.join('?' * len(ids))})", *ids))
+
+    def decode(self, incident_id: str, encoded: bytes) -> Incident:
         try:
-            return rows.decode_incident(stored[0][0] if stored else b"")
+            return rows.decode_incident(encoded)
         except ValueError as error:
             raise self._damaged(incident_id, error) from error
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from idsd.common.errors import IdsdError
-from idsd.store.reader import DamagedRowError, Query, StoreReader, open_store
+from idsd.store.reader import MAX_IDS, DamagedRowError, Query, StoreReader, open_store
 from idsd.store.rows import Summary
 from idsd.triage.alerts import Incident
 from idsd.triage.marks import Mark
@@ -47,13 +47,18 @@ class Stores:
     def reader_of(self, summary: Summary) -> StoreReader:
         return self._found_in[summary.id]
 
-    def with_details(self, summaries: Iterable[Summary]) -> Iterator[tuple[Summary, Incident]]:
+    def with_details(self, summaries: Sequence[Summary]) -> Iterator[tuple[Summary, Incident]]:
         """A damaged incident is logged by name and left out."""
-        for summary in summaries:
-            try:
-                yield summary, self.reader_of(summary).incident(summary.id)
-            except DamagedRowError as error:
-                log.warning("%s", error)
+        for start in range(0, len(summaries), MAX_IDS):
+            batch = summaries[start : start + MAX_IDS]
+            ids = [summary.id for summary in batch]
+            encoded = {reader: reader.encoded(ids) for reader in self.readers}
+            for summary in batch:
+                reader = self._found_in[summary.id]
+                try:
+                    yield summary, reader.decode(summary.id, encoded[reader].get(summary.id, b""))
+                except DamagedRowError as error:
+                    log.warning("%s", error)
 
     def marks(self) -> dict[str, Mark]:
         """By incident, oldest first."""

@@ -1,6 +1,5 @@
 """Flagged records in the form that the compiled grouping reads: the attacker is the source."""
 
-import struct
 from socket import IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_TCP
 
 import numpy as np
@@ -45,7 +44,19 @@ ALARM = np.dtype(
 FAMILY_OF_KIND = np.array([FAMILIES.index(FAMILY_OF[kind]) for kind in KINDS], np.uint8)
 IS_DECISIVE = np.array([kind.is_decisive for kind in KINDS])
 IS_OWNED_BY_SOURCE = np.array([family.grouping.owner != "target" for family in FAMILIES])
-ALARM_FIELDS = ALARM.names or ()
+SAMPLED_FIELDS = {
+    **{"source_high": "V16", "target_high": "V16", "port": "u4", "kind_id": "u1"},
+    **dict.fromkeys(("verified", "source_local", "target_local"), "?"),
+}
+# An alarm as `to_sample` reads it, with each address whole.
+SAMPLED = np.dtype(
+    {
+        "names": list(SAMPLED_FIELDS),
+        "formats": list(SAMPLED_FIELDS.values()),
+        "offsets": [(ALARM.fields or {})[name][1] for name in SAMPLED_FIELDS],
+        "itemsize": ALARM.itemsize,
+    }
+)
 COPIED_FIELDS = ("clock", "start", "last", "id", "new_failed_logins", "first")
 READ_FIELDS = (
     *COPIED_FIELDS,
@@ -95,19 +106,19 @@ def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:
 
 
 def to_sample(alarms: Alarms, records: Records, row: int) -> Sample:
-    alarm = alarms[row : row + 1].view(np.uint8).copy().view(ALARM)
-    observation = records.observations[row : row + 1].view(np.uint8).copy().view(OBSERVATION)[0]
-    values = dict(zip(ALARM_FIELDS, alarm.item(), strict=True))
+    packed = alarms[row : row + 1].tobytes()
+    observation = np.frombuffer(records.observations[row : row + 1].tobytes(), OBSERVATION)[0]
+    source, target, port, kind_id, is_verified, *local = np.frombuffer(packed, SAMPLED).item()
     return Sample(
-        alarm=alarm,
+        alarm=np.frombuffer(packed, ALARM),
         observation=observation,
         attributes=records.attributes[row].copy(),
-        source=struct.pack("=QQ", values["source_high"], values["source_low"]),
-        target=struct.pack("=QQ", values["target_high"], values["target_low"]),
-        port=values["port"],
-        kind_id=values["kind_id"],
-        is_verified=bool(values["verified"]),
-        local=(bool(values["source_local"]), bool(values["target_local"])),
+        source=source,
+        target=target,
+        port=port,
+        kind_id=kind_id,
+        is_verified=is_verified,
+        local=tuple(local),
     )
 
 

@@ -1,6 +1,7 @@
 """What triage hands to the outputs: snapshots of incidents. The store keeps them as JSON."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 import msgspec
@@ -17,6 +18,7 @@ from idsd.features.attributes import ATTRIBUTES, COLUMN
 Phase = Literal["opened", "ongoing", "updated", "ended"]
 Direction = Literal["inbound", "outbound", "internal", "external"]
 SEVERITIES = {1: "critical", 2: "high", 3: "medium", 4: "low"}
+CACHED_REASONS = 4096
 
 
 class Host(msgspec.Struct, frozen=True):
@@ -28,7 +30,7 @@ class Host(msgspec.Struct, frozen=True):
         return f"{self.address} ({self.name})" if self.name else self.address
 
 
-class Flow(msgspec.Struct, frozen=True, kw_only=True):
+class Flow(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """One of an incident's connections, turned so that `src` is the attacker's end."""
 
     id: int
@@ -112,10 +114,15 @@ class Alert:
 
 def describe_reason(reason: Reason) -> str:
     """In words, such as "logins that the source failed on this port lately: 31 (normal 0)"."""
-    if reason.attribute not in COLUMN:  # of a stored incident, from another release
-        return f"{reason.attribute}: {reason.value} (normal {reason.normal})"
-    attribute = ATTRIBUTES[COLUMN[reason.attribute]]
-    if attribute.unit == "bit" and reason.value:
+    return _described(reason.attribute, reason.value, reason.normal)
+
+
+@lru_cache(CACHED_REASONS)
+def _described(name: str, value: float | str, normal: float | str) -> str:
+    if name not in COLUMN:  # of a stored incident, from another release
+        return f"{name}: {value} (normal {normal})"
+    attribute = ATTRIBUTES[COLUMN[name]]
+    if attribute.unit == "bit" and value:
         return attribute.meaning
-    value, normal = (in_words(each, attribute.unit) for each in (reason.value, reason.normal))
-    return f"{attribute.meaning}: {value} (normal {normal})"
+    unit = attribute.unit
+    return f"{attribute.meaning}: {in_words(value, unit)} (normal {in_words(normal, unit)})"

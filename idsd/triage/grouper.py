@@ -67,9 +67,10 @@ class Grouper:
 
     def add(self, alarms: Alarms, records: Records) -> None:
         row, groups, clocks = 0, self.groups, alarms["clock"]
+        groups.load(alarms)
         while row < len(alarms):
             self.advance(clocks.item(row))
-            row = groups.add(alarms, row, self._timers[0][0] if self._timers else math.inf)
+            row = groups.add(row, self._timers[0][0] if self._timers else math.inf)
             slots, login = (groups.noticed_aggregate, groups.noticed), groups.noticed_login
             if max(*slots, login) < 0:
                 continue

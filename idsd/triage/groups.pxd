@@ -2,7 +2,7 @@ cimport cython
 
 from idsd.triage.counting cimport Counting
 from idsd.triage.guessers cimport Guessers
-from idsd.triage.layout cimport MAX_FAMILIES, AlarmRef, GroupRef, Policy, WindowRef, Word
+from idsd.triage.layout cimport MAX_FAMILIES, AlarmRef, Alarms, GroupRef, Policy, WindowRef, Word
 from idsd.triage.slots cimport Slots
 
 cdef enum:
@@ -16,6 +16,7 @@ cdef class Groups:
     cdef Policy _policies[MAX_FAMILIES]
     cdef int _logins  # the family that follows logins, or -1
     cdef Word _seed
+    cdef Alarms _alarms
     cdef readonly Slots slots
     cdef readonly Counting counting
     cdef readonly Guessers guessers

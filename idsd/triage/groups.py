@@ -76,14 +76,19 @@ class Groups:
             if grouping.follows_logins:
                 self._logins = at
 
-    def add(self, alarms: Alarms, row: cython.Py_ssize_t, until: cython.double) -> int:
-        """Takes alarms from `row` on that came before `until`, and returns the next row.
+    def load(self, alarms: Alarms) -> None:
+        """Apart from `add`, since checking an array's type costs more than most calls do."""
+        self._alarms = alarms
+
+    def add(self, row: cython.Py_ssize_t, until: cython.double) -> int:
+        """Takes loaded alarms from `row` on that came before `until`, and returns the next row.
 
         It stops after an alarm that the grouper must see. `noticed` and `noticed_aggregate` are
         then the slots of its groups, `noticed_login` that of the guesser who logged in, or each -1.
         """
         self.noticed = self.noticed_aggregate = self.noticed_login = -1
         self.newcomers = 0
+        alarms: Alarms = self._alarms
         with cython.nogil:
             while row < alarms.shape[0] and alarms[row].clock < until:
                 alarm: AlarmRef = cython.address(alarms[row])

@@ -1,6 +1,6 @@
 """Why an incident alerts: a rule's attributes, or those that weighed most in the model."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from idsd.attacks.kind import Family
 from idsd.attacks.registry import KINDS

@@ -28,7 +28,7 @@ class Connections:
 
     def __init__(self, lifecycle: Lifecycle, secret: int, worker: int, workers: int) -> None:
         self.lifecycle = lifecycle
-        self.secret = secret
+        self.secret = secret | 1  # odd, so that each port gives another multiple
         self.worker, self.workers = worker, workers
         self.opened = self.serial = 0
 
@@ -47,9 +47,10 @@ class Connections:
 
     def key_of(self, packet: PacketRef) -> cython.ulonglong:
         """The same for both directions."""
-        one = mix(hash_host(self.secret, packet.src), packet.src_port)
-        other = mix(hash_host(self.secret, packet.dst), packet.dst_port)
-        key: cython.ulonglong = mix(one + other, packet.protocol)
+        protocol: cython.ulonglong = packet.protocol << 16
+        one = hash_host(self.secret * (2 * (protocol | packet.src_port) + 1), packet.src)
+        other = hash_host(self.secret * (2 * (protocol | packet.dst_port) + 1), packet.dst)
+        key: cython.ulonglong = one + other
         return key
 
     def prefetch_entry(self, packet: PacketRef) -> cython.int:

@@ -21,7 +21,6 @@ ctypedef Signature* SignatureRef
 @cython.final
 cdef class Duplicates:
     cdef Buffer sightings
-    cdef unsigned long long secret
 
     cdef int sign(self, Bytes data, PacketRef packet, Py_ssize_t start, SignatureRef out) except -1 nogil
     cdef bint is_copy(self, SignatureRef signature, double now) noexcept nogil

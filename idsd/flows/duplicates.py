@@ -12,9 +12,8 @@ SLOT_BITS = cython.declare(cython.int, 13)
 
 
 class Duplicates:
-    def __init__(self, secret: int) -> None:
+    def __init__(self) -> None:
         self.sightings = np.zeros(cython.sizeof(Sighting) << SLOT_BITS, np.uint8)
-        self.secret = secret
 
     def sign(
         self, data: Bytes, packet: PacketRef, start: cython.Py_ssize_t, out: SignatureRef
@@ -31,12 +30,10 @@ class Duplicates:
         if packet.protocol != TCP and start + 16 < packet.end:
             last = be64(data, packet.end - 8)  # only the payload tells two datagrams apart
 
-        # The slot is chosen without the secret, so that every replay drops the same copies.
-        slot: cython.Py_ssize_t = (
-            mix(mix(hosts, shape), first + second * 3 + last) >> 64 - SLOT_BITS
-        )
-        headers = mix(mix(self.secret, hosts), shape)
-        out.value = headers + mix(mix(mix(~self.secret, first), second), last)
+        # It needs no secret: a sender who wants a packet taken for a copy can send a true one.
+        digest = mix(mix(hosts, shape), first + second * 3 + last)
+        slot: cython.Py_ssize_t = digest >> 64 - SLOT_BITS
+        out.value = digest + mix(mix(1, second), last)
         out.latest = cython.cast(
             SightingRef, cython.address(self.sightings[slot * cython.sizeof(Sighting)])
         )

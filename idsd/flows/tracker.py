@@ -93,7 +93,7 @@ class Tracker:
         self.connections = Connections(self.lifecycle, secret, worker, workers)
         self.fragments = Fragments(limits.max_fragmented_datagrams, secret)
         self.reassembled = self.fragments.heads
-        self.duplicates = Duplicates(secret)
+        self.duplicates = Duplicates()
         self.evidence = EvidenceRing(evidence, workers)
         self.lookups = Lookups(observer)
         self.echoes = Echoes(observer)

@@ -50,7 +50,7 @@ class Identities:
                 if not is_proven and not (same_mac and is_current):
                     return False
         elif not is_proven and not self.sightings.was_seen_before(
-            self.names.hash(cython.address(key)), now, RECURS_SECONDS
+            self.names.latest_hash, now, RECURS_SECONDS
         ):
             return False
         if not self.names.claim(cython.address(key), now, cython.address(row)):

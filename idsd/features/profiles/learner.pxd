@@ -1,6 +1,7 @@
 cimport cython
 
 from idsd.features.profiles.identity cimport Identities, Octets
+from idsd.features.profiles.prefetching cimport Prefetcher
 from idsd.features.profiles.rows cimport ChangeRef
 from idsd.features.profiles.tables cimport RowTable, Sightings
 from idsd.features.profiles.visit cimport VisitRef
@@ -22,6 +23,7 @@ cdef class Learner:
     cdef unsigned int arrivals, arrivals_from  # of those, the ones that began within half a day
     cdef unsigned int workday_from  # the latest day on which they were a good share of all
     cdef Sightings sightings
+    cdef Prefetcher prefetcher
 
     cdef int observe(self, ObservationRef row, ChangeRef change) except -1 nogil
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil

@@ -16,6 +16,7 @@ from cython.cimports.idsd.features.profiles.history import (
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
 from cython.cimports.idsd.features.profiles.learner import Positions, Shape, Times
+from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
     COMMON_HOSTS,
     DAY,
@@ -79,6 +80,7 @@ class Learner:
         self.peers = RowTable(max(max_channels // 2, 16), ROW_TYPES["peers"], secret)
         self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
+        self.prefetcher = Prefetcher(self.identities, self.services, self.peers, self.channels)
         self.sightings = Sightings()
         self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
         self.shard, self.shards = 0, 1
@@ -90,6 +92,8 @@ class Learner:
         at: cython.int
         with cython.nogil:
             for at in range(rows.shape[0]):
+                if at % GROUP_ROWS == 0:
+                    self.prefetcher.prefetch(cython.address(rows[at]), rows.shape[0] - at)
                 if self.observe(cython.address(rows[at]), cython.address(changes[count])):
                     changed_rows[count] = at
                     count += 1

@@ -3,7 +3,7 @@ cimport cython
 from idsd.common.table cimport HashTable
 from idsd.features.profiles.rows cimport EntryRef
 
-ctypedef unsigned long long[3] KeyWords
+ctypedef unsigned long long[2] KeyWords
 ctypedef void** RowOut
 
 
@@ -12,7 +12,7 @@ cdef class RowTable:
     cdef readonly HashTable table
     cdef readonly long long refused
     cdef object row_type
-    cdef unsigned long long secret
+    cdef unsigned long long secret, latest_hash
     cdef bint protects
     cdef bint is_new
     cdef int slot, hand
@@ -27,6 +27,7 @@ cdef class RowTable:
 cdef class Sightings:
     cdef unsigned int[:, ::1] cells
 
+    cdef int prefetch(self, unsigned long long key) except -1 nogil
     cdef int was_seen_before(self, unsigned long long key, unsigned int now, unsigned int seconds) except -1 nogil
 
 

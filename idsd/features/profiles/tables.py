@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
 from cython.cimports.idsd.common.table import HashTable
-from cython.cimports.idsd.common.views import Bytes
+from cython.cimports.idsd.common.views import Bytes, prefetch
 from cython.cimports.idsd.features.profiles.rows import DAY, EntryRef, touch
 from cython.cimports.idsd.features.profiles.tables import KeyWords, RowOut
 from cython.cimports.libc.string import memcpy
@@ -52,12 +52,16 @@ class RowTable:
 
     def hash(self, key: EntryRef) -> cython.ulonglong:
         words = cython.declare(KeyWords)
-        memcpy(words, key, KEY_BYTES)
-        return mix(mix(mix(self.secret, words[0]), words[1]), words[2])
+        memcpy(words, key.address, 16)
+        # One load of fields that were just written one by one would stall the CPU.
+        rest: cython.ulonglong = key.host
+        rest = rest << 32 | cython.cast(cython.uint, key.port) << 16 | key.protocol << 8 | key.scope
+        return mix(mix(self.secret, words[0]) + words[1], mix(~self.secret, rest))
 
     def find(self, key: EntryRef, row: RowOut) -> cython.int:
         """Returns whether the row exists. If so, `row` and `slot` give it."""
-        self.slot = self.table.find(self.hash(key))
+        self.latest_hash = self.hash(key)
+        self.slot = self.table.find(self.latest_hash)
         self.is_new = False
         if self.slot < 0:
             return False
@@ -70,7 +74,7 @@ class RowTable:
             if self.table.used == self.table.capacity and not self.make_room(now):
                 self.refused += 1
                 return False
-            self.slot = self.table.insert(self.hash(key))
+            self.slot = self.table.insert(self.latest_hash)
             self.is_new = True
             row[0] = self.table.item(self.slot)
             memcpy(row[0], key, KEY_BYTES)
@@ -103,6 +107,10 @@ class Sightings:
 
     def __init__(self) -> None:
         self.cells = np.zeros((SIGHTINGS, 2), np.uintc)
+
+    def prefetch(self, key: cython.ulonglong) -> cython.int:
+        prefetch(cython.address(self.cells[key & (SIGHTINGS - 1), 0]))
+        return 0
 
     def was_seen_before(
         self, key: cython.ulonglong, now: cython.uint, seconds: cython.uint

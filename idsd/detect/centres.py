@@ -9,6 +9,8 @@ from idsd.detect.parts import Floats, floats, require, require_array
 from idsd.detect.scorer import Distances, Scorer, clipped_sqrt
 
 EPSILON = np.float32(1e-12)  # avoids division by zero
+WELL_WITHIN = 0.95  # of a squared radius, which leaves room for rounding
+SAMPLED_ROWS = 32
 
 
 class NearestScorer(Scorer, frozen=True, tag="nearest"):
@@ -75,6 +77,15 @@ class NoveltyScorer(Scorer, frozen=True, tag="novelty"):
     @cached_property
     def _distances(self) -> Distances:
         return Distances(self.centres, self.radii[:, None] ** -2.0)
+
+    def plainly_normal(self, points: Floats) -> NDArray[np.bool_] | None:
+        """Most of a batch lies well within one centre's radius."""
+        sample = points[:: len(points) // SAMPLED_ROWS + 1]
+        best = np.count_nonzero(self._distances(sample) < WELL_WITHIN, axis=1).argmax()
+        centre = self.centres[best]
+        squares = np.einsum("ij,ij->i", points, points) - points @ (2 * centre) + centre @ centre
+        is_within: NDArray[np.bool_] = squares < WELL_WITHIN * self.radii[best] ** 2
+        return is_within
 
     def scores(self, points: Floats) -> Floats:
         novelty = floats(clipped_sqrt(self._distances(points).min(axis=0)) - 1)

@@ -63,6 +63,12 @@ class Member(Part, frozen=True):
             return np.equal(attributes[:, COLUMN["is_message"]], 0)
         return np.ones(len(attributes), np.bool_)
 
-    def score_rows(self, attributes: Floats, rows: Rows) -> Floats:
+    def score_rows(self, attributes: Floats, rows: Rows, *, alarms_only: bool = False) -> Floats:
         points, runs = self.encoding.encode_runs(attributes, rows)
-        return in_blocks(self.scorer.scores, points, len(self.classes)).T.take(runs, axis=1).T
+        if alarms_only and (is_normal := self.scorer.plainly_normal(points)) is not None:
+            scores = np.full((len(points), len(self.classes)), UNJUDGED, np.float32, order="F")
+            rest = np.flatnonzero(~is_normal)
+            scores[rest] = in_blocks(self.scorer.scores, points[rest], len(self.classes))
+        else:
+            scores = in_blocks(self.scorer.scores, points, len(self.classes))
+        return scores.T.take(runs, axis=1).T

@@ -17,7 +17,7 @@ from idsd.detect.parts import Floats, Part, floats, require
 from idsd.detect.verdicts import CLASS_OF_KIND, CLASSES, GENERIC_KIND_OF_CLASS, Reason, Verdicts
 
 SHIPPED = ("default", "kdd99")
-BATCH_ROWS = 4096  # bounds the memory that a large table takes
+BATCH_ROWS = 12_288  # bounds the memory that a large table takes
 
 
 class Model(Part, frozen=True):
@@ -61,8 +61,11 @@ class Model(Part, frozen=True):
                 kinds[member.classes == CLASS_OF_KIND[KINDS.index(kind)]] = KINDS.index(kind)
         return by_member
 
-    def judge(self, attributes: Floats) -> Verdicts:
-        """The first member that says "attack" gives a row its class and kind."""
+    def judge(self, attributes: Floats, *, alarms_only: bool = False) -> Verdicts:
+        """The first member that says "attack" gives a row its class and kind.
+
+        With `alarms_only`, which is faster, the confidence of a normal row means nothing.
+        """
         classes, kinds = np.zeros((2, len(attributes)), np.uint8)
         scores = np.full(len(attributes), UNJUDGED if self._has_gate else -np.inf, np.float32)
         for start in range(0, len(attributes), BATCH_ROWS):
@@ -72,7 +75,7 @@ class Model(Part, frozen=True):
                 rows = np.flatnonzero(member.admits(batch) & is_normal)
                 if not len(rows):
                     continue
-                by_class = member.score_rows(batch, rows)
+                by_class = member.score_rows(batch, rows, alarms_only=alarms_only)
                 best = by_class.max(axis=1)
                 scores[start + rows] = np.maximum(scores[start + rows], best)
                 if (attack := best > 0).any():

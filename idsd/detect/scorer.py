@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from idsd.detect.parts import Floats, Part, require
 from idsd.detect.verdicts import CLASSES
@@ -31,6 +32,10 @@ class Scorer(Part, frozen=True, tag_field="kind"):
         A score of 1 or -1 is a clear case. A row's scores must not depend on other rows.
         """
         raise NotImplementedError
+
+    def plainly_normal(self, points: Floats) -> NDArray[np.bool_] | None:
+        """Some of the rows that score below 0, if it has a cheap way to find them."""
+        return None
 
 
 def in_blocks(function: Callable[[Floats], Floats], points: Floats, width: int) -> Floats:

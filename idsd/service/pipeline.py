@@ -107,7 +107,7 @@ class Pipeline:
             records = self.extractor.features.add(part)
             self._changes.add(records)
             judged, due = (
-                (records, self.model.judge(records.attributes)),
+                (records, self.model.judge(records.attributes, alarms_only=True)),
                 self._changes.release(last),
             )
             alerts += self._noted(

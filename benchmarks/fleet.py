@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from idsd.capture.files import FileSource
+from idsd.common.memory import keep_freed_memory
 from idsd.config import Settings
 from idsd.detect.model import Model, load_model
 from idsd.fleet.batches import MAX_ROWS
@@ -46,6 +47,7 @@ def cpu_seconds(model: Model, contents: list[bytes], shard: Shard) -> float:
     seconds = []
     for _ in range(TRIES):
         judge = FleetJudge(Pipeline(model), Settings(), shard)
+        keep_freed_memory()
         start = time.process_time()
         for sequence, content in enumerate(contents, 1):
             judge.add(Message(sequence, time.time(), content))

@@ -1,9 +1,11 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and how it keeps what it has."""
 
 import contextlib
 import os
 import resource
 from pathlib import Path
+
+import numpy as np
 
 # Inside a container, its own limit: cgroup version 2, then version 1.
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -18,3 +20,11 @@ def memory_limit_bytes() -> int:
         with contextlib.suppress(OSError, ValueError):  # absent, or "max"
             limits.append(int(Path(path).read_text()))
     return min(limits)
+
+
+def keep_freed_memory() -> None:
+    """Call it once the tables are made. Else each batch's arrays would cost page faults anew.
+
+    glibc keeps up to twice the size of the largest block that was freed: see mallopt(3).
+    """
+    np.empty(24 << 20, np.uint8)

@@ -14,6 +14,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from idsd.capture.blocks import STATES
+from idsd.common.fields import contiguous, copy_columns
 from idsd.fleet.settings import is_sensor_name
 from idsd.flows.observation import OBSERVATION, ObservationArray, Outcome, Topic
 
@@ -84,11 +85,12 @@ def pack_columns(rows: ObservationArray) -> bytes:
     if not len(rows):
         return b""
     used = np.bitwise_or.reduce(rows.view(np.uint8).reshape(len(rows), -1)).view(rows.dtype)
+    fields = dict(fields_of(rows))
+    sent = {name: fields[name] for name, bits in fields_of(used) if any(bits.tobytes())}
     columns = []
-    for (name, field), (_, bits) in zip(fields_of(rows), fields_of(used), strict=True):
-        if any(bits.tobytes()):
-            content = np.ascontiguousarray(field, field.dtype.newbyteorder("<"))
-            columns.append(_Column(name, content.dtype.str[1:], content.data.cast("B")))
+    for name, column in contiguous(sent).items():
+        content = column.astype(column.dtype.newbyteorder("<"), copy=False)
+        columns.append(_Column(name, content.dtype.str[1:], content.data.cast("B")))
     return zstd.compress(msgspec.msgpack.encode(columns), 1)
 
 
@@ -125,11 +127,13 @@ def unpack_columns(
         wanted = select(src, dst, columns.get("topic", nothing[:, 0]))
     count = batch.rows if wanted is None else len(wanted)
     rows = np.zeros(count * OBSERVATION.itemsize, np.uint8).view(OBSERVATION)
+    sources, targets = [], []
     for name, column in columns.items():
-        field = rows
-        for part in name.split("."):
-            field = field[part]
-        field[:] = column if wanted is None else column.take(wanted, axis=0)
+        outer, _, inner = name.partition(".")
+        targets.append(rows[outer][inner] if inner else rows[outer])
+        chosen = column if wanted is None else column.take(wanted, axis=0)
+        sources.append(chosen.astype(targets[-1].dtype, copy=False))
+    copy_columns(sources, targets)
     return rows
 
 

@@ -20,7 +20,7 @@ from idsd.fleet.batches import MAX_TIME, BadMessageError, Batch
 from idsd.fleet.overlap import Overlap
 from idsd.fleet.senders import Sender
 from idsd.fleet.shards import Shard
-from idsd.flows.observation import OBSERVATION, ObservationArray, join_rows, take_rows
+from idsd.flows.observation import OBSERVATION, ObservationArray, interleave_rows
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ MAX_WAITING_BATCHES = 1_000_000  # beyond these, no sensor is waited for
 LATE_SECONDS = 2.0  # rows that are less late than this simply count as of now
 OVERLAP_SECONDS = 1.5  # how long a row waits for another sensor's view of its connection
 LAST_SECONDS = 1.5  # the clock goes so far past the last row, for its incident to open
-STEP_ROWS = 4096
+STEP_ROWS = 8192
 INTERFACES_PER_SENSOR = 64
 
 
@@ -128,10 +128,10 @@ class Merger:
             self._due = max(self._due, self._latest)
         is_done = False
         while not is_done:
-            rows, is_done = self._merge_step()
+            parts, is_done = self._next_parts()
             is_quiet = is_done and (everything or self._due > self._latest)
             hold = 0.0 if is_quiet or len(self.senders) == 1 else OVERLAP_SECONDS
-            if len(rows := self._resolve(rows, self._merged - hold)):
+            if len(rows := self._resolve(parts, self._merged - hold)):
                 yield rows
 
     @property
@@ -193,8 +193,8 @@ class Merger:
                     sender.heard_at, sender.is_silent = now, False
         self._heard_at = now
 
-    def _merge_step(self) -> tuple[ObservationArray, bool]:
-        """The next rows in clock order, and whether they are the last that are due."""
+    def _next_parts(self) -> tuple[list[ObservationArray], bool]:
+        """The next rows of each batch, and whether they are the last that are due."""
         waiting, count = self._waiting, 0
         while waiting and waiting[0].first <= self._due and count < STEP_ROWS:
             if len(rows := self._unpack(heapq.heappop(waiting))):
@@ -208,10 +208,7 @@ class Merger:
             parts += [rows[:cut]] if cut else []
             rest += [rows[cut:]] if cut < len(rows) else []
         self._unpacked = rest
-        if len(parts) < 2:
-            return parts[0] if parts else self._noted[:0], is_done
-        rows = join_rows(parts)
-        return take_rows(rows, np.argsort(rows["clock"], kind="stable")), is_done
+        return parts, is_done
 
     def _unpack(self, waiting: _Waiting) -> ObservationArray:
         batch, sender = waiting.batch, waiting.sender
@@ -238,12 +235,15 @@ class Merger:
         rows["interface"] += sender.number * INTERFACES_PER_SENSOR
         return rows
 
-    def _resolve(self, rows: ObservationArray, until: float) -> ObservationArray:
-        slots = np.empty(len(rows), np.intc)
-        self.overlap.note(rows, slots)
-        if len(self._noted):
-            rows = join_rows([self._noted, rows]) if len(rows) else self._noted
-            slots = np.concatenate([self._slots, slots])
+    def _resolve(self, parts: list[ObservationArray], until: float) -> ObservationArray:
+        noted = len(self._noted)
+        parts = [self._noted, *parts] if noted or not parts else parts
+        rows = parts[0]
+        if len(parts) > 1:
+            clocks = np.concatenate([part["clock"] for part in parts])
+            rows = interleave_rows(parts, np.argsort(clocks, kind="stable"))
+        slots = np.resize(self._slots, len(rows))
+        self.overlap.note(rows[noted:], slots[noted:])
         cut = int(np.searchsorted(rows["clock"], until, "right"))
         self._noted, self._slots = rows[cut:], slots[cut:]
         self.clock = max(self.clock, until)

@@ -29,6 +29,7 @@ REMEMBERED_WITNESSES = 1 << 20  # at a connection's id modulo this: its reporter
 TOLERANCE_SECONDS = cython.declare(cython.double, 1.5)
 # A reporter that is so far behind another sensor has stopped, or the route has changed.
 TAKEOVER_SECONDS = cython.declare(cython.double, 25)
+PREFETCH_AHEAD = cython.declare(cython.int, 6)
 ANSWER_ONLY = cython.declare(cython.int, 1)
 CALLER_ONLY = cython.declare(cython.int, 2)
 BOTH_SIDES = cython.declare(cython.int, 3)
@@ -53,6 +54,10 @@ class Overlap:
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(len(rows)):
+                if at + PREFETCH_AHEAD < len(rows):
+                    self.table.prefetch_entry(
+                        self.key_of(cython.address(rows[at + PREFETCH_AHEAD]))
+                    )
                 slots[at] = self.note_row(cython.address(rows[at]))
 
     def resolve(self, rows: Observations, slots: Slots) -> int:

@@ -64,3 +64,13 @@ def take_rows(observations: ObservationArray, rows: NDArray[np.intp]) -> Observa
 
 def join_rows(batches: list[ObservationArray]) -> ObservationArray:
     return np.concatenate([batch.view(_AS_BYTES) for batch in batches]).view(OBSERVATION)
+
+
+def interleave_rows(batches: list[ObservationArray], order: NDArray[np.intp]) -> ObservationArray:
+    """As `take_rows` of the joined batches, with one copy less. `order` has each row once."""
+    joined, places = np.empty(len(order), _AS_BYTES), np.empty_like(order)
+    places[order] = np.arange(len(order))
+    for batch in batches:
+        joined.put(places[: len(batch)], batch.view(_AS_BYTES))
+        places = places[len(batch) :]
+    return joined.view(OBSERVATION)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from idsd.flows.observation import OBSERVATION, ObservationArray
 
-BATCH_ROWS = cython.declare(cython.int, 4096)
+BATCH_ROWS = cython.declare(cython.int, 8192)
 SPARE_ROWS = 64  # one frame may end several connections after the batch has filled
 # An active connection gets another snapshot after this long, or this many packets.
 NEWS_SECONDS = cython.declare(cython.double, 10)

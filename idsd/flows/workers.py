@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.flows.observation import OBSERVATION, ObservationArray, join_rows, take_rows
+from idsd.flows.observation import OBSERVATION, ObservationArray, interleave_rows, join_rows
 from idsd.flows.observer import Observer
 
 MAX_DEFAULT_WORKERS = 4  # each decodes every frame, so more add little
-MERGED_BATCH_ROWS = 4096
+MERGED_BATCH_ROWS = 8192
 
 # A worker's task. It pauses whenever the worker's observer is full.
 Task = Iterator[None]
@@ -99,8 +99,8 @@ class Workers:
             turns.append(rows.turns[:count])
             if count < len(rows.turns):
                 waiting[at] = _Rows(rows.observations[count:], rows.turns[count:])
-        joined = join_rows(parts)
-        self._merged.append(take_rows(joined, np.lexsort((np.concatenate(turns), joined["clock"]))))
+        clocks = np.concatenate([part["clock"] for part in parts])
+        self._merged.append(interleave_rows(parts, np.lexsort((np.concatenate(turns), clocks))))
 
 
 def _finishes(task: Task) -> bool:

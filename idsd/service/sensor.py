@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from idsd.capture.blocks import Block, FrameBlock
 from idsd.common.errors import IdsdError
 from idsd.common.home import own_networks
+from idsd.common.memory import keep_freed_memory
 from idsd.config import Settings, state_folder
 from idsd.detect.model import SHIPPED, Model
 from idsd.flows.workers import default_workers
@@ -101,6 +102,7 @@ class Sensor:
         return self._deliveries[name]
 
     def start(self) -> None:
+        keep_freed_memory()
         for delivery in self._deliveries.values():
             delivery.start()
         if self._metrics:

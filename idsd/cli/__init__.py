@@ -1,6 +1,7 @@
 """The command line. Each command is the `command` of the module with its name."""
 
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -27,7 +28,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        gc.disable()  # importing makes many objects, and next to no garbage
         command: click.Command = importlib.import_module(f"idsd.cli.{cmd_name}").command
+        gc.enable()
         return command
 
     def invoke(self, ctx: click.Context) -> None:

@@ -25,9 +25,8 @@ MAX_WAITING = 20_000  # beyond these, new alarms do not wait
 KIND_IDS = np.array([KINDS.index(detector.kind) for detector in DETECTORS], np.uint8)
 WAITS = np.array([detector.wait_seconds for detector in DETECTORS])
 # An alarm keeps these columns only, or it would meet the other kinds' rules a second time.
-KEPT = np.isin(list(COLUMN), ["failed", *(each.name for each in (*BASIC[:6], *PROFILE))]).astype(
-    np.float32
-)
+KEPT_NAMES = {"failed", *(each.name for each in (*BASIC[:6], *PROFILE))}
+KEPT = floats([name in KEPT_NAMES for name in COLUMN])
 
 Judgement = tuple[NDArray[np.intp], Floats]  # each row's position in DETECTORS or -1, and its score
 

@@ -9,6 +9,7 @@ TCP, ICMP = PROTOCOLS.index("tcp"), PROTOCOLS.index("icmp")
 STILL_OPEN, COMPLETE = FLAGS.index("S1"), FLAGS.index("SF")
 WITHOUT_BYTES = np.array([flag in ("S0", "REJ", "SH", "OTH") for flag in FLAGS])
 HTTP, HTTPS = SERVICES.index("http"), SERVICES.index("http_443")
+CONVENTION_INPUTS = ("protocol_type", "flag")  # what other columns depend on
 WINDOW_CAPS = {"count": 511, "srv_count": 511, "dst_host_count": 255, "dst_host_srv_count": 255}
 
 

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from idsd.common.errors import IdsdError
-from idsd.detect.conventions import kdd_column
+from idsd.detect.conventions import CONVENTION_INPUTS, kdd_column
 from idsd.detect.parts import Floats, Part, Rows, floats, require
+from idsd.detect.runs import run_starts
 from idsd.features.attributes import ATTRIBUTES, COLUMN
 
 NO_CAP = 1e12  # keeps squared distances finite in float32
@@ -138,29 +139,29 @@ class Encoding(Part, frozen=True):
         return np.array([COLUMN[each.attribute] for each in self.inputs])
 
     @cached_property
-    def _caps(self) -> Floats:
-        """For each input, the value above which all are the same to it."""
-        return floats([getattr(each, "cap", NO_CAP) for each in self.inputs])[:, None]
+    def _compared(self) -> tuple[Rows, Floats]:
+        """The columns that it reads, each with the value above which all are the same to it."""
+        if self.kdd_conventions:
+            columns = np.array([COLUMN[name] for name in (*self.attributes, *CONVENTION_INPUTS)])
+            return columns, np.full(len(columns), NO_CAP, np.float32)
+        return self._columns, floats([getattr(each, "cap", NO_CAP) for each in self.inputs])
 
     def encode_runs(self, attributes: Floats, rows: Rows) -> tuple[Floats, Rows]:
         """Encodes one row of each run of equal ones, and gives each of the sorted `rows` its run.
 
         In a flood or a scan most rows equal the one before, and need not be judged again.
         """
-        values = self._values(attributes, rows)
-        np.minimum(values, self._caps, out=values)
-        is_first = np.ones(len(rows), np.bool_)
-        (values[:, 1:] != values[:, :-1]).any(axis=0, out=is_first[1:])
-        firsts = values if is_first.all() else values.compress(is_first, axis=1)
-        return self._encode(firsts), is_first.cumsum() - 1
+        require_columns(attributes, self.attributes)
+        is_start = run_starts(attributes, rows, *self._compared)
+        return self._encode(self._values(attributes, rows[is_start])), is_start.cumsum() - 1
 
     def encode(self, attributes: Floats) -> Floats:
         """Gives [rows, names], stored column by column."""
+        require_columns(attributes, self.attributes)
         return self._encode(self._values(attributes, np.arange(len(attributes))))
 
     def _values(self, attributes: Floats, rows: Rows) -> Floats:
         """A new array, of [inputs, rows]."""
-        require_columns(attributes, self.attributes)
         if self.kdd_conventions:
             return floats([kdd_column(attributes, each.attribute)[rows] for each in self.inputs])
         if 8 * len(rows) < len(attributes):

@@ -23,7 +23,7 @@ cdef struct Entry:
     unsigned char seen
 
 ctypedef Entry* EntryRef
-ctypedef double* Signals
+ctypedef float* Signals
 ctypedef float* Counts
 
 
@@ -37,7 +37,8 @@ ctypedef Waiting* WaitingRef
 cdef struct Slot:  # one counter
     int column
     int signal
-    float decay_seconds
+    int decay_end  # of the run of counters that share its rate
+    double decay_rate
 
 ctypedef Slot* SlotRef
 

@@ -1,6 +1,7 @@
 """Decaying counts in capped tables. context.py declares them, and counts.py keeps them."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import cython
@@ -26,6 +27,7 @@ FORGOTTEN_AFTER = cython.declare(cython.int, 20)  # decay times
 IN_USE_SECONDS = cython.declare(cython.double, 900)  # to drop an entry sooner is an eviction
 CROWDED_SECONDS = cython.declare(cython.double, 1)  # until a full table is searched for room again
 OVERFLOW_ENTRIES = cython.declare(cython.int, 8192)  # a power of two
+NOTHING = cython.declare(cython.float, 0)
 SHORT_DECAY = cython.declare(cython.double, 1e-3)  # below it, two terms give exp() to a float's bit
 
 
@@ -36,6 +38,9 @@ class Counter(NamedTuple):
     key: str
     decay_seconds: float
     signal: str
+
+    def decays_like(self, other: "Counter") -> bool:
+        return self.decay_seconds == other.decay_seconds
 
 
 class CounterTable:
@@ -66,7 +71,9 @@ class CounterTable:
         for at, counter in enumerate(counters):
             slot: SlotRef = self.slots + at
             slot.column = columns.index(counter.name)
-            slot.decay_seconds = counter.decay_seconds
+            slot.decay_rate = 1 / counter.decay_seconds if counter.decay_seconds else 0
+            alike = takewhile(counter.decays_like, counters[at:])
+            slot.decay_end = at + len([*alike])
             slot.signal = signals.index(counter.signal)
 
     def claim(
@@ -136,14 +143,14 @@ class CounterTable:
         entry.idle = INFINITY if is_new else elapsed
         if is_new or elapsed <= 0:
             return entry
-        seconds: cython.double = 0
-        factor: cython.float = 0
+        counts: Counts = counts_of(entry)
+        start: cython.int = 0
         at: cython.int
-        for at in range(self.size):
-            if self.slots[at].decay_seconds != seconds:  # neighbours mostly share theirs
-                seconds = self.slots[at].decay_seconds
-                factor = decayed_share(elapsed / seconds)
-            counts_of(entry)[at] *= factor
+        while start < self.size:
+            factor = decayed_share(elapsed * self.slots[start].decay_rate)
+            for at in range(start, self.slots[start].decay_end):
+                counts[at] *= factor
+            start = self.slots[start].decay_end
         return entry
 
     def add(
@@ -151,10 +158,11 @@ class CounterTable:
     ) -> cython.void:
         """Adds one observation's signals, and writes each count to its column."""
         counts: Counts = counts_of(entry)
+        slots: SlotRef = self.slots
         at: cython.int
         for at in range(self.size):
-            counts[at] = max(counts[at] + signals[self.slots[at].signal], 0)
-            out[self.slots[at].column * stride] = counts[at]
+            count: cython.float = counts[at] + signals[slots[at].signal]
+            counts[at] = out[slots[at].column * stride] = max(count, NOTHING)
 
 
 def decayed_share(times: cython.double) -> cython.float:

@@ -8,7 +8,7 @@ from idsd.flows.observation cimport ObservationRef
 
 
 cdef enum:
-    GROUP_ROWS = 8
+    GROUP_ROWS = 16
 
 
 cdef struct Keys:  # an observation's keyed hashes

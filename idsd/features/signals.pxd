@@ -16,28 +16,28 @@ cdef enum:
 # What one observation adds to the counters. All are 0 unless set.
 cdef struct Signal:
     # probes.py
-    double probe, returning, from_server
-    double new_port, failed_port, slow_port
-    double new_host, failed_host, nearby_host, host_in_a_row, same_size_host, slow_host
-    double reached_host, reached_home_host, answering_host, unheard_host, served_port, served
+    float probe, returning, from_server
+    float new_port, failed_port, slow_port
+    float new_host, failed_host, nearby_host, host_in_a_row, same_size_host, slow_host
+    float reached_host, reached_home_host, answering_host, unheard_host, served_port, served
     # load.py
-    double connection, answered, failed, own_failed, empty, failed_source
-    double same_size
-    double futile_packets, futile_bytes, spread, spread_packets
-    double requests, repeated_requests, own_repeated_requests, copied_requests
-    double dns_answers, dns_errors
-    double stalled, stalled_or_slow
+    float connection, answered, failed, own_failed, empty, failed_source
+    float same_size
+    float futile_packets, futile_bytes, spread, spread_packets
+    float requests, repeated_requests, own_repeated_requests, copied_requests
+    float dns_answers, dns_errors
+    float stalled, stalled_or_slow
     # logins.py
-    double guesses, slow_guesses, accepted_logins, stranger_refused, home_guesser, outside_guesser
-    double refusals  # guesses, before good logins make up for any
+    float guesses, slow_guesses, accepted_logins, stranger_refused, home_guesser, outside_guesser
+    float refusals  # guesses, before good logins make up for any
 
 ctypedef Signal* SignalRef
 
 
 # The counts that signals depend on, as they stood before the observation. Each is a counter.
 cdef struct Earlier:
-    double ports_tried, hosts_unreached, hosts_in_a_row, source_failures, source_failed_logins
-    double good_logins, refusals
+    float ports_tried, hosts_unreached, hosts_in_a_row, source_failures, source_failed_logins
+    float good_logins, refusals
 
 ctypedef Earlier* EarlierRef
 

@@ -70,3 +70,17 @@ def test_scoring_imports_no_training_library():
         "sys.exit(any(name in sys.modules for name in ('sklearn', 'scipy', 'pandas')))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_asking_for_alarms_only_gives_the_same_alarms():
+    model, random = load_model("default"), np.random.default_rng(0)
+    rows = np.zeros((6000, len(COLUMN)), np.float32)
+    columns = [COLUMN[name] for name in model.members[-1].attributes]
+    is_set = random.random((len(rows), len(columns))) < random.random((len(rows), 1)) ** 4
+    rows[:, columns] = is_set * random.exponential(3000, is_set.shape)
+    rows[:, [COLUMN[name] for member in model.members for name in member.gate]] = 0
+    whole, fast = model.judge(rows), model.judge(rows, alarms_only=True)
+    is_alarm = whole.classes > 0
+    assert 100 < is_alarm.sum() < len(rows) - 100
+    assert fast.classes.tolist() == whole.classes.tolist()
+    np.testing.assert_allclose(fast.confidence[is_alarm], whole.confidence[is_alarm], atol=1e-4)

@@ -33,7 +33,8 @@ def filtered_verdicts(model: Model, attributes: Floats) -> Verdicts:
     verdicts = model.judge(attributes)
     alarms = np.flatnonzero(verdicts.classes != NORMAL)
     if model.filter and len(alarms):
-        dropped = alarms[model.filter.is_false(attributes[alarms], verdicts.classes[alarms])]
+        flagged = attributes.T.take(alarms, axis=1).T  # still stored column by column
+        dropped = alarms[model.filter.is_false(flagged, verdicts.classes[alarms])]
         verdicts.classes[dropped], verdicts.confidence[dropped] = NORMAL, MIN_CONFIDENCE
     return verdicts
 

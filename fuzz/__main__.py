@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # array-bounds sees an overflow from one field of a struct into the next, which ASan cannot.
 SANITIZE = "-fsanitize=address,fuzzer-no-link,array-bounds -fsanitize-trap=array-bounds"
 FLAGS = [*SANITIZE.split(), "-O1", "-gline-tables-only", "-fwrapv", "-w", "-fPIC", "-shared"]
-PARSERS = ("capture", "common", "exports", "flows")  # the other modules stay as they were built
+# The other modules stay as they were built.
+PARSERS = ("capture", "common", "exports", "flows", "training")
 MODULE_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 MAX_INPUT_BYTES = 8192
 MAX_INPUT_SECONDS = 20

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 
 from fuzz.targets import (
@@ -25,6 +26,7 @@ from tests.exports import datagrams
 from tests.fleet.support import observed, published
 from tests.flows.content import scripts, service_scripts
 from tests.flows.decode.test_layers import WRAPPINGS
+from tests.labelled import NAMES, as_text, cells_of, labelled_table
 
 HOSTS = [(packets.CLIENT, packets.SERVER), ("2001:db8::5", "2001:db8::9")]
 
@@ -191,4 +193,14 @@ def feeds():
     return [*exports(), *bus()]
 
 
-SEEDS = {each.__name__: each for each in (files, flows, content, feeds)}
+def tables():
+    header, rows = [*NAMES, "label"], cells_of(labelled_table(each=1))[:3]
+    quoted = [[f'"{cell}"' for cell in row] for row in rows]
+    texts = [as_text(each, mark) for each in (rows, [header, *quoted]) for mark in ",;\t"]
+    for row in rows:
+        values = (float(cell) if cell[0].isdigit() else cell for cell in row)
+        texts.append(2 * f"{json.dumps(dict(zip(header, values, strict=True)))}\n")
+    return [text.encode() for text in texts]
+
+
+SEEDS = {each.__name__: each for each in (files, flows, content, feeds, tables)}

@@ -1,9 +1,11 @@
 """What is fuzzed. Each target takes any bytes, and raises only if idsd is at fault."""
 
+import io
 import itertools
 import struct
 import tempfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,9 @@ from idsd.flows.stage import Flows
 from idsd.outputs.eve import alert_line
 from idsd.service.fleet_judge import FleetJudge
 from idsd.service.pipeline import Pipeline
+from idsd.training.tables.formats import read_pieces
+from idsd.training.tables.tidy import read_tidy
+from idsd.training.tables.untidy import read_untidy
 
 # Small enough for one input to fill every table.
 LIMITS = Limits(**{name: 16 for name in Limits.__struct_fields__ if name.startswith("max_")})
@@ -218,4 +223,15 @@ def feeds(data):
         exports(data[1:], form == EXPORT_FRAMES)
 
 
-TARGETS = {each.__name__: each for each in (files, flows, content, feeds)}
+def tables(data):
+    """The compiled reader of tables. Where the other reader takes the rows too, they must agree."""
+    with suppress(IdsdError):
+        layout, pieces = read_pieces(io.StringIO(data.decode(errors="replace"), None))
+        for piece in pieces:
+            if (quick := read_tidy(piece, layout, labelled=True)) is not None:
+                careful = read_untidy(piece, layout, labelled=True)
+                assert np.allclose(quick.attributes, careful.attributes, atol=0)
+                assert (quick.labels == careful.labels).all()
+
+
+TARGETS = {each.__name__: each for each in (files, flows, content, feeds, tables)}

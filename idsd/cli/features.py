@@ -5,6 +5,7 @@ import click
 
 from idsd.capture.files import FileSource
 from idsd.cli.options import config_option, exports_option
+from idsd.common.memory import keep_freed_memory
 from idsd.config import load_settings
 from idsd.exports.files import ExportFiles
 from idsd.features import export
@@ -52,6 +53,7 @@ def command(
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
     settings = load_settings(config)
     extractor = Extractor(settings.limits, final_only=True, kdd_only=not context)
+    keep_freed_memory()
     attributes = extractor.features.attributes
     source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     out, lines = sys.stdout.buffer, export.Lines(layout, attributes)

@@ -111,7 +111,7 @@ def _ports(flow: Flow) -> dict[str, int]:
 def _metadata(alert: Alert) -> dict[str, list[str]]:
     incident, counts = alert.incident, alert.incident.counts
     attacker, target, technique = incident.attacker, incident.target, incident.technique
-    metadata = {
+    metadata: dict[str, list[str]] = {
         "kdd_class": [incident.kdd_class],
         "kind": [incident.kind],
         "incident_id": [incident.id],

@@ -49,11 +49,11 @@ SAMPLED_FIELDS = {
     **dict.fromkeys(("verified", "source_local", "target_local"), "?"),
 }
 # An alarm as `to_sample` reads it, with each address whole.
-SAMPLED = np.dtype(
+SAMPLED = np.dtype(  # type: ignore[call-overload]
     {
         "names": list(SAMPLED_FIELDS),
         "formats": list(SAMPLED_FIELDS.values()),
-        "offsets": [(ALARM.fields or {})[name][1] for name in SAMPLED_FIELDS],
+        "offsets": [ALARM.fields[name][1] for name in SAMPLED_FIELDS],  # type: ignore[index]
         "itemsize": ALARM.itemsize,
     }
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.memory import keep_freed_memory
 from idsd.detect.model import Model
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import ANOMALY, CLASSES, NORMAL, Verdicts
@@ -52,6 +53,7 @@ def judge_tables(
     model: Model, paths: Sequence[str], *, labelled: bool
 ) -> Iterator[tuple[Table, Verdicts]]:
     """Piece by piece, so that any size fits in memory."""
+    keep_freed_memory()
     for table in track(stream_tables(paths, labelled=labelled), "Judging"):
         yield table, filtered_verdicts(model, table.attributes)
 

@@ -8,7 +8,7 @@ import pytest
 from idsd.common.errors import IdsdError
 from idsd.detect.verdicts import ANOMALY, PROBE
 from idsd.features.attributes import ATTRIBUTES, COLUMN, CONTEXT, SERVICES
-from idsd.training.tables import read_tables, stream_tables
+from idsd.training.tables import read_tables, stream_tables, untidy
 from tests.labelled import NAMES, as_text, cells_of, labelled_table
 
 TABLE = labelled_table(each=2)
@@ -217,3 +217,15 @@ def test_every_json_row_counts_and_so_does_every_key(read):
         read("".join(lines)[30:])
     with pytest.raises(IdsdError, match=rf"row 1, column 43 \({CONTEXT[0].name}\)"):
         read("".join(lines) + json.dumps(rows[0] | {CONTEXT[0].name: 1}))
+
+
+@pytest.mark.parametrize("cell", ["0x10", "1e", "inf", "", "1 2", "-1"])
+def test_a_cell_that_only_starts_like_a_number_is_refused(read, cell):
+    with pytest.raises(IdsdError, match=r"row 3, column 1 \(duration\)"):
+        read(edited(1, "duration", cell))
+
+
+@pytest.mark.parametrize("form", ["header", "quotes", "tabs", "features", "JSON lines"])
+def test_what_programs_write_needs_no_slow_reader(read, monkeypatch, form):
+    monkeypatch.delattr(untidy, "read_untidy")
+    assert len(read(FORMS[form])) == len(ROWS)

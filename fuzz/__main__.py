@@ -19,6 +19,7 @@ FLAGS = [*SANITIZE.split(), "-O1", "-gline-tables-only", "-fwrapv", "-w", "-fPIC
 # The other modules stay as they were built.
 PARSERS = ("capture", "common", "exports", "flows", "training")
 MODULE_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
+ASAN_OPTIONS = "detect_leaks=0:handle_sigill=1:malloc_context_size=5:quarantine_size_mb=32"
 MAX_INPUT_BYTES = 8192
 MAX_INPUT_SECONDS = 20
 
@@ -53,7 +54,7 @@ def run(tree, target, *arguments):
     runtime = Path(find_spec("atheris").origin).parent.parent / "asan_with_fuzzer.so"
     sanitized = {
         "LD_PRELOAD": str(runtime),
-        "ASAN_OPTIONS": "detect_leaks=0:handle_sigill=1",  # CPython frees little at exit
+        "ASAN_OPTIONS": ASAN_OPTIONS,
         "PYTHONMALLOC": "malloc",  # so that small objects get red zones too
     }
     command = [sys.executable, "-m", "fuzz.harness", target, *map(str, arguments)]
@@ -76,6 +77,7 @@ def fuzz(folder, target, seconds):
         f"-artifact_prefix={faults}/{target}-",
         "-print_final_stats=1",
         "-print_funcs=0",
+        "-detect_leaks=0",  # CPython frees little at exit
     )
 
 

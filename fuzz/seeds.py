@@ -118,6 +118,8 @@ def message_frames(client, server):
         servers = b"\x19\x03" + bytes(22)
         yield [packets.icmp(client, server, kind, payload=about) for kind in (135, 136)]
         yield [packets.icmp(client, "ff02::1", 134, payload=bytes(8) + servers, seq=1800)]
+        name_server = b"\x00\x17\x00\x10" + bytes(16)
+        yield [packets.udp(server, 547, client, 546, b"\x02abc" + name_server)]
         yield [frame for _, frame in neighbours.router(0, client, "2001:db8::")]
     else:
         yield [frame for _, frame in neighbours.lookup(0, client, server)]

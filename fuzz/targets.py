@@ -42,7 +42,8 @@ from idsd.training.tables.untidy import read_untidy
 
 # Small enough for one input to fill every table.
 LIMITS = Limits(**{name: 16 for name in Limits.__struct_fields__ if name.startswith("max_")})
-THOROUGH_ONE_IN = 32
+THOROUGH_ONE_IN = 64
+PAST_EVERY_TIMEOUT = 7200
 INPUTS_PER_STAGE = 500  # they share it, so a saved input may need those before it to fail
 MODEL = load_model("default")
 START = 1_700_000_000.0
@@ -87,20 +88,25 @@ def _shared_flows():
 _flows = _shared_flows()
 
 
-def observe(blocks, data):
+def stage_for(data):
+    return Flows(LIMITS, evidence="headers") if is_thorough(data) else next(_flows)
+
+
+def observe(stage, blocks, data):
     """Runs `flows` over the blocks, and now and then `features` and the evidence ring too."""
-    stage = Flows(LIMITS, evidence="headers") if is_thorough(data) else next(_flows)
-    found = []
-    try:
-        for block in blocks:
-            found += stage.feed(block)
-    finally:
-        found += stage.finish()
-    assert all(0 <= table.used <= table.capacity for table in stage.tables().values())
+    found = [batch for block in blocks for batch in stage.feed(block)]
     if is_thorough(data):
+        found += stage.finish()
         stage.packets(range(100))
         for records in map(Features(LIMITS).add, found):
             assert np.isfinite(records.attributes).all() and (records.attributes >= 0).all()
+    else:  # `finish` would begin a new batch, which takes longer than all the rest
+        found += stage.feed(FrameBlock(complete_until=now_at(stage) + PAST_EVERY_TIMEOUT))
+    assert all(0 <= table.used <= table.capacity for table in stage.tables().values())
+
+
+def now_at(stage):
+    return stage.wall_time(stage.clock) or START
 
 
 def checked(blocks):
@@ -119,14 +125,13 @@ def files(data):
     path = Path(_scratch.name, "input")
     path.write_bytes(LOG_HEADS.get(data[:1], data[:1]) + data[1:])
     try:
-        observe(checked(FileSource([path])), data)
+        observe(stage_for(data), checked(FileSource([path])), data)
     except IdsdError as error:
         assert str(error).isprintable()
 
 
-def frame_blocks(data):
+def frame_blocks(data, time=START):
     """A block for each frame, so that a read past the frame's end is out of bounds."""
-    time = START
     for link, step, uncaptured, frame in records(FRAME_HEAD, data):
         time += step**5 / 1000  # from a millisecond to a year, either way
         row = (time, 0, len(frame), len(frame) + uncaptured, LINK_TYPES[link % len(LINK_TYPES)], 0)
@@ -135,7 +140,8 @@ def frame_blocks(data):
 
 def flows(data):
     """Every link and tunnel, fragments, TCP's state, DNS, pings, ARP, discovery and DHCP."""
-    observe(frame_blocks(data), data)
+    stage = stage_for(data)
+    observe(stage, frame_blocks(data, now_at(stage)), data)
 
 
 def content(data):
@@ -182,7 +188,7 @@ def exports(data, in_frames):
     assert np.isfinite(rows["start"] + rows["duration"]).all()
     exporter_warnings(exporter_statuses(decoder, pairer))
     set_delays(rows, time)
-    observe([LogBlock(rows[judged_at(rows).argsort()])], data)
+    observe(stage_for(data), [LogBlock(rows[judged_at(rows).argsort()])], data)
 
 
 def bus_message(data, form):

@@ -3,13 +3,13 @@
 Attributes and symbols go by name, so a saved model still loads when their order changes.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from idsd.common.errors import IdsdError
 from idsd.detect.conventions import CONVENTION_INPUTS, kdd_column
+from idsd.detect.numbers import Step, encode_numbers
 from idsd.detect.parts import Floats, Part, Rows, floats, require
 from idsd.detect.runs import run_starts
 from idsd.features.attributes import ATTRIBUTES, COLUMN
@@ -39,29 +39,9 @@ class Number(Input, frozen=True, tag="number"):
     centre: float = 0.0
     scale: float = 1.0
 
-
-class Numbers:
-    """Encodes several numbers in one go, since a NumPy call for each would cost more."""
-
-    def __init__(self, numbers: Sequence[Number]) -> None:
-        self._caps, self._centres, self._scales = (
-            floats([getattr(each, name) for each in numbers])[:, None]
-            for name in ("cap", "centre", "scale")
-        )
-        self._edges = {at: floats(each.edges) for at, each in enumerate(numbers) if each.edges}
-        self._logs = np.flatnonzero([each.log for each in numbers])
-
-    def encode(self, values: Floats) -> Floats:
-        """Changes `values`, which has a row for each number."""
-        np.minimum(np.maximum(values, 0, out=values), self._caps, out=values)
-        for at, edges in self._edges.items():
-            values[at] = np.searchsorted(edges, values[at])
-        logs = values[self._logs]
-        logs += 1  # log is vectorised, and log1p is not
-        values[self._logs] = np.log(logs, out=logs)
-        values -= self._centres
-        values *= self._scales
-        return values
+    def step(self, column: int, place: int) -> Step:
+        edges = floats(self.edges) if self.edges else None
+        return column, place, self.cap, edges, self.log, self.centre, self.scale
 
 
 class OneHot(Input, frozen=True, tag="one_hot"):
@@ -124,11 +104,20 @@ class Encoding(Part, frozen=True):
         return tuple(name for each in self.inputs for name in each.names)
 
     @cached_property
-    def _numbers(self) -> tuple[Numbers, Rows, Rows]:
-        """With their positions among the inputs, and among `names`."""
-        found = {at: each for at, each in enumerate(self.inputs) if isinstance(each, Number)}
-        places = np.array([*found], np.intp)
-        return Numbers([*found.values()]), places, self._starts[places]
+    def _steps(self) -> list[Step]:
+        return [
+            each.step(self._columns.item(at), self._starts.item(at))
+            for at, each in enumerate(self.inputs)
+            if isinstance(each, Number)
+        ]
+
+    @cached_property
+    def _symbols(self) -> list[tuple[OneHot | Coded, int, slice]]:
+        return [
+            (each, self._columns.item(at), slice(*self._starts[at : at + 2]))
+            for at, each in enumerate(self.inputs)
+            if not isinstance(each, Number)
+        ]
 
     @cached_property
     def _starts(self) -> Rows:
@@ -136,6 +125,9 @@ class Encoding(Part, frozen=True):
 
     @cached_property
     def _columns(self) -> Rows:
+        """Of each input, in what `_encode` reads."""
+        if self.kdd_conventions:
+            return np.arange(len(self.inputs))
         return np.array([COLUMN[each.attribute] for each in self.inputs])
 
     @cached_property
@@ -153,29 +145,20 @@ class Encoding(Part, frozen=True):
         """
         require_columns(attributes, self.attributes)
         is_start = run_starts(attributes, rows, *self._compared)
-        return self._encode(self._values(attributes, rows[is_start])), is_start.cumsum() - 1
+        return self._encode(attributes, rows[is_start]), is_start.cumsum() - 1
 
     def encode(self, attributes: Floats) -> Floats:
         """Gives [rows, names], stored column by column."""
         require_columns(attributes, self.attributes)
-        return self._encode(self._values(attributes, np.arange(len(attributes))))
+        return self._encode(np.asarray(attributes, np.float32), np.arange(len(attributes)))
 
-    def _values(self, attributes: Floats, rows: Rows) -> Floats:
-        """A new array, of [inputs, rows]."""
+    def _encode(self, attributes: Floats, rows: Rows) -> Floats:
         if self.kdd_conventions:
-            return floats([kdd_column(attributes, each.attribute)[rows] for each in self.inputs])
-        if 8 * len(rows) < len(attributes):
-            return floats(attributes.T[self._columns[:, None], rows])
-        values = floats(attributes.T[self._columns])
-        return values if len(rows) == len(attributes) else values.take(rows, axis=1)
-
-    def _encode(self, values: Floats) -> Floats:
-        numbers, inputs, places = self._numbers
-        columns = np.empty((len(self.names), values.shape[1]), np.float32)
-        columns[places] = numbers.encode(values[inputs])
-        for at, each in enumerate(self.inputs):
-            if not isinstance(each, Number):
-                each.encode(values[at], columns[self._starts[at] : self._starts[at + 1]])
+            attributes = floats([kdd_column(attributes, each.attribute) for each in self.inputs]).T
+        columns = np.empty((len(self.names), len(rows)), np.float32)
+        encode_numbers(attributes, rows, self._steps, columns)
+        for each, column, places in self._symbols:
+            each.encode(attributes[:, column][rows], columns[places])
         return columns.T
 
 

@@ -28,7 +28,7 @@ IN_USE_SECONDS = cython.declare(cython.double, 900)  # to drop an entry sooner i
 CROWDED_SECONDS = cython.declare(cython.double, 1)  # until a full table is searched for room again
 OVERFLOW_ENTRIES = cython.declare(cython.int, 8192)  # a power of two
 NOTHING = cython.declare(cython.float, 0)
-SHORT_DECAY = cython.declare(cython.double, 1e-3)  # below it, two terms give exp() to a float's bit
+SHORT_DECAY = cython.declare(cython.double, 0.04)  # below it, a short series gives exp()
 
 
 class Counter(NamedTuple):
@@ -168,5 +168,5 @@ class CounterTable:
 def decayed_share(times: cython.double) -> cython.float:
     """What is left after so many decay times."""
     if times < SHORT_DECAY:
-        return 1 - times * (1 - times / 2)
+        return 1 - times * (1 - times * (1 / 2.0 - times * (1 / 6.0 - times * (1 / 24.0))))
     return expf(-times) if times < FORGOTTEN_AFTER else 0

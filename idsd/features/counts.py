@@ -136,6 +136,7 @@ class ContextCounts:
             self.by_source_target_port.prefetch_entry(keys[at].contact)
             self.by_source_target.prefetch_entry(keys[at].pair)
             self.by_source_port.prefetch_entry(keys[at].sweep)
+            self.by_source.table.prefetch_entry(keys[at].source)
         for at in range(size):
             if at == 0 or keys[at].service != keys[at - 1].service:
                 self.by_target.table.prefetch_item(keys[at].target)
@@ -143,6 +144,7 @@ class ContextCounts:
                 self.by_source_target_port.table.prefetch_item(keys[at].contact)
                 self.by_source_target.table.prefetch_item(keys[at].pair)
                 self.by_source_port.table.prefetch_item(keys[at].sweep)
+                self.by_source.table.prefetch_item(keys[at].source)
         return 0
 
     def count(

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from idsd.detect.conventions import kdd_column
-from idsd.detect.encoding import Coded, Encoding, Number, Numbers, OneHot
+from idsd.detect.encoding import Coded, Encoding, Number, OneHot
+from idsd.detect.numbers import encode_numbers
 from idsd.detect.parts import Floats
 from idsd.features.attributes import ATTRIBUTES, COLUMN, Attribute
 from idsd.training.estimators.common import Array, require_choice, require_positive
@@ -100,7 +101,9 @@ class AttributeEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             number = Number(attribute.name, edges=(0.0, *np.unique(quantiles).tolist()))
         else:
             number = Number(attribute.name, log=self.log and attribute.unit not in BOUNDED)
-        unscaled = Numbers([number]).encode(np.array([values], np.float32))
+        unscaled = np.empty((1, len(values)), np.float32)
+        column = np.asarray(values, np.float32)[:, None]
+        encode_numbers(column, np.arange(len(values)), [number.step(0, 0)], unscaled)
         centre, scale = self._scaling(unscaled[0])
         return replace(number, centre=centre, scale=scale)
 

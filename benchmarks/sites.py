@@ -36,7 +36,7 @@ BUSY = (
     *(talk.ntp,) * 2,
     talk.unanswered,
 )
-BUSY_IPV6_SHARE, BUSY_OUTSIDE_SHARE = 0.3, 0.8
+BUSY_IPV6_SHARE, BUSY_OUTSIDE_SHARE, SUBNETS = 0.3, 0.8, 150
 
 Writer = Callable[[Random], Script]
 
@@ -99,8 +99,8 @@ def busy(count: int, random: np.random.Generator) -> Site:
 
 
 def days(count: int, random: np.random.Generator) -> Site:
-    """1,000 hosts that open 5,000 connections a day. The servers that they use drift."""
-    scripts, table = _office(count, count / 5000 * 86_400, 1000, random)
+    """150 hosts that open 5,000 connections a day. The servers that they use drift."""
+    scripts, table = _office(count, count / 5000 * 86_400, SUBNETS, random)
     is_outside = table["server"] >= int(OUTSIDE[0])
     moved = table["server"] + 256 * (table["start"] // 86_400).astype(np.uint32)
     table["server"][is_outside] = int(OUTSIDE[0]) + moved[is_outside] % OUTSIDE.num_addresses
@@ -134,7 +134,7 @@ def _office(count: int, seconds: float, host_count: int, random: np.random.Gener
         inside[_popular(len(inside), random, count)],
     )
     resolvers = inside[random.integers(RESOLVER_COUNT, size=count)]
-    subnet, host = divmod(random.integers(host_count, size=count), 200)
+    subnet, host = divmod(random.integers(host_count, size=count), host_count // SUBNETS)
     table["client"] = int(CLIENTS[1]) + 256 * subnet + host
     table["server"] = np.where(_is_udp(scripts, table), resolvers, servers)
     table["is_ipv6"], table["has_options"] = subnet % 10 < 10 * BUSY_IPV6_SHARE, True

@@ -23,9 +23,17 @@ MAX_CHARACTERS = 10_000_000  # likewise
 BOOLEANS = yaml.SafeLoader.bool_values
 
 
+class _Composer(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+    """libyaml parses ten times as fast, but its own composer would overflow the stack."""
+
+    def __init__(self, content: bytes) -> None:
+        yaml.CSafeLoader.__init__(self, content)
+        yaml.composer.Composer.__init__(self)
+
+
 def parse_yaml(content: bytes, kind: type[S], source: str) -> S:
     try:
-        root = yaml.compose(content, yaml.SafeLoader)
+        root = _Composer(content).get_single_node()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = ", ".join(filter(None, (error.context, error.problem)))

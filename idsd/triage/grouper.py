@@ -305,7 +305,9 @@ class Grouper:
         ]
 
     def _read(self, state: IncidentState) -> Totals:
-        state.totals = msgspec.convert(self.groups.read(state.slot), Totals)
+        if (packed := self.groups.read_packed(state.slot)) != state.packed_totals:
+            state.totals = msgspec.convert(self.groups.read(state.slot), Totals)
+            state.packed_totals = packed
         return state.totals
 
     def _report(self, state: IncidentState, phase: Phase, news: Sample | None = None) -> None:

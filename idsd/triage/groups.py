@@ -104,6 +104,12 @@ class Groups:
     def read(self, slot: cython.Py_ssize_t) -> Any:
         return self.slots.at(slot).totals
 
+    def read_packed(self, slot: cython.Py_ssize_t) -> bytes:
+        """Shows whether the totals have changed, far faster than `read`."""
+        totals: TotalsRef = cython.address(self.slots.at(slot).totals)
+        packed: bytes = cython.cast(cython.p_char, totals)[: cython.sizeof(totals[0])]
+        return packed
+
     def take_participants(self, slot: cython.Py_ssize_t) -> Any:
         return self.counting.take_participants(self.slots.at(slot))
 

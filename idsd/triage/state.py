@@ -23,6 +23,7 @@ class IncidentState:
     anchor: bytes  # the address that all its alarms share; empty for an aggregate of targets
     cause: Cause | None
     totals: Totals  # as last read
+    packed_totals: bytes = b""  # likewise
     severity: int = LOW  # it never falls
     samples: list[Sample] = field(default_factory=list)
     login: Sample | None = None  # the latest that was accepted, though it raised no alarm

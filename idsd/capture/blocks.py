@@ -77,6 +77,7 @@ LOG_ROW = np.dtype(
         ("local", "u1"),  # the ends that the feed calls local, as ORIGINATOR | RESPONDER
         ("dropped", "u1"),  # the ends whose packets Zeek dropped for bad checksums, likewise
         ("traits", "u1"),  # of a row made from flow records: see flows/logged.pxd
+        ("src_mac", "u8"),  # 0 if the feed has none
         ("delay", "f8"),  # live: the row is judged at start + delay; files: 0
     ],
     align=True,

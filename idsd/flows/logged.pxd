@@ -25,6 +25,7 @@ cdef struct LogRow:  # capture.blocks.LOG_ROW
     unsigned short recognised_port
     unsigned char local, dropped
     unsigned char traits
+    unsigned long long src_mac
     double delay
 
 ctypedef const LogRow* LogRowRef

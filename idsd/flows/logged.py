@@ -70,6 +70,7 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     flow.resp.address.high = be64(rows, at + 32)
     flow.resp.address.low = be64(rows, at + 40)
     flow.orig.port = row.src_port
+    flow.orig.mac = row.src_mac
     flow.resp.port = row.dst_port
     flow.protocol = row.protocol
     flow.logged = True

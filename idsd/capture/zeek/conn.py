@@ -49,7 +49,13 @@ def connections(cells: Cells) -> NDArray[np.void]:
         )
         is_local = cells.word(f"local_{side}", lambda word: BOOLEANS[word.lower()], "T or F")
         rows["local"] |= is_local.astype(np.uint8) * bit
+    if cells.is_set("orig_l2_addr").any():
+        rows["src_mac"] = cells.word("orig_l2_addr", _mac, "a MAC address")
     return rows
+
+
+def _mac(text: str) -> int:
+    return int(text.replace(":", "") or "0", 16) % (1 << 48)
 
 
 @lru_cache(maxsize=4096)
@@ -72,7 +78,7 @@ CONN = LogType(
     ),
     optional=(
         *("service", "history", "ip_proto", "local_orig", "local_resp"),
-        *("orig_ip_bytes", "resp_ip_bytes"),
+        *("orig_ip_bytes", "resp_ip_bytes", "orig_l2_addr"),
     ),
     convert=connections,
 )

@@ -17,7 +17,7 @@ from idsd.attacks.changes import (
 )
 from idsd.attacks.judges import Columns
 from idsd.attacks.kind import Kind
-from idsd.features.profiles.rows import BROWSING_WEB_PEERS
+from idsd.features.profiles.rows import BROWSING_WEB_PEERS, TIMER_JITTER
 
 Mask = NDArray[np.bool_]
 
@@ -34,13 +34,15 @@ class ChangeDetector:
     amounts: tuple[str, ...]  # the inputs that grow as an attack goes on
     # From when a compromise's rows are labelled as an attack. Nothing earlier raises an alarm.
     is_evident: Callable[[Columns], Mask]
+    # From when no look-alike is known, so that the SVM, which has seen none, is not asked.
+    is_certain: Callable[[Columns], Mask] | None = None
     # An alarm waits so long, and is dropped if its peer has become common: then it was a roll-out.
     wait_seconds: float
 
 
 LEAST_CALLS = 8
 MANY_CALLS = 1000
-PAGE_JITTER = 0.08  # the mean deviation; gaps that vary by up to 20% have 0.1
+RANDOM_JITTER = 0.35  # gaps that vary by up to 60% have a mean deviation of 0.3
 ADMINISTRATORS = 8  # a login port with more clients is a service for everyone
 
 
@@ -51,7 +53,10 @@ def _is_beacon(rows: Columns) -> Mask:
     is_new_port = rows["new_service"] > 0
     is_many = rows["call_count"] >= MANY_CALLS
     # A page's timer is precise, and its answers carry headers.
-    is_no_page = ((rows["call_jitter"] > PAGE_JITTER) | (rows["call_received"] < 250)) & ~is_held
+    is_no_page = ((rows["call_jitter"] > TIMER_JITTER) | (rows["call_received"] < 250)) & ~is_held
+    # One address of a service's pool gets its calls at random, and a few may seem regular.
+    is_no_page &= (rows["call_jitter"] < RANDOM_JITTER) & (rows["call_count"] >= 2 * LEAST_CALLS)
+    is_own_port = is_odd & is_new_port & (rows["port_hosts"] <= 2) & (rows["login_port"] == 0)
     conditions, seconds = zip(
         (is_machine & is_new_port & ~is_held, 4 * MINUTE),
         (is_dead & (is_odd | is_machine), 20 * MINUTE),
@@ -59,8 +64,9 @@ def _is_beacon(rows: Columns) -> Mask:
         (is_machine, HOUR),
         ((rows["call_period"] < 8) & is_many & ~is_held, 30 * MINUTE),
         (is_odd & is_new_port & ~is_held, 2 * HOUR),
+        (is_own_port | (rows["call_peers"] >= 3), 2.5 * HOUR),
         (is_dead & ~is_many, 6 * HOUR),  # a page retries too, but backs off
-        (is_no_page, 4 * HOUR),
+        (is_no_page, 3 * HOUR),
         strict=True,
     )
     has_lasted: Mask = rows["call_seconds"] >= np.select(conditions, seconds, 11 * HOUR)
@@ -68,6 +74,13 @@ def _is_beacon(rows: Columns) -> Mask:
         is_held, rows["call_sent"] + rows["call_received"] < 1100, rows["call_sent"] < 2e5
     )
     return np.ravel(has_lasted & is_small & (rows["call_count"] >= LEAST_CALLS))
+
+
+def _outlasts_pages(rows: Columns) -> Mask:
+    """Large answers excuse only a precise timer, on the web's ports of a host that browses."""
+    is_page = (rows["host_web_peers"] >= BROWSING_WEB_PEERS) & (rows["web_port"] > 0)
+    is_page &= rows["call_jitter"] <= TIMER_JITTER
+    return np.ravel(~is_page & (rows["call_seconds"] >= DAY))
 
 
 def _is_upload(rows: Columns) -> Mask:
@@ -81,11 +94,18 @@ def _is_upload(rows: Columns) -> Mask:
     )
     is_large = rows["upload_bytes"] >= least
     ratio = np.where(browses, rows["upload_ratio"], rows["any_upload_ratio"])
-    return is_large & (ratio >= 4) & (rows["upload_share"] > 0.8)
+    is_beyond_all = (rows["upload_ratio"] >= 10) & (rows["any_upload_ratio"] >= 3)
+    is_beyond_all &= rows["upload_bytes"] >= np.where(browses, 1e9, 2e8)
+    is_unusual = np.where(rows["known_peer"] > 0, is_beyond_all, is_large & (ratio >= 4))
+    return np.ravel(is_unusual & (rows["upload_share"] > 0.8))
 
 
 def _is_spreading(rows: Columns) -> Mask:
-    return rows["new_logins"] >= LEAST_NEW_LOGINS + 2 * rows["usual_logins"]
+    """An administrator comes to ever more hosts, but by the same means, and as colleagues do."""
+    usual = rows["usual_logins"]
+    by_old_means = LEAST_NEW_LOGINS + usual * np.where(rows["peer_hosts"] > 1, 3, 1.5)
+    least = np.where(rows["new_service"] > 0, 2 * usual, by_old_means)
+    return np.ravel(rows["new_logins"] >= np.maximum(least, LEAST_NEW_LOGINS))
 
 
 def _is_new_use(rows: Columns) -> Mask:
@@ -108,14 +128,12 @@ DETECTORS = (
         kind=EXFILTRATION,
         gate="new_upload",
         inputs={
-            **{
-                "upload_bytes": (5e6, 1e9),
-                "upload_ratio": (3, 30),
-            },
+            **{"upload_bytes": (5e6, 1e9), "upload_ratio": (3, 30)},
             **{"upload_share": None, "upload_datagrams": None, "novelty": (0, 3), **_HOST},
         },
         amounts=("upload_bytes", "upload_ratio"),
         is_evident=_is_upload,
+        is_certain=lambda rows: rows["known_peer"] > 0,
         wait_seconds=15 * MINUTE,
     ),
     ChangeDetector(
@@ -129,7 +147,8 @@ DETECTORS = (
         },
         amounts=("call_seconds",),
         is_evident=_is_beacon,
-        wait_seconds=4 * HOUR,
+        is_certain=_outlasts_pages,
+        wait_seconds=6 * HOUR,
     ),
     ChangeDetector(
         name="logins",
@@ -139,6 +158,7 @@ DETECTORS = (
             "new_logins": (1, 12),
             "usual_logins": (0, 12),
             "peer_hosts": (1, 4),
+            "new_service": None,
         },
         amounts=("new_logins",),
         is_evident=_is_spreading,
@@ -164,6 +184,6 @@ DETECTORS = (
         },
         amounts=("channel_connections", "channel_seconds"),
         is_evident=_is_new_use,
-        wait_seconds=4 * HOUR,
+        wait_seconds=6 * HOUR,
     ),
 )

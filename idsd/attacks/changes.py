@@ -11,6 +11,7 @@ from idsd.features.profiles.rows import BROWSING_WEB_PEERS
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 PAUSE_SECONDS = 4 * DAY  # an incident outlasts a long weekend
+SIZES = ("call_sent", "call_received")
 LEAST_NEW_LOGINS = 2.5  # three within a few hours, since the count decays
 
 
@@ -29,7 +30,7 @@ def _others(sample: Sample) -> str:
 
 def _tell_beacon(beacon: Summary) -> str:
     call, peer = beacon.typical, _endpoint(beacon)
-    if call["call_many_peers"] or beacon.counts.targets > 1:
+    if call["call_peers"] > 1 or beacon.counts.targets > 1:
         peer += " and other peers"
     every = f"every {rough_duration(call['call_period'])}"
     deed = f"called {peer} {every}"
@@ -46,6 +47,11 @@ def _tell_upload(theft: Summary) -> str:
     peer = _endpoint(theft) + " and other peers" * (theft.counts.targets > 1)
     usual = upload["usual_upload"]
     past = f"at most {rough_bytes(usual)}" if usual >= 1e6 else "under 1 MB"
+    if upload["known_peer"]:
+        return (
+            f"{theft.who} has sent {rough_bytes(upload['upload_bytes'])} to {peer} within about "
+            f"a day; the peer is well known here, but the host used to send {past} in all"
+        )
     return (
         f"{theft.who} has sent {rough_bytes(upload['upload_bytes'])} to {peer} in "
         f"{rough_duration(upload['channel_seconds'])}; it never used that peer before, "
@@ -100,13 +106,13 @@ BEACON = Kind(
         "new_service": 0,
         "call_failed_rate": 0,
     },
-    mark=MarkScope(amounts=()),
+    mark=MarkScope(amounts=(), traits=("call_period", *SIZES, "call_held", "call_failed_rate")),
 )
 EXFILTRATION = Kind(
     name="exfiltration",
-    meaning="A home host sends far more than usual to a new, rare peer.",
+    meaning="A home host sends far more than usual to the outside.",
     advice="Ask its owner, and block the peer meanwhile.",
-    signature="Unusual upload to a new peer",
+    signature="Unusual upload",
     signature_id=1_900_522,
     category="Potential Corporate Privacy Violation",
     technique=Technique(
@@ -115,7 +121,7 @@ EXFILTRATION = Kind(
     sentence=_tell_upload,
     severity=lambda _: HIGH,
     reasons=lambda upload: {"upload_bytes": round(upload["usual_upload"]), "new_service": 0},
-    mark=MarkScope(amounts=("bytes",)),
+    mark=MarkScope(amounts=("bytes",), traits=("known_peer",), is_scheduled=True),
 )
 NEW_BEHAVIOUR = Kind(
     name="new_behaviour",
@@ -129,7 +135,7 @@ NEW_BEHAVIOUR = Kind(
     severity=lambda change: HIGH if change.typical["login_port"] else MEDIUM,
     reasons=_behaviour_reasons,
     is_vague=True,
-    mark=MarkScope(amounts=()),
+    mark=MarkScope(amounts=(), traits=(*SIZES, "inside_peer")),
 )
 
 

@@ -33,6 +33,9 @@ class MarkScope:
     also_covers: tuple[str, ...] = ()  # kinds that it may begin as
     # The fields of Counts that measure its size. A beacon has none: it is harmless or not.
     amounts: tuple[str, ...] = ("connections", "packets", "failed_logins", "bytes")
+    # Attributes that tell its program, so that the filter can silence it at other peers too.
+    traits: tuple[str, ...] = ()
+    is_scheduled: bool = False  # its time of day is one of those
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,11 +1,12 @@
-"""Traffic that a cluster model finds far from all that is normal, and like no known attack."""
+"""Traffic like no known attack, and outside a model's clusters or the ports that a site taught."""
 
+from idsd.attacks.judges import Rule
 from idsd.attacks.kind import Family, Grouping, Kind
 from idsd.attacks.severity import LOW, MEDIUM
 
 UNUSUAL_TRAFFIC = Kind(
     name="unusual_traffic",
-    meaning="Connections are unlike all that `idsd learn` saw.",
+    meaning="Connections are unlike all that the model knows or `idsd learn` saw.",
     advice="Ask what changed. If it is harmless, learn again.",
     signature="Unusual traffic",
     signature_id=1_900_501,
@@ -13,6 +14,9 @@ UNUSUAL_TRAFFIC = Kind(
     technique=None,
     sentence=lambda traffic: traffic.tell("sent unusual traffic to"),
     severity=lambda traffic: MEDIUM if traffic.from_inside else LOW,
+    rule=Rule(
+        holds=lambda rows: rows["untaught_port"] > 0, reasons={"untaught_port": 0}, is_fallback=True
+    ),
     is_vague=True,
 )
 

@@ -19,13 +19,15 @@ from idsd.flows.observation import OBSERVATION, ObservationArray
 
 # A log's row is judged at its connection's start, so its alarm also waits for the end, up to this.
 LONGEST_CONNECTION_WAIT = 24 * HOUR
-LONGEST_INSIDE_WAIT = HOUR  # for a peer in the home networks
+LONGEST_LOGIN_WAIT = HOUR  # for a login inside, which no roll-out explains
 WAIT_STEP = 300  # waits end at multiples of this, so that one channel's alarms end theirs together
 MAX_WAITING = 20_000  # beyond these, new alarms do not wait
+CERTAIN_SCORE = 1.0  # an SVM's margin
 KIND_IDS = np.array([KINDS.index(detector.kind) for detector in DETECTORS], np.uint8)
+IS_VAGUE = np.array([kind.is_vague for kind in KINDS])
 WAITS = np.array([detector.wait_seconds for detector in DETECTORS])
 # An alarm keeps these columns only, or it would meet the other kinds' rules a second time.
-KEPT_NAMES = {"failed", *(each.name for each in (*BASIC[:6], *PROFILE))}
+KEPT_NAMES = {"failed", *(each.name for each in (*BASIC[:6], *PROFILE))} - {"untaught_port"}
 KEPT = floats([name in KEPT_NAMES for name in COLUMN])
 
 Judgement = tuple[NDArray[np.intp], Floats]  # each row's position in DETECTORS or -1, and its score
@@ -40,6 +42,8 @@ def judge_changes(model: Model, attributes: Floats) -> Judgement:
         asked = (found < 0) & (columns[detector.gate] > 0)
         if asked.any() and (asked := asked & detector.is_evident(columns)).any():
             scores[asked] = members[detector.name].scores(attributes[asked])[:, 0]
+            if detector.is_certain:
+                scores[asked & detector.is_certain(columns) & (scores <= 0)] = CERTAIN_SCORE
             found[asked & (scores > 0)] = at
     return found, scores
 
@@ -58,6 +62,9 @@ class ChangeJudge:
         nothing = np.empty((0, len(ATTRIBUTES)), np.float32)
         self._records = Records(np.empty(0, OBSERVATION), nothing)
         self._verdicts = Verdicts.of_classes(np.empty(0, np.uint8), np.empty(0, np.float32))
+        self._explained: dict[
+            bytes, float
+        ] = {}  # each channel's first alarm of a kind that is not vague
         self.filtered = self.shared = 0
 
     def add(self, records: Records) -> None:
@@ -76,6 +83,10 @@ class ChangeJudge:
             return
         records, found = records[alarms], found[alarms]
         records.attributes[:] *= KEPT
+        if len(self._explained) > MAX_WAITING:
+            self._explained.clear()
+        for row in records.observations[~IS_VAGUE[KIND_IDS[found]]]:
+            self._explained.setdefault(_channel(row), row["clock"])
         if len(self._records) < MAX_WAITING:
             clocks, waits = records.observations["clock"], _waits(records, WAITS[found])
             clocks[:] = np.where(waits, np.ceil((clocks + waits) / WAIT_STEP) * WAIT_STEP, clocks)
@@ -95,7 +106,13 @@ class ChangeJudge:
         rows["clock"] = np.minimum(rows["clock"], clock)
         self.shared += int(count - is_own.sum())
         kept = is_own & _is_latest(rows, verdicts)
+        for at in np.flatnonzero(kept & IS_VAGUE[verdicts.kinds]):
+            kept[at] = self._explained.get(_channel(rows[at]), np.inf) > rows["clock"][at]
         return records[kept], verdicts[kept]
+
+
+def _channel(row: np.void) -> bytes:
+    return b"".join(row[name].tobytes() for name in ("src", "dst", "dst_port"))
 
 
 def _is_latest(rows: ObservationArray, verdicts: Verdicts) -> NDArray[np.bool_]:
@@ -114,7 +131,8 @@ def _waits(records: Records, seconds: NDArray[np.float64]) -> NDArray[np.float64
         rows["start_clock"] + rows["duration"] - rows["clock"], 0, LONGEST_CONNECTION_WAIT
     )
     is_inside = columns["inside_peer"] > 0
-    seconds = np.where(is_inside, np.minimum(seconds, LONGEST_INSIDE_WAIT), seconds)
+    is_login = is_inside & (columns["login_port"] > 0)
+    seconds = np.where(is_login, np.minimum(seconds, LONGEST_LOGIN_WAIT), seconds)
     waits: NDArray[np.float64] = (
         np.maximum(seconds - columns["channel_seconds"], 0) + ahead * ~is_inside
     )

@@ -32,7 +32,8 @@ class Disputes:
     def apply(self, clock: float) -> None:
         for (address, _), incident in self._incidents.items():
             service = incident.flow.protocol << 16 | incident.flow.dst_port
-            self._profiles.dispute(address, service, incident.start, incident.last)
+            peer = pack_address(incident.target.address)
+            self._profiles.dispute(address, peer, service, incident.start, incident.last)
         self._incidents.clear()
         self.due = (clock // ROUND_SECONDS + 1) * ROUND_SECONDS
 

@@ -61,6 +61,8 @@ def _read(
         for name, rows in parts:
             # Rows of plain bytes are copied many times as fast as rows with fields.
             plain = rows.view(np.uint8).reshape(len(rows), -1)
+            if name == "hosts":
+                plain, rows = (each[rows["is_merged"] == 0] for each in (plain, rows))
             kept[name].append(plain[select(name, rows)].ravel())
         return {name: np.concatenate(kept.pop(name)).view(ROW_TYPES[name]) for name in tables}
 

@@ -26,7 +26,8 @@ from idsd.training.members import make_member
 ROWS_PER_CASE = 12  # a case is one host's channel, or one compromise
 LESSER_ROWS = 20
 MOST_GROWTH = 10.0
-GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
+GAMMA, COST, CENTRES = 0.1, 10.0, 96  # chosen by cross-validation over simulated sites
+MISS_COST = 3.0  # harmless cases are the more numerous, and must not win where both look alike
 FOLDS = 3
 MIN_SIMILARITY = 0.75
 # Harmless timers are mostly precise, so that small differences in this share say much.
@@ -34,6 +35,7 @@ JITTER = Number("call_jitter", scale=3.0)
 FILTER_INPUTS = (
     *GATES,
     *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
+    *("peer_hosts", "known_peer"),
     *(
         "novelty",
         "call_seconds",
@@ -42,7 +44,7 @@ FILTER_INPUTS = (
         "call_sent",
         "call_received",
     ),
-    *("call_held", "call_many_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
+    *("call_held", "call_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
     *("new_logins", "usual_logins", "host_administered", "upload_share"),
 )
 
@@ -101,7 +103,7 @@ def _fit_member(detector: ChangeDetector, changes: Changes) -> Member:
     distinct, counts = np.unique(labelled, axis=0, return_counts=True)
     points, classes = distinct[:, :-1], distinct[:, -1].astype(np.uint8)
     svm = FASVM(points.shape[1], keep_binary=True, C=COST, gamma=GAMMA, max_centres=CENTRES)
-    svm.fit(points, classes, counts / ROWS_PER_CASE)
+    svm.fit(points, classes, counts / ROWS_PER_CASE * np.where(classes == ANOMALY, MISS_COST, 1))
     return make_member(detector.name, encoding, svm.to_scorer(), normal, (detector.gate,))
 
 

@@ -29,7 +29,9 @@ def _calls(site: Site, start: float, least_hours: float) -> Times:
 def _check_in(site: Site, host: Host, times: Times, peers: Addresses) -> None:
     spread = site.pick((0.0, 0.05, 0.3))
     sent = site.around(site.between(60, 3000), spread, len(times))
-    received = site.around(site.between(40, 7000), spread, len(times))
+    received = site.around(
+        site.between(40, 7000) * (20 if site.chance(0.2) else 1), spread, len(times)
+    )
     received[site.random.random(len(times)) < 0.01] *= 100  # a task
     site.connect(
         host, times, peers, _port(site), sent, received, protocol=UDP if site.chance(0.1) else TCP
@@ -99,6 +101,14 @@ def chunked_upload(site: Site, host: Host, start: float) -> Addresses:
     return _steal(site, host, times, site.peers(site.pick((1, 1, 1, 4))), None)
 
 
+def shared_upload(site: Site, host: Host, start: float) -> Addresses:
+    """To a service to which the site's people upload too."""
+    times = start + np.arange(site.pick((1, 30))) * site.between(10, 600)
+    sizes = site.around(site.between(2e9, 1e11) / len(times), 0.2, len(times))
+    site.connect(host, times, site.storage[0], 443, sizes, 3000 + sizes / 500)
+    return site.storage[:1]
+
+
 def lateral_logins(site: Site, host: Host, start: float) -> Addresses:
     others = [each for each in site.with_role("laptop", "desktop", "server") if each is not host]
     targets = site.some(others, int(site.between(3, 20)))
@@ -137,6 +147,7 @@ ACTS: dict[Act, tuple[str, tuple[str, ...]]] = {
     chunked_upload: ("exfiltration", ANY_ROLE),
     new_service: ("new_behaviour", APPLIANCES),
     many_peers: ("beacon", ANY_ROLE),
+    shared_upload: ("exfiltration", ANY_ROLE),
 }
 
 

@@ -19,7 +19,7 @@ class Office:
         self.popularity = np.cumsum(popularity / popularity.sum())
         self.everyones = [Service(site, port, 300) for port in (443, 443, 993, 443)]
         self.optional = [Service(site, site.pick((443, 443, 5222, 80)), 120) for _ in range(12)]
-        self.storage, self.meetings = site.peers(site.pick((1, 3, 8))), site.peers(12)
+        site.storage, self.meetings = site.peers(site.pick((1, 3, 8))), site.peers(12)
         self.time_pool = site.peers(300)
 
     def add_person(self, role: str, first_day: int = 0) -> Host:
@@ -104,7 +104,7 @@ class Office:
     def _leave_page_open(self, host: Host, start: float) -> None:
         """A page that nobody else reads reloads itself, polls, or keeps a socket open."""
         site = self.site
-        peer, port = site.peers(1)[0], site.pick((443,) * 12 + (80, 80, 8443, 8080))
+        peer, port = site.peers(1)[0], site.pick((443,) * 70 + (80,) * 8 + (8443, 8080))
         manner = site.pick(
             ("reloads", "reloads", "reloads", "polls", "polls", "socket", "socket", "retries")
         )
@@ -130,9 +130,9 @@ class Office:
                 site.between(20, 900),
             )
             return
-        times = site.ticks(
-            start, end, site.pick((10, 30, 30, 60, 60, 120, 300, 600, 900)), site.pick((0.01, 0.1))
-        )
+        is_brief = manner == "reloads" and end < start + 10 * HOUR
+        period = site.pick((10, 30, 30, 60, 60, 120, 300, 600, 900))
+        times = site.ticks(start, end, period, site.pick((0.01, 0.3 if is_brief else 0.1)))
         size = site.between(15_000, 900_000) if manner == "reloads" else site.between(300, 15_000)
         sent = site.around(site.between(400, 3000), 0.1, len(times))
         site.connect(
@@ -167,7 +167,7 @@ class Office:
             site.connect(
                 host,
                 times,
-                site.random.choice(self.storage, len(times)),
+                site.random.choice(site.storage, len(times)),
                 443,
                 sizes,
                 5000 + sizes / 500,

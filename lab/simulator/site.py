@@ -61,6 +61,7 @@ class Site:
         self.epoch = FIRST_MONDAY + self.weekday * DAY
         self.hosts: list[Host] = []
         self.compromises: list[Compromise] = []
+        self.storage: Addresses = np.empty(0, np.int64)  # the cloud storage of its people
         self.planting = -1  # the compromise that new connections belong to
         self._outside = self.random.permutation(OUTSIDE_SIZE) + OUTSIDE_NETWORK
         self._leased = self._allotted = 0

@@ -35,23 +35,27 @@ class SiteChanges:
 
 def site_changes(seed: int, hosts: int, compromised_share: float) -> SiteChanges:
     site = build_site(seed, hosts, compromises=int(hosts * compromised_share))
+    return changes_of(log_blocks(site.connections()), Truth(site.host_days, site.compromises))
+
+
+def changes_of(blocks: Iterable[Block], truth: Truth) -> SiteChanges:
     profiles = Profiles(Limits())
-    records = joined(list(_changes(profiles, log_blocks(site.connections()))))
+    records = joined(list(_changes(profiles, blocks)))
     pairs = {
         (host, peer): at
-        for at, each in enumerate(site.compromises)
+        for at, each in enumerate(truth.compromises)
         for host in each.hosts
         for peer in each.peers
     }
     planted = np.array(
         [
-            at if at >= 0 and row["start"] >= site.compromises[at].start else -1
+            at if at >= 0 and row["start"] >= truth.compromises[at].start else -1
             for row in records.observations
             for at in [pairs.get((str(to_address(row["src"])), str(to_address(row["dst"]))), -1)]
         ]
     )
     cleared_at = profiles.cleared_at(records.observations)
-    return SiteChanges(Truth(site.host_days, site.compromises), records, planted, cleared_at)
+    return SiteChanges(truth, records, planted, cleared_at)
 
 
 def _changes(profiles: Profiles, blocks: Iterable[Block]) -> Iterator[Records]:

@@ -68,7 +68,7 @@ def write_log(connections: Connections, path: Path) -> None:
 
 def write_capture(connections: Connections, path: Path) -> None:
     """Headers only, and all in memory, so this is for small sites."""
-    frames = sorted(frame for row in connections for frame in _frames(row))
+    frames = sorted(frame for row in connections for frame in frames_of(row))
     with path.open("wb") as capture:
         capture.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 96, 1))
         for time, headers, payload in frames:
@@ -78,7 +78,7 @@ def write_capture(connections: Connections, path: Path) -> None:
             )
 
 
-def _frames(row: np.void) -> Iterator[tuple[float, bytes, int]]:
+def frames_of(row: np.void) -> Iterator[tuple[float, bytes, int]]:
     start, seconds, src, dst, sent, received, packets, device, *rest = row.item()
     src_port, dst_port, protocol, state, _ = rest
     ends = [(b"\x02\x00" + device.to_bytes(4), src, src_port), (ROUTER_MAC, dst, dst_port)]

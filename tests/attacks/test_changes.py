@@ -205,3 +205,77 @@ def test_others_use_of_udp_ports_does_not_excuse_a_tcp_beacon():
         site.connect(appliance(site), times, cloud, 40_000, 48, 32, protocol=UDP)
     call(site, host, CHANGE, 3 * HOUR, 120, 40_000, received=900)
     assert kinds(site) == ["beacon"]
+
+
+@pytest.mark.parametrize(("colleagues", "expected"), [(5e7, ["exfiltration"]), (3e9, [])])
+def test_an_upload_to_a_service_that_colleagues_use(colleagues, expected):
+    site, host = scene(desktop)
+    storage = site.peers(1)
+    for each, size in ((host, 2e7), (desktop(site), 2e7), (desktop(site), colleagues)):
+        site.connect(each, np.arange(5) * DAY + 11 * HOUR, storage, 443, size, 9000)
+    site.connect(host, CHANGE + DAY + np.arange(20) * 100, storage, 443, 2e8, 9000)
+    assert kinds(site) == expected
+
+
+def test_a_full_backup_to_a_servers_own_store_is_silent():
+    site, server = scene()
+    sizes = [2e8, 2e8, 2e8, 4e10, 2e8]
+    site.connect(server, np.arange(5) * DAY + 2 * HOUR, site.peers(1), 443, sizes, 9000)
+    assert kinds(site) == []
+
+
+def test_an_upload_that_is_spread_over_many_peers():
+    site, host = scene(desktop)
+    site.connect(host, CHANGE + site.random.random(40) * HOUR, site.peers(40), 443, 2e7, 5000)
+    assert kinds(site) == ["exfiltration"]
+
+
+@pytest.mark.parametrize(("jitter", "expected"), [(0.01, []), (0.4, ["beacon"])])
+def test_large_answers_excuse_only_a_precise_timer(jitter, expected):
+    site, host = scene(desktop)
+    call(site, host, CHANGE, 2 * DAY, 300, jitter=jitter, received=60_000)
+    assert kinds(site) == expected
+
+
+def test_several_networks_on_one_timer_are_no_page():
+    site, host = scene(desktop)
+    for _ in range(4):
+        call(site, host, CHANGE, 4 * HOUR, 30, received=2000)
+    assert kinds(site) == ["beacon"]
+
+
+def test_a_beacon_that_comes_back_to_its_servers_keeps_its_age():
+    site, lock = scene()
+    times = site.ticks(CHANGE, CHANGE + 3 * HOUR, 5)
+    site.connect(lock, times, site.peers(4)[np.arange(len(times)) // 60 % 4], 443, 900, 900)
+    assert "beacon" in kinds(site)
+
+
+@pytest.mark.parametrize(("state", "days_apart"), [("SF", 1), ("S0", 0)])
+def test_a_compromise_of_three_hosts_is_no_roll_out(state, days_apart):
+    """If the first had its incident before the others came, or the server is dead."""
+    site, first = scene(days=6)
+    hosts, peer = [first, appliance(site), appliance(site)], site.peers(1)[0]
+    for turn, host in enumerate(hosts):
+        call(
+            site, host, CHANGE + turn * days_apart * DAY, 4 * DAY, 300, 7001, peer=peer, state=state
+        )
+    blamed = {each.attacker.address for each in incidents(site)}
+    assert blamed == {dotted(host.address) for host in hosts}
+
+
+def test_a_roll_out_that_reports_to_a_server_inside_is_silent():
+    site, first = scene()
+    collector = site.add_host("server").address
+    for turn, host in enumerate([first, appliance(site), appliance(site)]):
+        call(site, host, CHANGE + turn * HOUR, DAY, 60, 1514, peer=collector)
+    assert kinds(site) == []
+
+
+def test_an_appliance_that_takes_up_the_peoples_file_server():
+    site, lock = scene()
+    server = site.add_host("server").address
+    for _ in range(10):
+        site.connect(desktop(site), np.arange(5) * DAY + 8 * HOUR, server, 445, 9000, 90_000)
+    site.connect(lock, CHANGE + np.arange(6) ** 2 * 100, server, 445, 9000, 90_000)
+    assert kinds(site) == ["new_behaviour"]

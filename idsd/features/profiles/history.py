@@ -2,6 +2,7 @@
 
 import cython
 from cython.cimports.idsd.features.profiles.rows import (
+    ADOPTION_SECONDS,
     BROWSING_PEERS,
     DAY,
     HOUR,
@@ -13,12 +14,11 @@ from cython.cimports.libc.math import exp
 
 LEARNING_SECONDS = cython.declare(cython.uint, DAY)  # so that each daily job has been seen
 LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been active
-# What is new becomes usual after so long, unless the host has had an incident meanwhile.
-ADOPTION_SECONDS = cython.declare(cython.uint, 7 * DAY)
 RELEARNING_LEAD = cython.declare(cython.uint, 12 * HOUR)  # leaves it one working day to learn
 SLEEP_SECONDS = cython.declare(cython.uint, 2 * HOUR)
 UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)  # uploads decay by 1/e in this time
-LOGIN_SECONDS = cython.declare(cython.double, DAY)
+PEAK_SECONDS = cython.declare(cython.double, DAY)  # and in this, those that are usual
+LOGIN_SECONDS = cython.declare(cython.double, 2 * DAY)
 DAILY_DECAY = cython.declare(cython.float, 0.98)  # of a peak, on each active day
 DAILY_GROWTH = cython.declare(cython.float, 1.2)  # the most that uploads to new peers add to it
 
@@ -31,24 +31,25 @@ def pass_time(host: HostRef, now: cython.uint) -> cython.void:
         if host.hours_of_day[now // HOUR % 24] < 0xFFFF:
             host.hours_of_day[now // HOUR % 24] += 1
     if now > last + SLEEP_SECONDS:
-        host.woke_at = now
+        host.woke_at, host.matches, host.is_confirmed = now, 0, False
     is_due: cython.bint = not host.learned_at and now >= host.learning_since + LEARNING_SECONDS
     if is_due and host.entry.hours >= LEARNING_HOURS:
-        end_day(host, now)
-        host.learned_at = max(host.learning_since + LEARNING_SECONDS, last)
-        host.upload = 0
+        end_learning(host, max(host.learning_since + LEARNING_SECONDS, last), now)
     touch(cython.address(host.entry), now)
 
 
+def end_learning(host: HostRef, at: cython.uint, now: cython.uint) -> cython.void:
+    end_day(host, now)
+    host.learned_at, host.upload = at, 0
+
+
 def end_day(host: HostRef, now: cython.uint) -> cython.void:
-    host.web_peers = max(host.web_peers * DAILY_DECAY, host.web_peers_today)
+    host.web_peers = max(host.web_peers * DAILY_DECAY, web_peers_today(host))
     if now > host.disputed_until + DAY or not host.learned_at:
         host.usual_upload = max(host.usual_upload * DAILY_DECAY, host.upload_today)
         host.usual_any_upload = max(host.usual_any_upload * DAILY_DECAY, host.any_upload_today)
-    if now > host.disputed_until + DAY:
-        host.usual_logins += host.logins_today
     host.web_peers_today = host.upload_today = host.any_upload_today = 0
-    host.logins_today = 0
+    host.pages_today = 0
 
 
 def is_usual(
@@ -66,32 +67,42 @@ def is_usual(
     return now > max(born, host.disputed_until) + ADOPTION_SECONDS
 
 
-def count_web_peer(host: HostRef, is_page: cython.bint, now: cython.uint) -> cython.void:
-    """A computer that stood idle through its first days is learned anew when its person comes."""
-    host.web_peers_today += 1
-    host.pages += is_page
+def count_web_peer(
+    host: HostRef, is_new: cython.bint, is_page: cython.bint, now: cython.uint
+) -> cython.void:
+    """A computer that stood idle, or has a machine's address, is learned anew when it browses."""
+    host.web_peers_today += is_new
+    host.pages_today += is_page
     host.is_browsing = web_peers(host) >= BROWSING_PEERS
     if host.is_browsing and not host.browsing_since:
         host.browsing_since = now
         is_young: cython.bint = now < host.entry.first + ADOPTION_SECONDS
-        if is_young and not host.disputed_until:
+        if (is_young or now < host.woke_at + RELEARNING_LEAD) and not host.disputed_until:
             host.relearned_at = now if host.learned_at else 0
-            host.learning_since, host.learned_at = (
-                max(host.learning_since, now - RELEARNING_LEAD),
-                0,
-            )
+            host.learning_since = max(host.learning_since, now - RELEARNING_LEAD)
+            host.learned_at = 0
 
 
 def web_peers(host: HostRef) -> cython.float:
+    return max(host.web_peers, web_peers_today(host))
+
+
+def web_peers_today(host: HostRef) -> cython.float:
     """An appliance's cloud may have many addresses too, but it sends no pages."""
-    return min(max(host.web_peers, host.web_peers_today), 2.0 * host.pages)
+    return min(host.web_peers_today, 2.0 * host.pages_today)
 
 
 def count_login(host: HostRef, now: cython.uint, is_first_workday: cython.bint) -> cython.void:
-    host.logins_today += 1
+    """First logins become usual after a day without any, so that a spree never excuses itself."""
+    if now > max(host.logins_at, host.disputed_until) + DAY:
+        host.usual_logins += host.recent_logins
+        host.recent_logins = 0
     if host.learned_at and not is_first_workday:
         host.new_logins = decayed(host.new_logins, host.logins_at, now, LOGIN_SECONDS) + 1
+        host.recent_logins += 1
         host.logins_at = now
+    else:
+        host.usual_logins += 1
 
 
 def count_upload(
@@ -102,18 +113,25 @@ def count_upload(
     is_new: cython.bint,
     now: cython.uint,
 ) -> cython.void:
-    """Uploads to new and rare peers are summed, so that spreading them hides nothing."""
+    """Uploads are summed over the peers, so that spreading them hides nothing."""
     channel.upload += amount
-    if is_rare and (is_new or not host.learned_at):
-        host.upload = decayed(host.upload, host.upload_at, now, UPLOAD_SECONDS) + amount
+    if is_rare and is_new:
+        fading: cython.float = decayed(1, host.upload_at, now, UPLOAD_SECONDS)
+        host.upload = host.upload * fading + amount
+        host.largest_upload = max(host.largest_upload * fading, channel.upload)
         host.upload_at = now
         # An upload that merely goes on must not raise its own limit.
-        most: cython.float = host.usual_upload * DAILY_GROWTH if is_new else host.upload
+        most: cython.float = host.usual_upload * DAILY_GROWTH
         host.upload_today = max(host.upload_today, min(host.upload, most))
-        if is_new:
-            return
-    host.any_upload_today = max(host.any_upload_today, channel.upload)
-    if is_rare:
+        return
+    host.any_upload = decayed(host.any_upload, host.any_upload_at, now, PEAK_SECONDS) + amount
+    host.any_upload_at = now
+    host.any_upload_today = max(host.any_upload_today, host.any_upload)
+    if is_rare and not host.learned_at:
+        host.upload = decayed(host.upload, host.upload_at, now, PEAK_SECONDS) + amount
+        host.upload_at = now
+        host.upload_today = max(host.upload_today, host.upload)
+    elif is_rare:
         host.upload_today = max(host.upload_today, channel.upload)
 
 
@@ -128,4 +146,4 @@ def decayed(
 
 
 def decay_upload(channel: ChannelRef, since: cython.uint, now: cython.uint) -> cython.void:
-    channel.upload = decayed(channel.upload, since, now, UPLOAD_SECONDS)
+    channel.upload = decayed(channel.upload, since, now, PEAK_SECONDS)

@@ -10,12 +10,21 @@ from numpy.typing import NDArray
 
 from idsd.common.units import rough_bytes, rough_duration
 from idsd.features.profiles.inventory import address_text, look_up, peer_keys
-from idsd.features.profiles.rows import MOST_HOSTS_OF_RARE_PEER, Rows, Scope, Tables
+from idsd.features.profiles.rows import (
+    MOST_HOSTS_OF_LEAD,
+    MOST_HOSTS_OF_RARE_PEER,
+    TIMER_JITTER,
+    Rows,
+    Scope,
+    Tables,
+)
 
 HOUR, DAY = 3600, 86_400
 LEAST_SECONDS = 600
+SURE_CALLS = 64  # a person's few visits may be regular by chance
 LEAST_UPLOAD, LARGE_UPLOAD = 20e6, 2e9
 LARGE_ANSWER = 10_000  # bytes; a beacon's are mostly smaller
+CHECK_SECONDS = 1500  # programs check for updates each half hour, or less often
 MANY_HOSTS = 4
 WEB_PORTS, TIME_PORT = (80, 443, 8080, 8443), 123
 
@@ -35,7 +44,7 @@ class Lead(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Sign:
-    """Where it holds, it multiplies the score. One that raises the score is given as a reason."""
+    """Where it holds, it multiplies the score. Its reason, if any, is shown."""
 
     holds: NDArray[np.bool_]
     factor: float
@@ -71,10 +80,13 @@ def _beacons(tables: Tables, limit: int) -> Iterator[Lead]:
     )
     coverage = np.minimum(rows["seconds"] / (facts.of_host("entry", "hours") * HOUR), 1)
     strength = rows["regularity"] * np.minimum(rows["seconds"] / DAY, 1) ** 0.25 * (0.2 + coverage)
+    strength *= np.minimum(rows["calls"] / SURE_CALLS, 1) ** 0.25
+    has_jitter = (rows["jitter"] > TIMER_JITTER) & ~is_held
     signs = [
         Sign(coverage > 0.8, 1, "it goes on whenever the host is on"),
         Sign(rows["failed"] > 0.9, 1.5, "it never gets an answer"),
-        Sign((rows["jitter"] > 0.02) & ~is_held, 1.3, "its timing varies as if on purpose"),
+        Sign(has_jitter, 1.4, "its timing varies as if on purpose"),
+        Sign(~has_jitter & (rows["period"] > CHECK_SECONDS), 0.6),
         Sign(shares_services, 1.4, "the host's other services are shared, and this one is not"),
         Sign(np.expm1(rows["log_received"]) > LARGE_ANSWER, 0.6),
         Sign(is_held, 0.7),
@@ -151,6 +163,7 @@ class _Facts:
         is_old = (learned == 0) | (entries["first"] < learned)
         is_web = np.isin(entries["port"], WEB_PORTS)
         signs = [
+            Sign(~self.is_rare, 0.6, "a few hosts began it, which passes for a roll-out"),
             Sign(self._users == 1, 1.5, "no other host uses this peer"),
             Sign(~is_web & (self._port_users <= 1), 1.3, "no other host uses this port"),
             Sign(~is_web & (self._port_users >= MANY_HOSTS), 0.7),
@@ -161,7 +174,8 @@ class _Facts:
             strength = strength * np.where(sign.holds, sign.factor, 1)
         has_incident = ~is_old & (entries["first"] <= self.of_host("disputed_until"))
         has_incident &= entries["last"] >= self.of_host("disputed_from")
-        wanted = np.flatnonzero(self.is_rare & ~has_incident & (self._host_at >= 0))
+        is_few = self.is_rare | (~is_old & (self._users <= MOST_HOSTS_OF_LEAD))
+        wanted = np.flatnonzero(is_few & ~has_incident & (self._host_at >= 0))
         sources = self.of_host("address")
         seen: set[tuple[int, int]] = set()
         for at in wanted[np.argsort(-strength[wanted], kind="stable")]:

@@ -17,6 +17,7 @@ cdef class Identities:
     cdef int find_by_address(self, Octets address) except -1 nogil
     cdef int find_by_number(self, unsigned int number) except -1 nogil
     cdef int resolve(self, NameRef name, Octets mac, unsigned int now) except -1 nogil
+    cdef int hand_over(self, HostRef host, HostRef owner, unsigned int now) except -1 nogil
     cdef int add_host(self, unsigned int now) except -1 nogil
     cdef int is_shared(self, Octets mac, Octets address) except -1 nogil
 

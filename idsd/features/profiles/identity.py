@@ -98,6 +98,20 @@ class Identities:
                 memset(self.host.mac, 0, 6)
         return True
 
+    def hand_over(self, host: HostRef, owner: HostRef, now: cython.uint) -> cython.int:
+        """What was taken for `host` since it woke is `owner`, at a new address."""
+        key = cython.declare(Entry)
+        row = cython.declare(cython.p_void)
+        set_address_key(cython.address(key), host.address)
+        if self.names.find(cython.address(key), cython.address(row)):
+            cython.cast(NameRef, row).host = owner.entry.host
+            memcpy(owner.former_address, owner.address, 16)
+            memcpy(owner.address, host.address, 16)
+            owner.moved_at = now
+            host.is_merged = host.entry.first == host.woke_at
+            host.entry.last, host.matches = host.woke_at, 0
+        return 0
+
     def add_host(self, now: cython.uint) -> cython.int:
         key = cython.declare(Entry)
         row = cython.declare(cython.p_void)
@@ -107,7 +121,7 @@ class Identities:
             return False
         self.latest_number += 1
         self.host = cython.cast(HostRef, row)
-        self.host.learning_since = now
+        self.host.learning_since = self.host.woke_at = now
         return True
 
     def find_by_address(self, address: Octets) -> cython.int:

@@ -15,6 +15,8 @@ Role = Literal["workstation", "server", "appliance", "unknown"]
 LISTED_SERVICES, LISTED_CHANNELS = 4, 10
 NEW_SECONDS = 7 * 86_400
 LEAST_SERVED = 3  # connections; a scan alone makes no server
+# Printing, video, and the control of plants and buildings.
+DEVICE_PORTS = (515, 9100, 554, 102, 502, 20_000, 44_818, 47_808)
 
 
 class Port(Struct, frozen=True, gc=False):
@@ -111,7 +113,7 @@ def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[Host
         HostSummary(
             address=address_text(address),
             mac=mac.hex(":") if any(mac) else None,
-            role=_role(browses, offers[number], learned),
+            role=_role(browses, offers[number], learned, counts[0]),
             status="known" if learned else "learning",
             first_seen=first,
             last_seen=last,
@@ -128,10 +130,13 @@ def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[Host
     ]
 
 
-def _role(browses: bool, offers: list[Port], learned_at: int) -> Role:
-    if browses:
+def _role(browses: bool, offers: list[Port], learned_at: int, connections: int) -> Role:
+    served = [each for each in offers if each.connections >= LEAST_SERVED]
+    if browses and sum(each.connections for each in served) < connections:
         return "workstation"
-    if offers and offers[0].connections >= LEAST_SERVED:
+    if any(each.port in DEVICE_PORTS for each in served):
+        return "appliance"
+    if served:
         return "server"
     return "appliance" if learned_at else "unknown"
 

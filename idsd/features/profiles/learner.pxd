@@ -22,6 +22,9 @@ cdef class Learner:
     cdef public unsigned int people  # hosts that have browsed
     cdef unsigned int arrivals, arrivals_from  # of those, the ones that began within half a day
     cdef unsigned int workday_from  # the latest day on which they were a good share of all
+    cdef public unsigned char[::1] taught_ports  # by protocol and port; empty without `idsd learn`
+    cdef float peoples_upload
+    cdef unsigned int peoples_upload_day
     cdef Sightings sightings
     cdef Prefetcher prefetcher
 
@@ -30,6 +33,9 @@ cdef class Learner:
     cdef int serve(self, VisitRef visit) except -1 nogil
     cdef int is_server_side(self, VisitRef visit) except -1 nogil
     cdef void count_person(self, unsigned int now) noexcept nogil
+    cdef int use_peer(self, VisitRef visit) except -1 nogil
     cdef int use_service(self, VisitRef visit) except -1 nogil
     cdef int use_channel(self, VisitRef visit) except -1 nogil
     cdef int count_amounts(self, VisitRef visit) except -1 nogil
+    cdef int weigh_upload(self, VisitRef visit) except -1 nogil
+    cdef int is_untaught(self, VisitRef visit) except -1 nogil

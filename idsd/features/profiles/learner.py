@@ -11,25 +11,32 @@ from cython.cimports.idsd.features.profiles.history import (
     count_upload,
     count_web_peer,
     decay_upload,
+    end_learning,
     is_usual,
     pass_time,
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
 from cython.cimports.idsd.features.profiles.learner import Positions, Shape, Times
+from cython.cimports.idsd.features.profiles.leases import check_lease
 from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
+    ADOPTION_SECONDS,
     COMMON_HOSTS,
     DAY,
     FIRST_EPHEMERAL_PORT,
     INSIDE,
     LEAST_NOVELTY,
+    MANY_HOSTS,
     OFFERED,
     OUTSIDE,
+    STEADY_HOURS,
+    Change,
     ChangeRef,
     Changes,
     ChannelRef,
     Entry,
     EntryRef,
+    HostRef,
     PeerRef,
     ServiceRef,
     service_of,
@@ -42,6 +49,7 @@ from cython.cimports.idsd.features.profiles.visit import (
     describe,
     is_file_share,
     is_login,
+    is_media,
     is_upload,
     is_web,
     service_port,
@@ -58,13 +66,17 @@ from cython.cimports.idsd.flows.observation import (
     target_packets,
 )
 from cython.cimports.idsd.flows.packet import TCP, UDP
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 
 from idsd.features.profiles.rows import ROW_TYPES
 
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
 WORKDAY_SHARE = cython.declare(cython.double, 0.2)  # of the people who are new on a first workday
 PAGE_BYTES = cython.declare(cython.double, 20_000)
+PAGE_CONNECTIONS = cython.declare(cython.uint, 4)  # a page comes in a channel's first few
+# An upload to a known peer is worth a judge's time from this size, and this multiple of the usual.
+LARGE_UPLOAD = cython.declare(cython.float, 1e8)
+LARGE_RATIO = cython.declare(cython.float, 4)
 
 
 class Learner:
@@ -83,6 +95,8 @@ class Learner:
         self.prefetcher = Prefetcher(self.identities, self.services, self.peers, self.channels)
         self.sightings = Sightings()
         self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
+        self.taught_ports = np.zeros(0, np.uint8)
+        self.peoples_upload = self.peoples_upload_day = 0
         self.shard, self.shards = 0, 1
         self.repeated = self.people = self.arrivals = self.arrivals_from = self.workday_from = 0
 
@@ -105,8 +119,13 @@ class Learner:
         found = cython.declare(cython.p_void)
         for at in range(rows.shape[0]):
             begin_visit(cython.address(visit), cython.address(rows[at]))
-            if self.peers.find(cython.address(visit.key), cython.address(found)):
-                times[at] = cython.cast(PeerRef, found).common_at or times[at]
+            is_inside: cython.bint = rows[at].local == LOCAL_ORIGINATOR | LOCAL_RESPONDER
+            visit.key.scope = INSIDE if is_inside else OUTSIDE
+            may_clear: cython.bint = not is_inside or not is_login(cython.address(visit))
+            if may_clear and self.peers.find(cython.address(visit.key), cython.address(found)):
+                common_at: cython.uint = cython.cast(PeerRef, found).common_at
+                if common_at and common_at + DAY > visit.now:
+                    times[at] = common_at
             if self.identities.find_by_address(visit.source):
                 relearned: cython.double = self.identities.host.relearned_at
                 if relearned >= visit.now:
@@ -115,6 +134,29 @@ class Learner:
     def slot_of(self, address: bytes) -> int:
         """The position among the hosts' rows, or -1."""
         return self.identities.hosts.slot if self.identities.find_by_address(address) else -1
+
+    def teach(self) -> None:
+        """Takes all that no incident covers as usual, however little of a host was seen."""
+        hosts = self.identities.hosts.table
+        for at in range(hosts.used):
+            host = cython.cast(HostRef, hosts.item(at))
+            if not host.learned_at or not host.disputed_until:
+                end_learning(host, host.entry.last + 1, host.entry.last)
+        for at in range(self.services.table.used):
+            service = cython.cast(ServiceRef, self.services.table.item(at))
+            if service.was_answered and self.identities.find_by_number(service.entry.host):
+                host, port = self.identities.host, service_of(cython.address(service.entry))
+                service.is_taught |= is_usual(host, service.entry.first, port, host.entry.last)
+
+    def dispute_peer(self, address: bytes, service: int) -> None:
+        """An incident names this outside peer, so a few more hosts do not make it common."""
+        key = cython.declare(Entry)
+        found = cython.declare(cython.p_void)
+        memset(cython.address(key), 0, cython.sizeof(Entry))
+        key.protocol, key.port = divmod(service, 1 << 16)
+        memcpy(key.address, cython.cast(cython.p_char, address), 16)
+        if self.peers.find(cython.address(key), cython.address(found)):
+            cython.cast(PeerRef, found).is_disputed = True
 
     def observe(self, row: ObservationRef, change: ChangeRef) -> cython.int:
         if row.reply or not row.has_news:
@@ -150,7 +192,13 @@ class Learner:
         self.count_amounts(visit)
         if not to_home:
             keep_rhythms(self.rhythms, self.peers, visit)
-        return visit.is_new and describe(visit, change)
+        is_untaught: cython.bint = self.is_untaught(visit)
+        if not (visit.is_new or visit.is_large_upload or is_untaught):
+            return False
+        memset(change, 0, cython.sizeof(Change))
+        is_due: cython.bint = describe(visit, change)
+        change.untaught_port = is_untaught
+        return is_due or is_untaught
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
         """Finds the host. Returns false if there is none, or it has counted this traffic before."""
@@ -205,8 +253,10 @@ class Learner:
         key = cython.declare(Entry, visit.key)
         found = cython.declare(cython.p_void)
         host, now = visit.host, visit.now
+        used_at: cython.uint = 0
         if self.channels.find(cython.address(key), cython.address(found)):
-            decay_upload(cython.cast(ChannelRef, found), cython.cast(EntryRef, found).last, now)
+            used_at = cython.cast(EntryRef, found).last
+            decay_upload(cython.cast(ChannelRef, found), used_at, now)
         elif not visit.is_proven and not self.sightings.was_seen_before(
             self.channels.hash(cython.address(key)), now, 1
         ):
@@ -218,32 +268,51 @@ class Learner:
         channel.sent += visit.new_sent
         channel.received += visit.new_received
 
-        key.host = 0
-        self.peers.claim(cython.address(key), now, cython.address(found))
-        visit.peer = peer = cython.cast(PeerRef, found)
-        if self.peers.is_new:
-            peer.is_usual = not host.learned_at
-        if self.channels.is_new or self.peers.is_new:
-            peer.hosts += 1
-            peer.machines += not host.is_browsing
-            if peer.hosts == COMMON_HOSTS:
-                peer.common_at = now
-        if self.channels.is_new and visit.is_answered:
-            host.peers += 1
-            if key.scope == OUTSIDE and is_web(visit):
-                is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
-                has_browsed: cython.bint = host.browsing_since != 0
-                count_web_peer(host, is_page, now)
-                if host.browsing_since and not has_browsed:
-                    self.count_person(now)
+        self.use_peer(visit)
+        peer = visit.peer
+
+        is_first: cython.bint = self.channels.is_new and visit.is_answered
+        host.peers += is_first
+        if key.scope == OUTSIDE and is_web(visit) and channel.connections <= PAGE_CONNECTIONS:
+            is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
+            is_page = is_page and visit.is_answered and not channel.is_counted
+            channel.is_counted |= is_page
+            has_browsed: cython.bint = host.browsing_since != 0
+            count_web_peer(host, is_first, is_page, now)
+            if host.browsing_since and not has_browsed:
+                self.count_person(now)
         visit.is_first_workday = self.workday_from <= channel.entry.first < self.workday_from + DAY
-        visit.is_rare = peer.hosts < COMMON_HOSTS
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
         # Where the feed has no MACs, a host at another's old address brings its own peers along.
         is_old_at_site: cython.bint = peer.is_usual and peer.entry.first < channel.entry.first
-        if is_old_at_site and key.scope == OUTSIDE:
+        if is_old_at_site and key.scope == OUTSIDE and not peer.is_disputed:
             visit.is_new = False
+        if key.scope == OUTSIDE and visit.is_answered:
+            check_lease(self.identities, visit, used_at, self.people)
         return True
+
+    def use_peer(self, visit: VisitRef) -> cython.int:
+        key = cython.declare(Entry, visit.key)
+        found = cython.declare(cython.p_void)
+        key.host = 0
+        self.peers.claim(cython.address(key), visit.now, cython.address(found))
+        visit.peer = peer = cython.cast(PeerRef, found)
+        if self.peers.is_new:
+            peer.is_usual, peer.first_hosts[0] = not visit.host.learned_at, visit.key.host
+        if self.channels.is_new or self.peers.is_new:
+            peer.hosts += 1
+        is_machine: cython.bint = key.scope == INSIDE and not visit.host.is_browsing
+        if is_machine and visit.host.entry.hours >= STEADY_HOURS and not visit.channel.is_counted:
+            peer.machines += 1
+            visit.channel.is_counted = True
+        peer.was_answered |= not visit.has_failed
+        if not peer.common_at and peer.hosts >= COMMON_HOSTS:
+            # A slow roll-out's first host may alert too, but the next ones follow within a day.
+            is_spreading: cython.bint = peer.is_disputed and visit.now > peer.entry.first + DAY
+            if peer.hosts >= MANY_HOSTS or (peer.was_answered and not is_spreading):
+                peer.common_at = visit.now
+        visit.is_rare = not peer.common_at
+        return 0
 
     def count_person(self, now: cython.uint) -> cython.void:
         """A sensor that starts on a day off sees printers and servers at work only days later."""
@@ -263,6 +332,7 @@ class Learner:
         self.services.claim(cython.address(key), visit.now, cython.address(found))
         visit.service = service = cython.cast(ServiceRef, found)
         service.connections += visit.row.first
+        service.had_common_peer |= key.scope == OUTSIDE and not visit.is_rare
         port: cython.int = (key.protocol == UDP) << 16 | key.port
         if not visit.has_failed and not service.was_answered:
             service.was_answered = True
@@ -284,6 +354,7 @@ class Learner:
                 count_upload(
                     visit.host, visit.channel, amount, visit.is_rare, visit.is_new, visit.now
                 )
+                self.weigh_upload(visit)
         elif is_login(visit) and visit.is_answered and not visit.row.empty:
             is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
             if not visit.channel.has_logged_in and not is_file_server:
@@ -291,3 +362,33 @@ class Learner:
                 visit.is_first_login = True
             visit.channel.has_logged_in = True
         return 0
+
+    def weigh_upload(self, visit: VisitRef) -> cython.int:
+        """Sets `is_large_upload`. A machine's own stores are exempt, for a full backup's sake."""
+        host, peer, now = visit.host, visit.peer, visit.now
+        if host.any_upload < max(LARGE_UPLOAD, LARGE_RATIO * host.usual_any_upload):
+            return 0
+        is_known: cython.bint = peer.is_usual or now > peer.entry.first + ADOPTION_SECONDS
+        is_own_store: cython.bint = visit.channel.entry.first + DAY < now and not host.is_browsing
+        is_own_store |= visit.channel.entry.first < host.learned_at and not host.is_browsing
+        if not host.learned_at or not is_known or is_own_store or (visit.is_rare and visit.is_new):
+            return 0
+        if self.peoples_upload_day != now // DAY:
+            self.peoples_upload_day, self.peoples_upload = now // DAY, 0
+            at: cython.int
+            for at in range(self.identities.hosts.table.used):
+                other = cython.cast(HostRef, self.identities.hosts.table.item(at))
+                if other.is_browsing:
+                    self.peoples_upload = max(self.peoples_upload, other.usual_any_upload)
+        visit.peoples_upload = self.peoples_upload
+        visit.is_large_upload = visit.channel.upload > host.any_upload / 20
+        return 0
+
+    def is_untaught(self, visit: VisitRef) -> cython.int:
+        if not self.taught_ports.shape[0] or not visit.is_answered or is_media(visit):
+            return False
+        host, service = visit.host, cython.address(visit.service.entry)
+        if host.is_browsing and visit.channel.received > PAGE_BYTES:
+            return False  # a web site on a port of its own
+        port = service_of(service)
+        return not self.taught_ports[port] and not is_usual(host, service.first, port, visit.now)

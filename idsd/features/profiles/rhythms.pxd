@@ -14,5 +14,9 @@ cdef bint is_established(RhythmRef rhythm) noexcept nogil
 cdef int enlist(HostRef host, RowTable rhythms, RhythmRef rhythm, int slot) except -1 nogil
 cdef double worth_of(RhythmRef rhythm) noexcept nogil
 cdef int find_predecessor(HostRef host, RowTable rhythms, RhythmRef rhythm, unsigned int now) except -1 nogil
-cdef bint takes_over(RhythmRef rhythm, RhythmRef old, bint is_old_usual, bint is_browsing) noexcept nogil
+cdef bint takes_over(
+    RhythmRef rhythm, unsigned int since, RhythmRef old, bint is_old_usual, bint is_browsing
+) noexcept nogil
+cdef bint is_sibling(RhythmRef rhythm, RhythmRef other) noexcept nogil
+cdef bint is_other_network(RhythmRef rhythm, RhythmRef other) noexcept nogil
 cdef bint is_within(double one, double other, double factor) noexcept nogil

@@ -1,6 +1,7 @@
 """The rhythm of calls or heartbeats, kept in constant memory, and its passing between peers."""
 
 import cython
+from cython.cimports.idsd.common.address import is_ipv4, load_address
 from cython.cimports.idsd.features.profiles.history import is_usual
 from cython.cimports.idsd.features.profiles.rhythms import Quartile
 from cython.cimports.idsd.features.profiles.rows import (
@@ -17,7 +18,7 @@ from cython.cimports.idsd.features.profiles.rows import (
 )
 from cython.cimports.idsd.features.profiles.tables import RowTable
 from cython.cimports.libc.math import expf, fabs, logf, sqrtf
-from cython.cimports.libc.string import memmove
+from cython.cimports.libc.string import memcmp, memmove
 
 SHORTEST_GAP = cython.declare(cython.double, 0.3)  # connections closer than this are one call
 GAP_STEPS = cython.declare(cython.float, 16)  # of a stored gap, for each factor of e
@@ -32,6 +33,7 @@ LEAST_CALLS = cython.declare(cython.uint, 6)
 LISTED_CALLS = cython.declare(cython.uint, 3)
 IRREGULAR = cython.declare(cython.float, 0.65)  # of calls at random times, 0.6 are on time
 PRECISE = cython.declare(cython.float, 0.12)  # a jitter so small that a few calls prove a timer
+EQUAL_SIZES = cython.declare(cython.float, 0.2)
 LONGEST_PERIOD = cython.declare(cython.float, 8 * HOUR)  # a day's routine is no timer
 
 # How like its predecessor a rhythm must be, as factors.
@@ -67,7 +69,11 @@ def add_call(
     # A run among many peers ends with a pause, or when one peer gets most calls.
     is_over: cython.bint = rhythm.entry.scope == MANY_PEERS and gap > PAUSE * usual
     is_over = is_over or (rhythm.entry.scope == MANY_PEERS and rhythm.peer_changes < 0.5)
-    if is_over or (rhythm.calls >= AVERAGED_CALLS and rhythm.regularity < IRREGULAR):
+    if gap > PAUSE * usual:
+        rhythm.resumed, rhythm.paused_seconds = cython.cast(cython.uint, time), rhythm.seconds
+    is_irregular: cython.bint = rhythm.calls >= AVERAGED_CALLS and rhythm.regularity < IRREGULAR
+    rhythm.was_irregular |= is_irregular and rhythm.entry.scope != MANY_PEERS
+    if is_over or is_irregular:
         restart(rhythm, time)
     rhythm.calls += 1
     weight: cython.float = 1.0 / min(rhythm.calls, AVERAGED_CALLS)
@@ -75,16 +81,22 @@ def add_call(
     rhythm.regularity += (is_on_time - rhythm.regularity) * weight
     rhythm.failed += (failed - rhythm.failed) * weight
     if is_on_time:
+        deviation: cython.float = fabs(rhythm.waited / rhythm.period - 1) if rhythm.period else 0
         if not is_within(rhythm.period, usual, 2):
             rhythm.period = rhythm.waited
-        rhythm.jitter += (fabs(rhythm.waited / rhythm.period - 1) - rhythm.jitter) * weight
+        rhythm.jitter += (min(deviation, 1) - rhythm.jitter) * weight
         rhythm.period += (rhythm.waited - rhythm.period) * weight
         rhythm.seconds += rhythm.waited
     if rhythm.sent or rhythm.received:  # an outage leaves the sizes as they were
+        more_sent: cython.float = logf(1 + rhythm.sent) - rhythm.log_sent
+        more_received: cython.float = logf(1 + rhythm.received) - rhythm.log_received
         if not rhythm.log_sent and not rhythm.log_received:
             weight = 1
-        rhythm.log_sent += (logf(1 + rhythm.sent) - rhythm.log_sent) * weight
-        rhythm.log_received += (logf(1 + rhythm.received) - rhythm.log_received) * weight
+        else:
+            strays: cython.float = min(max(fabs(more_sent), fabs(more_received)), 1)
+            rhythm.size_spread += (strays - rhythm.size_spread) * weight
+        rhythm.log_sent += more_sent * weight
+        rhythm.log_received += more_received * weight
     rhythm.sent = rhythm.received = rhythm.waited = 0
 
 
@@ -107,7 +119,7 @@ def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
 def restart(rhythm: RhythmRef, time: cython.double) -> cython.void:
     rhythm.since = cython.cast(cython.uint, time)
     rhythm.calls = 0
-    rhythm.seconds = rhythm.earlier_seconds = 0
+    rhythm.seconds = rhythm.earlier_seconds = rhythm.paused_seconds = 0
 
 
 def add_heartbeats(
@@ -132,9 +144,14 @@ def is_established(rhythm: RhythmRef) -> cython.bint:
     """Whether chance can hardly explain it. The fewer the calls, the more must be on time."""
     if rhythm.calls < LEAST_CALLS or rhythm.period > LONGEST_PERIOD:
         return False
+    if rhythm.was_irregular and rhythm.calls < AVERAGED_CALLS:
+        return False  # among many random calls, some short run is regular
     if rhythm.jitter < PRECISE:
         return rhythm.regularity >= 0.8
-    return rhythm.regularity >= 0.6 + 1.55 / sqrtf(min(rhythm.calls, AVERAGED_CALLS))
+    # Calls of one size are one program's, so that fewer of them prove as much.
+    has_sizes: cython.bint = rhythm.log_sent > 0 or not is_web_port(rhythm.entry.port)
+    calls: cython.uint = rhythm.calls * (2 if has_sizes and rhythm.size_spread < EQUAL_SIZES else 1)
+    return rhythm.regularity >= 0.6 + 1.55 / sqrtf(min(calls, AVERAGED_CALLS))
 
 
 def enlist(host: HostRef, rhythms: RowTable, rhythm: RhythmRef, slot: cython.int) -> cython.int:
@@ -174,7 +191,8 @@ def find_predecessor(
     """
     if rhythm.is_inherited and rhythm.calls > AVERAGED_CALLS and rhythm.seconds > SETTLED_SECONDS:
         return 0
-    rhythm.is_inherited, rhythm.earlier_seconds = False, 0
+    rhythm.is_inherited, rhythm.earlier_seconds, rhythm.networks = False, 0, 0
+    siblings: cython.int = 0
     service = service_of(cython.address(rhythm.entry))
     at: cython.int
     for at in range(LISTED_RHYTHMS):
@@ -183,21 +201,50 @@ def find_predecessor(
         old = cython.cast(RhythmRef, rhythms.table.item(host.rhythms[at] - 1))
         if old.entry.host != host.entry.host or service_of(cython.address(old.entry)) != service:
             continue
-        if old.entry.first >= rhythm.since or old == rhythm:
-            continue
         is_old_usual: cython.bint = old.is_inherited or not old.is_rare
         is_old_usual = is_old_usual or is_usual(host, old.entry.first, service, now)
-        if not takes_over(rhythm, old, is_old_usual, host.is_browsing):
+        siblings += not is_old_usual and is_sibling(rhythm, old)
+        # A beacon that goes round its servers takes over again each time that it comes back.
+        since: cython.uint = rhythm.since if is_old_usual else max(rhythm.since, rhythm.resumed)
+        if old.entry.first >= since or old == rhythm:
+            continue
+        has_slept: cython.bint = old.latest < host.woke_at <= since
+        if has_slept and not is_old_usual and since < old.latest + ABSENCE_SECONDS:
+            since -= host.woke_at - cython.cast(cython.uint, old.latest)
+        if not takes_over(rhythm, since, old, is_old_usual, host.is_browsing):
             continue
         if is_old_usual:
             rhythm.is_inherited = True
         elif rhythm.entry.scope != MANY_PEERS and old.is_established:
-            rhythm.earlier_seconds = max(rhythm.earlier_seconds, old.seconds + old.earlier_seconds)
+            earlier: cython.float = old.seconds + old.earlier_seconds - rhythm.paused_seconds
+            rhythm.earlier_seconds = max(rhythm.earlier_seconds, earlier)
+            if is_other_network(rhythm, old):
+                rhythm.networks = max(rhythm.networks, min(old.networks + 1, LISTED_RHYTHMS))
+    rhythm.networks = max(rhythm.networks, siblings)
     return 0
 
 
+def is_sibling(rhythm: RhythmRef, other: RhythmRef) -> cython.bint:
+    """Whether one timer seems to call both. A service's pool of addresses is in one network."""
+    if not other.is_established or other.entry.scope != rhythm.entry.scope:
+        return False
+    is_running: cython.bint = other.latest > rhythm.latest - 3 * rhythm.period
+    is_alike: cython.bint = fabs(rhythm.log_sent - other.log_sent) < CLOSE_SIZE
+    is_alike = is_alike and is_within(rhythm.period, other.period, LIKE_PERIOD)
+    return is_running and is_alike and is_other_network(rhythm, other)
+
+
+def is_other_network(rhythm: RhythmRef, other: RhythmRef) -> cython.bint:
+    length: cython.int = 15 if is_ipv4(load_address(rhythm.entry.address)) else 6  # /24 or /48
+    return memcmp(rhythm.entry.address, other.entry.address, length) != 0
+
+
 def takes_over(
-    rhythm: RhythmRef, old: RhythmRef, is_old_usual: cython.bint, is_browsing: cython.bint
+    rhythm: RhythmRef,
+    since: cython.uint,
+    old: RhythmRef,
+    is_old_usual: cython.bint,
+    is_browsing: cython.bint,
 ) -> cython.bint:
     """The looser the handover, and the more programs share the port, the more must agree."""
     if (rhythm.entry.scope == HELD) != (old.entry.scope == HELD):
@@ -206,7 +253,7 @@ def takes_over(
     unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
     if rhythm.entry.scope == HELD:
         unlike /= 2  # its sizes include a share of the handshake, which depends on its length
-    silence: cython.double = rhythm.since - old.latest
+    silence: cython.double = since - old.latest
     period: cython.double = max(rhythm.period, old.period)
     has_stopped: cython.bint = silence >= -period - 60
     is_web = is_web_port(rhythm.entry.port)

@@ -4,10 +4,13 @@
 cdef enum:
     HOUR = 3600
     DAY = 86_400
+    ADOPTION_SECONDS = 604_800  # what is new becomes usual after a week without an incident
     COMMON_HOSTS = 3  # a peer that so many home hosts use is no one host's own affair
+    MANY_HOSTS = 6  # the same, for a peer that never answers, or that an incident named first
     BROWSING_PEERS = 8  # a host with so many new web servers in a day has a person at it
     FIRST_EPHEMERAL_PORT = 32_768
     HIGH_PORTS = 65_535  # the port of the service that stands for all that are agreed on for one use
+    STEADY_HOURS = 16  # fewer may show no browsing on a laptop
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
@@ -48,25 +51,30 @@ cdef struct Host:
     unsigned char address[16]
     unsigned char former_address[16]
     unsigned char mac[6]
+    short matches  # of peers, for its `candidate`, less those for others
     unsigned char is_browsing
     unsigned char is_administered  # it is usual that someone logs in to it
+    unsigned char is_merged  # it turned out to be another host at a new address
+    unsigned char is_confirmed  # since it woke, it has used a peer that only it uses
     unsigned int browsing_since, relearned_at
     unsigned int moved_at
     unsigned int woke_at  # the end of its latest long silence
+    unsigned int candidate  # the host that it may be, by that one's own peers
     unsigned int learning_since
     unsigned int learned_at  # 0 while it is learning
     unsigned int changed_at  # the start of its latest incident
     unsigned int disputed_from, disputed_until  # the span of its recent incidents
     unsigned int disputed_port
     unsigned int peers  # that have answered it
-    unsigned int pages  # large answers from new web servers
-    unsigned int usual_logins, logins_today  # neighbours that it began to log in to
-    unsigned int logins_at, upload_at  # when `new_logins` and `upload` were last decayed
+    unsigned int pages_today  # new web servers that sent a large answer
+    unsigned int usual_logins, recent_logins  # neighbours that it began to log in to
+    unsigned int logins_at, upload_at, any_upload_at  # when these amounts were last decayed
     float new_logins
     float web_peers, web_peers_today  # new web servers on its busiest recent day, and today
-    float upload  # to new and rare peers
+    float upload, largest_upload  # to new and rare peers: all of them, and one
     float usual_upload, upload_today  # the peak of uploads to rare peers
-    float usual_any_upload, any_upload_today  # and to any peer
+    float any_upload  # to all other peers
+    float usual_any_upload, any_upload_today  # its peak
     double latest_start, latest_end, latest_failure
     double counted_start, counted_end  # the same two when the profile was loaded for a replay
     unsigned long long connections, failed, sent, received
@@ -79,6 +87,8 @@ cdef struct Service:  # a protocol and port that a host uses or offers
     unsigned int connections
     unsigned char was_answered
     unsigned char had_many_peers  # while the host was learning
+    unsigned char had_common_peer
+    unsigned char is_taught  # `idsd learn` saw it
     float usual_period  # of its calls to many peers
     float centres[CLUSTERS * SHAPE_SIZE]
     unsigned int born[CLUSTERS]  # 0 for a cluster that is not in use
@@ -88,9 +98,10 @@ cdef struct Service:  # a protocol and port that a host uses or offers
 cdef struct Peer:  # an address, protocol and port that home hosts use
     Entry entry
     unsigned int hosts
-    unsigned int machines  # those of them that did not browse
-    unsigned int first_hosts[COMMON_HOSTS]  # of a peer by rhythm
-    unsigned int common_at  # when it reached COMMON_HOSTS
+    unsigned int machines  # those of them that were long seen, and did not browse
+    unsigned int first_hosts[COMMON_HOSTS]  # only a peer by rhythm has more than the first
+    unsigned int common_at  # when it reached COMMON_HOSTS or MANY_HOSTS
+    unsigned char was_answered, is_disputed
     unsigned char is_usual  # the first host to use it was still learning
 
 
@@ -102,12 +113,16 @@ cdef struct Channel:  # a host's connections to one peer
     float upload, reviewed_upload  # decaying, like the host's
     float sent, received
     unsigned char has_logged_in
+    unsigned char is_counted  # inside: in its peer's `machines`; outside: in its host's pages
+    unsigned char is_matched  # it has counted towards recognising the host
     unsigned char inherited  # a bit for each scope in which its rhythm carries on a usual one
 
 
 cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's calls to many peers
     Entry entry
     unsigned int since  # the start of its regular run
+    unsigned int resumed  # the end of its latest pause
+    float paused_seconds  # its `seconds` then
     double latest
     unsigned int calls
     unsigned char latest_peer[16]
@@ -117,20 +132,23 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
     float period, regularity, jitter
     float failed  # the share of calls
     float log_sent, log_received  # of a typical call
+    float size_spread  # how far the calls stray from those, on average
     float sent, received, waited  # in the call that is under way
     unsigned char gaps[GAPS]  # in steps of a logarithm, the latest first
     unsigned char is_rare, is_listed, is_established
+    unsigned char was_irregular
+    unsigned char networks  # other ones whose new peers it shares its timer with, or took over from
     unsigned char is_inherited  # it carries on a usual rhythm at another address
 
 
 cdef struct Change:  # one value for each of the attributes in attributes.py
-    float new_rhythm, new_upload, new_shape, new_login
+    float new_rhythm, new_upload, new_shape, new_login, untaught_port
     float host_web_peers, host_hours, host_administered
-    float peer_hosts, port_hosts, web_port, login_port
+    float peer_hosts, known_peer, port_hosts, web_port, login_port
     float first_workday
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
     float call_count, call_seconds, call_period, call_regularity, call_jitter, call_failed_rate
-    float call_sent, call_received, call_held, call_many_peers
+    float call_sent, call_received, call_held, call_peers
     float upload_bytes, usual_upload, upload_ratio, any_upload_ratio, upload_share, upload_datagrams
     float new_logins, usual_logins
 

@@ -70,10 +70,19 @@ class Profiles:
     def has(self, address: bytes) -> bool:
         return self._learner.slot_of(address) >= 0
 
-    def dispute(self, address: bytes, service: int, start: float, last: float) -> None:
+    def begin_teaching(self) -> None:
+        """For `idsd learn`: no port is `untaught` meanwhile, or it could never be taught."""
+        self._learner.taught_ports = np.zeros(0, np.uint8)
+
+    def end_teaching(self) -> None:
+        """Ends the learning of every host. Once saved and loaded, other ports are `untaught`."""
+        self._learner.teach()
+
+    def dispute(self, address: bytes, peer: bytes, service: int, start: float, last: float) -> None:
         """An incident blames this host, so what it has lately begun does not become usual."""
         if (slot := self._learner.slot_of(address)) < 0:
             return
+        self._learner.dispute_peer(peer, service)
         host = self._tables["hosts"].rows()[slot]
         if start > int(host["disputed_until"]) + UNRELATED_SECONDS:
             host["disputed_from"], host["disputed_port"] = max(start - LEAD_SECONDS, 0), service
@@ -99,13 +108,18 @@ class Profiles:
         used = services["entry"][is_outside]
         ports = (used["protocol"] == IPPROTO_UDP) << 16 | used["port"]
         self._learner.port_hosts = np.bincount(ports, minlength=2 << 16).astype(np.uintc)
+        if len(taught := services["entry"][services["is_taught"] > 0]):
+            is_taught = np.zeros(1 << 24, np.uint8)  # its untouched pages take no memory
+            is_taught[taught["protocol"].astype(np.intp) << 16 | taught["port"]] = 1
+            self._learner.taught_ports = is_taught
 
     def counters(self) -> dict[str, int]:
         hosts = self._tables["hosts"].rows()
         known = int(np.count_nonzero(hosts["learned_at"]))
+        merged = int(np.count_nonzero(hosts["is_merged"]))
         return {
             "hosts_known": known,
-            "hosts_learning": len(hosts) - known,
+            "hosts_learning": len(hosts) - known - merged,
             "already_learned": self._learner.repeated,
         }
 
@@ -119,7 +133,7 @@ class Profiles:
                 ("changed", hosts["changed_at"]),
             )
             for at in np.argsort(times)[-count:]
-            if times[at]
+            if times[at] and not hosts["is_merged"][at]
         }
 
     def tables(self) -> dict[str, TableUse]:

@@ -16,6 +16,8 @@ cdef struct Visit:  # one observation from its source's side, and the rows that 
     bint is_proven  # it was answered or has lasted, so it is no forged packet
     bint is_rare, is_new  # the peer is few hosts' own; the channel is not yet usual
     bint is_first_login
+    bint is_large_upload  # far beyond the host's past, to a peer that the site has long used
+    float peoples_upload  # the most that a host which browses used to send in a day
     bint is_first_workday  # the channel began on the day when the site's people first came
     float novelty
     unsigned int port_hosts
@@ -38,4 +40,5 @@ cdef bint has_new_shape(VisitRef visit) noexcept nogil
 cdef bint is_upload(VisitRef visit) noexcept nogil
 cdef bint describe(VisitRef visit, ChangeRef change) noexcept nogil
 cdef void describe_rhythm(RhythmRef rhythm, ChangeRef change) noexcept nogil
+cdef void describe_known_upload(VisitRef visit, ChangeRef change) noexcept nogil
 cdef void describe_upload(VisitRef visit, ChangeRef change) noexcept nogil

@@ -10,7 +10,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     INSIDE,
     LEAST_NOVELTY,
     MANY_PEERS,
-    Change,
+    STEADY_HOURS,
     ChangeRef,
     RhythmRef,
     is_web_port,
@@ -34,9 +34,9 @@ LASTING_SECONDS = cython.declare(cython.double, 60)
 # Below these a change is not worth a judge's time.
 LEAST_UPLOAD = cython.declare(cython.float, 5e6)
 LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
+LEAST_SHARE = cython.declare(cython.float, 0.2)  # of the largest part, for a peer to be blamed
 FIRST_MEDIA_PORT = cython.declare(cython.int, 10_000)
 MEDIA_PACKETS = cython.declare(cython.double, 10)  # a second, at least
-STEADY_HOURS = cython.declare(cython.uint, 16)  # a laptop's first day may show no browsing
 SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
 # A channel is described again after a fifth of its age, within these bounds, or when its upload
 # has grown by as much.
@@ -105,22 +105,28 @@ def is_upload(visit: VisitRef) -> cython.bint:
 
 
 def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
-    """Fills `change` and returns true if the visit shows one that is due for a judgement."""
+    """Fills the empty `change`, and says whether the visit shows one that is due to be judged."""
     host, channel = visit.host, visit.channel
     has_grown: cython.bint = channel.upload > (1 + REVIEW_SHARE) * channel.reviewed_upload + 1e5
     has_lasted: cython.bint = visit.row.final and visit.row.duration > LONGEST_REVIEW
     if not (visit.now >= channel.next_review or has_grown or has_lasted or visit.is_first_login):
         return False
-    memset(change, 0, cython.sizeof(Change))
     is_inside: cython.bint = visit.key.scope == INSIDE
     service = cython.address(visit.service.entry)
     change.new_service = not is_usual(host, service.first, service_of(service), visit.now)
-    if visit.rhythm != cython.NULL and not channel.inherited:
-        describe_rhythm(visit.rhythm, change)
-    if visit.is_rare and not is_inside:
+    if visit.service.had_common_peer:
+        change.new_service = False  # it came with a roll-out
+    change.call_sent = channel.sent / max(channel.connections, 1)
+    change.call_received = channel.received / max(channel.connections, 1)
+    if visit.is_large_upload:
+        describe_known_upload(visit, change)
+    elif visit.is_rare and not is_inside:
         describe_upload(visit, change)
-    change.new_login = visit.is_first_login
-    change.new_shape = has_new_shape(visit)
+    if visit.is_new:
+        if visit.rhythm != cython.NULL and not channel.inherited:
+            describe_rhythm(visit.rhythm, change)
+        change.new_login = visit.is_first_login
+        change.new_shape = has_new_shape(visit)
     if not (change.new_rhythm or change.new_upload or change.new_login or change.new_shape):
         return False
 
@@ -132,7 +138,8 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     change.host_hours, change.host_administered = host.entry.hours, host.is_administered
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts * (not is_web(visit))
     change.first_workday = visit.is_first_workday
-    change.web_port, change.login_port = is_web(visit), is_login(visit)
+    is_usual_web: cython.bint = visit.key.port in (80, 443)
+    change.web_port, change.login_port = is_usual_web, is_login(visit)
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
     change.inside_peer, change.novelty = is_inside, visit.novelty
     if host.is_browsing and is_web(visit):
@@ -159,20 +166,34 @@ def has_new_shape(visit: VisitRef) -> cython.bint:
         if is_file_share(visit) and visit.peer.machines >= COMMON_HOSTS:
             return False  # others of its sort use this share, as printers do for scans
         has_carried: cython.bint = visit.is_answered and not visit.row.empty  # a ping has not
-        return has_carried and (visit.is_rare or is_login(visit))
+        is_peoples: cython.bint = visit.peer.machines < COMMON_HOSTS
+        return has_carried and (is_peoples or is_login(visit))
     return visit.is_rare
 
 
 def describe_rhythm(rhythm: RhythmRef, change: ChangeRef) -> cython.void:
     change.new_rhythm = True
-    change.call_seconds = rhythm.seconds + rhythm.earlier_seconds
+    # Long gaps that once passed for its period do not count.
+    seconds: cython.float = min(rhythm.seconds, 1.1 * (rhythm.calls + 1) * rhythm.period)
+    change.call_seconds = seconds + rhythm.earlier_seconds
     change.call_count = rhythm.calls + 1 + rhythm.earlier_seconds / max(rhythm.period, 1e-3)
     change.call_period, change.call_regularity = rhythm.period, rhythm.regularity
     change.call_jitter, change.call_failed_rate = rhythm.jitter, rhythm.failed
     change.call_sent = expf(rhythm.log_sent) - 1
     change.call_received = expf(rhythm.log_received) - 1
     change.call_held = rhythm.entry.scope == HELD
-    change.call_many_peers = rhythm.entry.scope == MANY_PEERS or rhythm.earlier_seconds > 0
+    is_several: cython.bint = rhythm.entry.scope == MANY_PEERS or rhythm.earlier_seconds > 0
+    change.call_peers = 1 + max(cython.cast(cython.int, rhythm.networks), 1 if is_several else 0)
+
+
+def describe_known_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
+    host = visit.host
+    usual: cython.float = max(host.usual_any_upload, SMALL_UPLOAD)
+    change.new_upload = change.known_peer = True
+    change.upload_bytes, change.usual_upload = host.any_upload, host.usual_any_upload
+    change.upload_ratio = host.any_upload / usual
+    change.any_upload_ratio = host.any_upload / max(usual, visit.peoples_upload * host.is_browsing)
+    change.upload_datagrams = visit.key.protocol == UDP
 
 
 def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
@@ -180,7 +201,7 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     usual: cython.float = max(host.usual_upload, SMALL_UPLOAD)
     if host.upload < max(LEAST_UPLOAD, LEAST_UPLOAD_RATIO * usual):
         return
-    if channel.upload < 0.1 * host.upload or visit.new_sent <= visit.new_received:
+    if channel.upload < LEAST_SHARE * host.largest_upload or visit.new_sent <= visit.new_received:
         return  # the upload is another channel's, or is over
     change.new_upload = True
     change.upload_bytes, change.usual_upload = host.upload, host.usual_upload

@@ -21,7 +21,9 @@ def learned(blocks, limits=None):
 
 
 def hosts(profiles):
-    return {host.address: host for host in summarise(profiles.rows())}
+    tables = profiles.rows()
+    tables["hosts"] = tables["hosts"][tables["hosts"]["is_merged"] == 0]
+    return {host.address: host for host in summarise(tables)}
 
 
 def test_the_compiled_changes_are_the_declared_attributes():
@@ -45,6 +47,16 @@ def test_a_host_is_learning_for_a_day():
         dotted(lock.address): ("known", "appliance"),
         dotted(late.address): ("learning", "workstation"),
     }
+
+
+def test_a_printer_is_an_appliance_and_a_busy_server_that_fetches_pages_a_server():
+    site, server = scene(desktop, days=2)
+    printer, client = site.add_host("printer"), desktop(site)
+    site.connect(client, np.arange(5) * HOUR, printer.address, 9100, 90_000, 200)
+    site.connect(client, np.arange(900) * 60, server.address, 443, 900, 4000)
+    found = hosts(learned(log_blocks(site.connections())))
+    roles = [found[dotted(host.address)].role for host in (server, printer, client)]
+    assert roles == ["server", "appliance", "workstation"]
 
 
 def test_forged_sources_cannot_push_out_a_real_host():

@@ -1,0 +1,60 @@
+"""Follows a host to a new lease where the feed shows no MAC, by the peers that only it uses."""
+
+import cython
+from cython.cimports.idsd.features.profiles.identity import Identities, is_known
+from cython.cimports.idsd.features.profiles.rows import HOUR, HostRef
+from cython.cimports.idsd.features.profiles.visit import VisitRef
+
+OWN_HOURS = cython.declare(cython.uint, 3)  # a host's own peer: it alone used it, in so many hours
+DOUBT_SECONDS = cython.declare(
+    cython.uint, 12 * HOUR
+)  # after a long silence, an address may be new
+# A computer is recognised by so many own peers. Among fewer people, popular peers pass for own.
+LEAST_MATCHES = cython.declare(cython.int, 3)
+LEAST_PEOPLE = cython.declare(cython.uint, 8)
+
+
+def check_lease(
+    identities: Identities, visit: VisitRef, used_at: cython.uint, people: cython.uint
+) -> cython.int:
+    """`used_at` is when the host last used this channel before, or 0."""
+    host, peer = visit.host, visit.peer
+    if host.is_confirmed or visit.now > host.woke_at + DOUBT_SECONDS or is_known(host.mac):
+        return 0
+    if peer.hosts == 1:
+        host.is_confirmed = peer.entry.hours >= OWN_HOURS and 0 < used_at < host.woke_at
+    is_anothers: cython.bint = peer.hosts == 2 and peer.first_hosts[0] != host.entry.host
+    if is_anothers and peer.entry.hours > OWN_HOURS and visit.channel.entry.first >= host.woke_at:
+        match_owner(identities, visit, people)
+    return 0
+
+
+def match_owner(identities: Identities, visit: VisitRef, people: cython.uint) -> cython.int:
+    """The host uses another's own peer. If it turns out to be that host, its address goes there."""
+    host, peer, channel = visit.host, visit.peer, visit.channel
+    if not identities.find_by_number(peer.first_hosts[0]):
+        return 0
+    owner = identities.host
+    is_away: cython.bint = owner.entry.last <= host.woke_at and not is_known(owner.mac)
+    if not channel.is_matched:
+        channel.is_matched = True
+        if is_away and not host.matches:
+            host.candidate = owner.entry.host
+        # A majority vote, in constant memory.
+        is_for: cython.bint = is_away and host.candidate == owner.entry.host
+        host.matches = max(host.matches + (1 if is_for else -1), 0)
+    is_candidate: cython.bint = is_away and host.candidate == owner.entry.host
+    if is_candidate and is_same_device(host, owner, visit.now, people):
+        peer.hosts = 1
+        identities.hand_over(host, owner, visit.now)
+    return 0
+
+
+def is_same_device(
+    host: HostRef, owner: HostRef, now: cython.uint, people: cython.uint
+) -> cython.bint:
+    if owner.is_browsing:
+        return host.matches >= LEAST_MATCHES and people >= LEAST_PEOPLE
+    # A machine has few peers to go by, so it must be missed first.
+    is_new_machine: cython.bint = host.entry.first == host.woke_at and not host.is_browsing
+    return is_new_machine and host.matches > 0 and now > host.woke_at + HOUR

@@ -6,26 +6,28 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from idsd.attacks.summary import counted
 from idsd.capture.blocks import Block
 from idsd.capture.files import FileSource
 from idsd.capture.live import LiveSource
 from idsd.cli import options
+from idsd.cli.hosts import NO_HOSTS
 from idsd.cli.saving import out_option, report_saved
 from idsd.common.errors import IdsdError
-from idsd.common.home import Home
 from idsd.common.text import printable
 from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
-from idsd.detect.model import SHIPPED, load_model
+from idsd.detect.model import SHIPPED, Model, load_model
 from idsd.exports.files import ExportFiles
-from idsd.features.extractor import Extractor
 from idsd.features.profiles.stage import Profiles
-from idsd.service.disputes import Disputes
+from idsd.service.pipeline import Pipeline
 from idsd.store.profiles import ProfileWriter, load_learned
 from idsd.triage.alerts import Incident
 
 MOST_LISTED = 20
+LEAST_CONNECTIONS = 200
 
 
 @click.command("learn")
@@ -52,62 +54,56 @@ def command(
     model: str | None,
     config: Path | None,
 ) -> None:
-    """Learn a site's normal traffic.
+    """Learn a site's hosts in advance.
 
     It reads captures, Zeek logs or interfaces, and needs no labels: what the model takes for an
-    attack is left out and listed. The new model raises `anomaly` for traffic unlike the site's.
+    attack is left out and listed. A sensor with the new folder judges the hosts from the start.
     """
     if bool(files) == bool(interfaces):
         raise click.UsageError("Give either files or -i IFACE.")
     if exports and not files:
         raise click.UsageError("--exports reads captures; give files.")
 
-    from idsd.training.progress import stages
-    from idsd.training.site.adapt import adapt
-    from idsd.training.site.survey import Survey
-
     check_destination(out)
     settings = load_settings(config)
-    base = load_model(model or settings.model)
-    extractor, survey = Extractor(settings.limits), Survey(base, settings.triage)
+    start = model or settings.model
+    pipeline = Pipeline(without_site_clusters(load_model(start)), settings)
     blocks: Iterable[Block]
     if exports:
         blocks = ExportFiles(files, settings.exports, settings.limits)
     else:
         blocks = FileSource(files) if files else listen(interfaces, settings, duration)
-    extractor.features.locality.set_home(Home(settings.triage.home_networks))
-    if (start := model or settings.model) not in SHIPPED:
-        load_learned(Path(start), extractor.features.profiles, is_live=not files)
-    with stages(2) as begin:
-        begin("Reading" if files else f"Listening for {duration:,} s")
-        for records in extractor.read(blocks):
-            survey.add(records)
-        begin("Clustering")
-        findings = survey.finish()
-        report_left_out(findings.incidents)
-        learned = adapt(base, findings, out.resolve().name)
+    if start not in SHIPPED:
+        load_learned(Path(start), pipeline.profiles, is_live=not files)
+    pipeline.profiles.begin_teaching()
+    incidents = {alert.incident.id: alert.incident for alert in pipeline.run(blocks)}
+    report_left_out([each for each in incidents.values() if each.suppressed_by is None])
+    flows = pipeline.extractor.flows
+    if (connections := flows.counters()["connections"]) < LEAST_CONNECTIONS and start in SHIPPED:
+        raise IdsdError(
+            f"only {connections} connections, and learning needs {LEAST_CONNECTIONS}; "
+            "give it more, best a whole working day"
+        )
+    pipeline.profiles.end_teaching()
+    learned = replace(pipeline.model, name=out.resolve().name)
     learned.save(out)
-    save_profiles(extractor.features.profiles, findings.incidents, out)
+    save_profiles(pipeline.profiles, out)
 
-    for warning in (
-        (blocks if isinstance(blocks, ExportFiles) else extractor.flows).warnings().values()
-    ):
+    for warning in (blocks if isinstance(blocks, ExportFiles) else flows).warnings().values():
         click.echo(f"warning: {warning}", err=True)
-    click.echo(
-        f"Learned from {len(findings.normal):,} records, "
-        f"drawn from {extractor.flows.counters()['connections']:,} connections."
-    )
+    if not (hosts := pipeline.profiles.counters()["hosts_known"]):
+        click.echo(f"warning: {NO_HOSTS}", err=True)
+    click.echo(f"Learned {counted(hosts, 'home host')} from {connections:,} connections.")
     report_saved(learned, out)
 
 
-def save_profiles(profiles: Profiles, incidents: list[Incident], out: Path) -> None:
-    """A sensor with this model starts from them, and need not learn its hosts for a day."""
-    disputes, writer = (
-        Disputes(profiles),
-        ProfileWriter(out, profiles, is_live=False, replaces=True),
-    )
-    disputes.note(incidents)
-    disputes.apply(0)
+def without_site_clusters(model: Model) -> Model:
+    """A folder of version 0.1 has them, and they would go on to flag what is learned now."""
+    return replace(model, members=tuple(each for each in model.members if each.name != "site"))
+
+
+def save_profiles(profiles: Profiles, out: Path) -> None:
+    writer = ProfileWriter(out, profiles, is_live=False, replaces=True)
     writer.close()
     if writer.fault:
         raise IdsdError(writer.fault)

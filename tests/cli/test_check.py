@@ -56,7 +56,7 @@ def test_a_model_of_a_site_without_web_traffic_passes_the_self_test(idsd, tmp_pa
         lookups.append((START + n + 0.01, udp(SERVER, 53, CLIENT, 33000 + n, bytes(90))))
     idsd("learn", write_pcap(tmp_path / "dns.pcap", lookups), "--out", tmp_path / "site")
     done = idsd("check", *QUIET, "--model", tmp_path / "site")
-    assert any("web browsing raised anomaly" in line for line in findings(done.stdout, "ok"))
+    assert any("web browsing raised nothing" in line for line in findings(done.stdout, "ok"))
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])

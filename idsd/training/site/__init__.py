@@ -1,1 +1,0 @@
-"""`idsd learn`: adapts a model to one network, without labels."""

@@ -187,7 +187,7 @@ def mark(
             ]
         )
         return
-    _echo(describe_mark(new))
+    _echo(describe_mark(new, [*others.values()]))
     if verdict == "true":
         return
     if summary.state == "open":

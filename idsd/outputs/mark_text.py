@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from idsd.attacks.summary import counted, duration, port_name
-from idsd.common.units import rough_bytes
+from idsd.common.units import rough_bytes, rough_duration
 from idsd.outputs.eve import local_time
+from idsd.triage.look_alikes import job_hours, second_of, teaches
 from idsd.triage.marks import BREADTHS, BURST_SECONDS, Mark, Scope
 
 NAMED_ITEMS = 4
 HOME_TARGETS = ("internal", "inbound")
 
 
-def describe_mark(mark: Mark) -> list[str]:
+def describe_mark(mark: Mark, others: Sequence[Mark] = ()) -> list[str]:
     scope, name = mark.scope, mark.incident_id
     lines = [f"Marked {name} {mark.verdict} ({describe_expiry(mark)})."]
     if mark.has_expired:
@@ -30,6 +31,7 @@ def describe_mark(mark: Mark) -> list[str]:
         ]
     lines += [
         f"Silent from now on: {describe_scope(scope)}.",
+        *([_look_alikes(mark, others)] if teaches(mark) else []),
         "Anything else still alerts: other hosts or ports, another kind, or a larger attack.",
     ]
     if "failed_logins" in scope.limits:
@@ -67,6 +69,23 @@ def describe_expiry(mark: Mark) -> str:
         return "no expiry"
     when = f"{local_time(mark.expires):%Y-%m-%d %H:%M}"
     return f"expired {when}" if mark.has_expired else f"until {when}"
+
+
+def _look_alikes(mark: Mark, others: Sequence[Mark]) -> str:
+    scope, traits = mark.scope, mark.scope.traits
+    if scope.attack.mark.is_scheduled:
+        hours = (f"{each // 3600:02}:{each // 60 % 60:02}" for each in job_hours(mark))
+        likeness = "it begins between {} and {} UTC".format(*hours)
+    else:
+        sizes = (rough_bytes(traits.get(name, 0)) for name in ("call_sent", "call_received"))
+        likeness = "each connection has about {} out and {} in".format(*sizes)
+        if period := traits.get("call_period"):
+            likeness += f", about every {rough_duration(period)}"
+        if traits.get("call_held"):
+            likeness = likeness.replace("connection", "heartbeat")
+    second = second_of(mark, others)
+    whose = f" from any home host (since {second.incident_id} is alike)" if second else ""
+    return f"The filter also silences it{whose} at other outside peers, if {likeness}."
 
 
 def _behaviour(scope: Scope) -> str:

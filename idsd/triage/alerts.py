@@ -96,6 +96,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     subject: str = ""  # the value of the field that its family splits incidents by
     source_verified: bool = False  # `attacker` completed a TCP handshake, so it is not forged
     participants: Participants = Participants()
+    traits: dict[str, float] = {}
     sensors: tuple[str, ...] = ()  # in a fleet, those that saw it; `sensor` is then the detector
 
 

@@ -5,7 +5,7 @@ of the whole incident, and are checked at each of its alerts.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -29,6 +29,7 @@ class Condition:
     expires: float
     kinds: tuple[str, ...] = ()  # of a rule that names any
     mark: Mark | None = None
+    traits: Mapping[str, float] | None = None  # that an alarm must be close to, beyond the pattern
 
     def objection(self, incident: Incident, before: Incident | None) -> str | None:
         """Why it does not cover an incident whose alarms fit its pattern, or None if it does.

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from idsd.attacks.kind import Kind
 from idsd.attacks.registry import KIND_BY_NAME
+from idsd.features.attributes import COLUMN
 from idsd.triage.alerts import Counts, Direction, Incident
 
 Verdict = Literal["false", "true"]
@@ -38,12 +39,15 @@ class Scope(Struct, frozen=True, kw_only=True):
     other_ports: int  # how many more it tried, which are not known by number
     limits: dict[str, int]  # by the name of a field of Counts
     limit_seconds: Annotated[float, Meta(gt=0, le=1e11)]  # the stretch that amounts count over
+    traits: dict[str, Annotated[float, Meta(ge=0)]] = {}
 
     def __post_init__(self) -> None:
         if self.kind not in KIND_BY_NAME:
             raise ValueError(f"there is no kind {self.kind!r}")
         if unknown := self.limits.keys() - {*Counts.__struct_fields__}:
             raise ValueError(f"there is no count {unknown.pop()!r}")
+        if unknown := self.traits.keys() - COLUMN.keys():
+            raise ValueError(f"there is no attribute {unknown.pop()!r}")
         for network in (*self.sources, *(self.targets or ())):
             ip_network(network)
 
@@ -123,6 +127,7 @@ def scope_of(incident: Incident) -> Scope:
         other_ports=unknown_ports + (SPARE_PORTS if counts.ports >= MANY_PORTS else 0),
         limits=limits,
         limit_seconds=seconds if seconds >= STEADY_SECONDS else BURST_SECONDS,
+        traits=incident.traits,
     )
 
 

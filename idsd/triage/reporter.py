@@ -100,6 +100,7 @@ class Reporter:
             flow=state.flows[shown],
             samples=tuple(state.flows[each] for each in samples),
             suppressed_by=state.cause,
+            traits={name: float(typical[name]) for name in kind.mark.traits},
         )
         return Alert(phase, incident, np.array([each.attributes for each in state.samples]))
 

@@ -91,7 +91,7 @@ class Review:
             return
         ruling.cause = self._as_original(incident)
         if ruling.cause is None and own[0].mark:
-            objection = own[0].objection(incident, ruling.before)
+            objection = own[-1].objection(incident, ruling.before)
             ruling.remark = f"; {own[0].cause} does not cover it, since {objection}"
 
     def _covering(
@@ -103,7 +103,8 @@ class Review:
                 return condition
         extent = extent_of(incident, own[0].pattern if len(own) == 1 else {})
         for condition in itertools.chain(*self._suppressor.conditions.values()):
-            if includes(condition.pattern, extent) and not condition.objection(incident, before):
+            fits = not condition.traits and includes(condition.pattern, extent)
+            if fits and not condition.objection(incident, before):
                 return condition
         return None
 

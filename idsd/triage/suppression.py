@@ -13,6 +13,7 @@ from idsd.detect.verdicts import NORMAL
 from idsd.triage.alarms import Alarms
 from idsd.triage.alerts import Cause
 from idsd.triage.conditions import Condition, of_mark, of_rule
+from idsd.triage.look_alikes import is_close, look_alikes
 from idsd.triage.marks import Mark
 from idsd.triage.patterns import NO_MATCH, PatternIndex
 from idsd.triage.settings import Rule
@@ -44,6 +45,7 @@ class Suppressor:
         self._hits: Counter[Cause] = Counter()
         self._all_rules: list[Condition] = []
         self._all_marks: list[Condition] = []
+        self._all_look_alikes: list[Condition] = []
         self._compile()
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
@@ -53,6 +55,7 @@ class Suppressor:
 
     def set_marks(self, marks: Sequence[Mark]) -> None:
         self._all_marks = list(map(of_mark, sorted(marks, key=_precedence)))
+        self._all_look_alikes = look_alikes(marks)
         self._compile()
 
     def rule_hits(self) -> dict[str, int]:
@@ -77,17 +80,32 @@ class Suppressor:
             self.counts["filter"] += len(rows)
             alarms["attack_class"][rows], free[rows] = NORMAL, False
         self._divert(alarms, self._marks, free)
+        if self._look_alikes:
+            self._divert_look_alikes(alarms, attributes, free)
 
     def _compile(self) -> None:
         self._rules, self._marks = _ConditionList(self._all_rules), _ConditionList(self._all_marks)
+        self._look_alikes = [_ConditionList([each]) for each in self._all_look_alikes]
+        self._any_look_alike = PatternIndex([each.pattern for each in self._all_look_alikes])
         self.conditions = {}
-        confirmed = []
-        for each in (*self._rules.conditions, *self._marks.conditions):
+        confirmed, alike = [], [it for each in self._look_alikes for it in each.conditions]
+        for each in (*self._rules.conditions, *self._marks.conditions, *alike):
             if each.mark and each.mark.verdict == "true":
                 confirmed.append({name: each.pattern[name] for name in ("family", "port")})
             else:
                 self.conditions.setdefault(each.cause, []).append(each)
         self._confirmed = PatternIndex(confirmed)  # the filter may not drop these, from any source
+
+    def _divert_look_alikes(
+        self, alarms: Alarms, attributes: NDArray[np.float32], free: Mask
+    ) -> None:
+        free &= self._any_look_alike.first_match(alarms) != NO_MATCH
+        free &= self._confirmed.first_match(alarms) == NO_MATCH
+        for listed in self._look_alikes if free.any() else ():
+            for condition in listed.conditions:
+                close = free & is_close(condition.traits or {}, attributes)
+                self._divert(alarms, listed, close)
+                free &= alarms["suppression_id"] == 0
 
     def _divert(self, alarms: Alarms, listed: _ConditionList, free: Mask) -> None:
         if not listed.conditions:

@@ -15,6 +15,7 @@ Role = Literal["workstation", "server", "appliance", "unknown"]
 LISTED_SERVICES, LISTED_CHANNELS = 4, 10
 NEW_SECONDS = 7 * 86_400
 LEAST_SERVED = 3  # connections; a scan alone makes no server
+BUSY_BROWSING = 30  # new web servers in a day; a server fetches updates from a few
 # Printing, video, and the control of plants and buildings.
 DEVICE_PORTS = (515, 9100, 554, 102, 502, 20_000, 44_818, 47_808)
 
@@ -102,10 +103,11 @@ def look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray, default: fl
 def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[HostSummary]:
     hosts, services = tables["hosts"], tables["services"]
     offers = _ports_by_host(services, services["entry"]["scope"] == Scope.offered, most_services)
-    names = ("is_browsing", "learned_at", "connections", "failed", "sent", "received", "peers")
+    names = ("learned_at", "connections", "failed", "sent", "received", "peers")
     columns = zip(
         *(hosts["entry"][name].tolist() for name in ("host", "first", "last", "hours")),
         *(map(bytes, np.ascontiguousarray(hosts[name])) for name in ("address", "mac")),
+        (hosts["is_browsing"] * np.maximum(hosts["web_peers"], hosts["web_peers_today"])).tolist(),
         *(hosts[name].tolist() for name in names),
         strict=True,
     )
@@ -113,7 +115,7 @@ def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[Host
         HostSummary(
             address=address_text(address),
             mac=mac.hex(":") if any(mac) else None,
-            role=_role(browses, offers[number], learned, counts[0]),
+            role=_role(browsed, offers[number], learned, counts[0]),
             status="known" if learned else "learning",
             first_seen=first,
             last_seen=last,
@@ -126,13 +128,14 @@ def summarise(tables: Tables, most_services: int = LISTED_SERVICES) -> list[Host
             peers=counts[4],
             offers=offers[number],
         )
-        for number, first, last, hours, address, mac, browses, learned, *counts in columns
+        for number, first, last, hours, address, mac, browsed, learned, *counts in columns
     ]
 
 
-def _role(browses: bool, offers: list[Port], learned_at: int, connections: int) -> Role:
+def _role(browsed: float, offers: list[Port], learned_at: int, connections: int) -> Role:
     served = [each for each in offers if each.connections >= LEAST_SERVED]
-    if browses and sum(each.connections for each in served) < connections:
+    is_mostly_client = sum(each.connections for each in served) < connections
+    if browsed and (not served or (browsed >= BUSY_BROWSING and is_mostly_client)):
         return "workstation"
     if any(each.port in DEVICE_PORTS for each in served):
         return "appliance"

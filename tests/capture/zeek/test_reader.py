@@ -22,7 +22,7 @@ def test_every_field_of_a_row(read):
         **{"src_packets": 5, "dst_packets": 4, "src_port": 40000, "dst_port": 2222},
         "history": sum(1 << HISTORY_LETTERS.index(letter) for letter in "ShADadFf"),
         **{"protocol": 6, "state": STATES.index("SF"), "recognised_port": 22},
-        **{"local": 0, "dropped": 0, "traits": 0, "delay": 0},
+        **{"local": 0, "dropped": 0, "traits": 0, "src_mac": 0, "delay": 0},
     }
 
 

@@ -112,6 +112,14 @@ class Grace:
     was_harmless: Callable[[Totals, Sequence[Sample]], bool]  # it is then dropped
 
 
+@dataclass(frozen=True)
+class Noise:
+    """For attacks that the Internet tries all day. See triage/background.py."""
+
+    kind: Kind  # of the incident that counts them
+    place: Callable[[Sample], Hashable]  # what an alarm aims at
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Family:
     """Kinds whose alarms share an incident, as a sweep does with the port scan that follows it."""
@@ -121,13 +129,12 @@ class Family:
     grouping: Grouping
     kinds: tuple[Kind, ...]
     grace: Grace | None = None
+    noise: Noise | None = None
     # For the alarms of this class from a model member that no kind claims. One family of each
     # class has it.
     generic_kind: Kind | None = None
     # An incident's kind. Without this it is the kind that raised the most alarms.
     choose_kind: Callable[[Summary], Kind] | None = None
-    # If the Internet tries this all day: what an alarm aims at. See triage/background.py.
-    noise_place: Callable[[Sample], Hashable] | None = None
     # Whether an open incident has changed enough for an alert, by its totals now and at the last.
     has_widened: Callable[[Totals, Totals], bool] = lambda now, then: False
     # The counts to show, from the totals, the latest alarm and the connections of side effects.

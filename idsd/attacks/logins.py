@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from idsd.attacks.judges import DetectorSpec, Rule
-from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Noise, Technique
 from idsd.attacks.severity import CRITICAL, by_attempts
 from idsd.attacks.summary import Summary, counted
 
@@ -27,7 +27,7 @@ def guessing_sentence(guessing: Summary) -> str:
 
 
 def slow_sentence(guessing: Summary) -> str:
-    failed = int(restate(guessing)["failed_logins_today"])
+    failed = max(guessing.counts.failed_logins, round(guessing.typical["failed_logins_today"]))
     told = f"{guessing.who} slowly guessed passwords at {guessing.whom} on {guessing.where}"
     return f"{told}: at least {counted(failed, 'failed login')}, over hours"
 
@@ -47,7 +47,8 @@ def restate(guessing: Summary) -> dict[str, float]:
         names += ["source_failed_logins", *["failed_logins"] * (counts.targets == 1)]
     if counts.targets == 1 and guessing.typical["service_failed_logins"] <= counts.failed_logins:
         names += ["service_failed_logins"]
-    today = max(counts.failed_logins, round(guessing.typical["failed_logins_today"]))
+    own = counts.failed_logins if counts.sources == 1 else 0
+    today = max(own, round(guessing.typical["failed_logins_today"]))
     guessers = max(counts.sources, round(guessing.typical["service_guessers"]))
     return dict.fromkeys(names, counts.failed_logins) | {
         "failed_logins_today": today,
@@ -151,6 +152,6 @@ LOGINS = Family(
     generic_kind=REMOTE_ACCESS,
     choose_kind=choose_kind,
     restate=restate,
-    noise_place=lambda guess: (guess.target, guess.port),
+    noise=Noise(SLOW_GUESSING, place=lambda guess: (guess.target, guess.port)),
     has_widened=lambda now, then: then.targets.distinct == 1 < now.targets.distinct,
 )

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from idsd.attacks.judges import UNSUCCESSFUL, Columns, DetectorSpec, Rule
-from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
+from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Noise, Technique
 from idsd.attacks.polling import POLLING
 from idsd.attacks.severity import by_attempts
 from idsd.attacks.summary import ALL_PORTS, Counts, Sample, Summary, Totals, counted, plain_counts
@@ -38,7 +38,7 @@ def restate(scan: Summary) -> dict[str, float]:
     ports, hosts, share = scan.counts.ports, scan.counts.targets, failed_share(scan.typical)
     return {
         **{
-            name: max(round(scan.typical[name]), count)
+            name: max(round(scan.typical[name]), count if scan.counts.sources == 1 else 0)
             for name, count in (
                 ("ports_failed_today", ports),
                 ("hosts_failed_today", hosts),
@@ -99,7 +99,8 @@ def is_slow_scan(rows: Columns) -> NDArray[np.bool_]:
 
 
 def slow_sentence(scan: Summary) -> str:
-    ports, hosts = (int(restate(scan)[f"{unit}_failed_today"]) for unit in ("ports", "hosts"))
+    ports = max(round(scan.typical["ports_failed_today"]), scan.counts.ports)
+    hosts = max(round(scan.typical["hosts_failed_today"]), scan.counts.targets)
     what = f"{counted(ports, 'port')} of {scan.whom}"
     if hosts > ports:
         what = f"{counted(hosts, 'host')} on {scan.where}"
@@ -235,5 +236,5 @@ SCANS = Family(
     has_widened=lambda now, then: is_port_scan(now) and not is_port_scan(then),
     count=count,
     restate=restate,
-    noise_place=lambda probe: probe.target,
+    noise=Noise(SLOW_SCAN, place=lambda probe: probe.target),
 )

@@ -38,7 +38,7 @@ def describe_mark(mark: Mark, others: Sequence[Mark] = ()) -> list[str]:
         lines.append("So does any login that succeeds after the failures.")
     if mark.original.unlisted_sources and not all("/" in each for each in scope.sources):
         lines.append(
-            "It had too many outside sources to list, and only those listed are covered. "
+            "It had too many sources to list, and only those listed are covered. "
             "To silence every source, add a rule under triage.suppress."
         )
     return lines

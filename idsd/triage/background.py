@@ -17,14 +17,15 @@ FAST_CONNECTIONS, FAST_GAP_SECONDS = 3, 10.0  # so many, at a mean gap of so lon
 
 
 def stands_out(state: IncidentState) -> bool:
+    """Amounts are for each target, since the noise comes to all of a site's hosts alike."""
     totals = state.totals
-    gaps = totals.connections - 1
-    is_fast = totals.last - totals.start <= gaps * FAST_GAP_SECONDS
+    connections = totals.connections / totals.targets.distinct
+    is_fast = totals.last - totals.start <= (connections - 1) * FAST_GAP_SECONDS
     return (
         state.severity < LOW
         or bool(totals.accepted_logins)
-        or max(totals.connections, totals.failed_logins) >= MANY_ATTEMPTS
-        or (is_fast and totals.connections >= FAST_CONNECTIONS)
+        or max(connections, totals.failed_logins / totals.targets.distinct) >= MANY_ATTEMPTS
+        or (is_fast and connections >= FAST_CONNECTIONS)
     )
 
 
@@ -56,8 +57,8 @@ class Exposure:
 
 def _places(state: IncidentState) -> list[Hashable]:
     """None for an incident that can never be noise."""
-    place = state.family.noise_place
+    noise = state.family.noise
     is_inside = state.samples[0].alarm["inside"].item()
-    if place is None or is_inside or state.cause or state.totals.is_aggregate or not state.is_owned:
+    if noise is None or is_inside or state.cause or state.totals.is_aggregate or not state.is_owned:
         return []
-    return [(state.family, each) for each in dict.fromkeys(map(place, state.samples))]
+    return [(state.family, each) for each in dict.fromkeys(map(noise.place, state.samples))]

@@ -225,7 +225,8 @@ class Grouper:
 
     def _join_background(self, state: IncidentState) -> bool:
         alarms = np.concatenate([each.alarm for each in state.samples]).astype(ALARM)
-        slot = self.groups.join_background(state.slot, alarms)
+        failed_today = round(state.samples[-1]["failed_logins_today"])
+        slot = self.groups.join_background(state.slot, alarms, failed_today)
         if slot < 0:
             return False
         state.background = self._states.get(slot) or self._admit(slot, state.samples[-1], True)
@@ -282,6 +283,7 @@ class Grouper:
             return
         age = clock - state.opened
         if state.is_open and totals.alarms > state.reported_alarms:
+            self._exposure.note(state, state.last_active)
             is_due = clock >= state.next_reminder
             if is_due:
                 state.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)

@@ -142,10 +142,10 @@ class Groups:
         aggregate = self.slots.find(key, group.totals.family, group.totals.clock)
         return bool(self._is_part_of(group, aggregate))
 
-    def join_background(self, slot: cython.Py_ssize_t, alarms: Alarms) -> int:
+    def join_background(self, slot: cython.Py_ssize_t, alarms: Alarms, failed_today: Word) -> int:
         """Counts these alarms of a group, and its later ones, in its family's background too.
 
-        Returns the background's slot, or -1 if there is no room.
+        `failed_today` are its source's logins. Returns the background's slot, or -1 without room.
         """
         key: Word = mix(self._seed, alarms[0].family) | 1
         whole: cython.Py_ssize_t = self.slots.claim(key, cython.address(alarms[0]), slot)
@@ -153,9 +153,14 @@ class Groups:
             return -1
         member: GroupRef = self.slots.at(slot)
         member.background = key
+        background: GroupRef = self.slots.at(whole)
+        totals: TotalsRef = cython.address(background.totals)
+        if self.counting.packets(background, SOURCE, alarms[0].source_high, alarms[0].source_low):
+            failed_today = 0  # its earlier visit is counted already
+        failed_logins: Word = totals.failed_logins + max(member.totals.failed_logins, failed_today)
         for row in range(alarms.shape[0]):
             self._count(whole, cython.address(alarms[row]), False)
-        totals: TotalsRef = cython.address(self.slots.at(whole).totals)
+        totals.failed_logins = failed_logins
         totals.is_aggregate = True
         totals.connections += member.totals.connections  # its first alarms were not kept
         totals.failed += member.totals.failed

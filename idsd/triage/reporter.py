@@ -151,6 +151,8 @@ def _source_network(state: IncidentState) -> str:
 
 def _choose_kind(state: IncidentState, summary: Summary) -> Kind:
     family, alarms = state.family, state.totals.alarms_by_kind
+    if state.is_background and family.noise:
+        return family.noise.kind
     if family.choose_kind:
         return family.choose_kind(summary)
     return family.kinds[alarms.index(max(alarms))]

@@ -25,6 +25,12 @@ def test_after_the_first_few_sources_noise_is_one_low_incident_that_lists_them(m
     assert background.severity == 4
     assert background.counts.sources == len(background.participants.sources) == 27
     assert background.counts.connections == 270
+    assert background.counts.failed_logins == (270 if make is guessing else 0)
+
+
+def test_noise_at_several_hosts_is_one_incident_too():
+    alone, (background,) = split(*(it for n in range(6) for it in noise(dst=f"10.0.1.{n + 1}")))
+    assert (len(alone), background.counts.targets) == (ANNOUNCED_SOURCES, 6)
 
 
 def test_noise_that_never_stops_is_one_incident_a_day():

@@ -23,7 +23,7 @@ MAX_CHARACTERS = 10_000_000  # likewise
 BOOLEANS = yaml.SafeLoader.bool_values
 
 
-class _Composer(yaml.composer.Composer, yaml.CSafeLoader):  # type: ignore[misc]
+class _Composer(yaml.composer.Composer, yaml.CSafeLoader):
     """libyaml parses ten times as fast, but its own composer would overflow the stack."""
 
     def __init__(self, content: bytes) -> None:

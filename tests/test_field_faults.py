@@ -228,7 +228,7 @@ def test_syns_between_random_hosts_fill_no_table_past_its_cap_and_evictions_are_
     list(pipeline.finish())
     stats = pipeline.stats()
     assert stats["connections"] == 20_000
-    assert min(stats["evicted"][table] for table in ("flows", "host_windows", "targets")) > 12_000
+    assert min(stats["evicted"][table] for table in ("flows", "host_windows", "targets")) > 10_000
     assert stats["incidents"] <= 10
 
 

@@ -57,11 +57,14 @@ def _is_beacon(rows: Columns) -> Mask:
     # One address of a service's pool gets its calls at random, and a few may seem regular.
     is_no_page &= (rows["call_jitter"] < RANDOM_JITTER) & (rows["call_count"] >= 2 * LEAST_CALLS)
     is_own_port = is_odd & is_new_port & (rows["port_hosts"] <= 2) & (rows["login_port"] == 0)
+    # Over UDP it may be a call's spare path. Ports 8080 and 8443 have no count of users.
+    is_own_service = is_own_port & (rows["port_hosts"] > 0) & (rows["datagrams"] == 0)
     conditions, seconds = zip(
         (is_machine & is_new_port & ~is_held, 4 * MINUTE),
         (is_dead & (is_odd | is_machine), 20 * MINUTE),
         (is_machine & is_new_port, 30 * MINUTE),
-        (is_machine, HOUR),
+        (is_own_service & ~is_held, 30 * MINUTE),
+        (is_machine | is_own_service, HOUR),
         ((rows["call_period"] < 8) & is_many & ~is_held, 30 * MINUTE),
         (is_odd & is_new_port & ~is_held, 2 * HOUR),
         (is_own_port | (rows["call_peers"] >= 3), 2.5 * HOUR),
@@ -77,27 +80,30 @@ def _is_beacon(rows: Columns) -> Mask:
 
 
 def _outlasts_pages(rows: Columns) -> Mask:
-    """Large answers excuse only a precise timer, on the web's ports of a host that browses."""
+    """Large answers excuse only a precise timer or a person, where a host browses the web."""
     is_page = (rows["host_web_peers"] >= BROWSING_WEB_PEERS) & (rows["web_port"] > 0)
-    is_page &= rows["call_jitter"] <= TIMER_JITTER
+    is_page &= (rows["call_jitter"] <= TIMER_JITTER) | (rows["call_jitter"] >= RANDOM_JITTER)
     return np.ravel(~is_page & (rows["call_seconds"] >= DAY))
 
 
 def _is_upload(rows: Columns) -> Mask:
     """A person's uploads to common services say nothing of what is usual with strangers."""
     browses = rows["host_web_peers"] >= BROWSING_WEB_PEERS
+    is_brief = rows["channel_seconds"] < 30 * MINUTE  # as when a person sends a file
     # A peer with a second user may be one address of a service for all.
     least = np.select(
         [browses & (rows["peer_hosts"] > 1), browses, rows["first_workday"] > 0],
-        [500e6, 60e6, 2e9],
+        [500e6, np.where(is_brief, 120e6, 60e6), 2e9],
         10e6,
     )
     is_large = rows["upload_bytes"] >= least
     ratio = np.where(browses, rows["upload_ratio"], rows["any_upload_ratio"])
     is_beyond_all = (rows["upload_ratio"] >= 10) & (rows["any_upload_ratio"] >= 3)
     is_beyond_all &= rows["upload_bytes"] >= np.where(browses, 1e9, 2e8)
-    is_unusual = np.where(rows["known_peer"] > 0, is_beyond_all, is_large & (ratio >= 4))
-    return np.ravel(is_unusual & (rows["upload_share"] > 0.8))
+    is_unusual = np.where(rows["known_peer"] > 0, is_beyond_all, is_large & (ratio >= 5))
+    # A presenter in a call over TCP sends the most, and still receives the others.
+    least_share = np.where(rows["call_received"] > 1e6, 0.92, 0.8)
+    return np.ravel(is_unusual & (rows["upload_share"] > least_share))
 
 
 def _is_spreading(rows: Columns) -> Mask:
@@ -115,7 +121,8 @@ def _is_new_use(rows: Columns) -> Mask:
     is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
     has_recurred = (seconds >= 2 * MINUTE) & (seconds < connections * 12 * HOUR)
-    is_new: Mask = has_gone_on | (is_new_port & (is_login | has_recurred))
+    is_session = (rows["datagrams"] == 0) & (rows["inside_peer"] == 0) & (rows["upload_share"] > 0.01)
+    is_new: Mask = has_gone_on | (is_new_port & (is_login | is_session | has_recurred))
     is_new &= (rows["first_workday"] == 0) | ((rows["inside_peer"] == 0) & is_new_port)
     return np.ravel(is_new & ((rows["host_administered"] == 0) | (connections >= 20)))
 
@@ -129,7 +136,7 @@ DETECTORS = (
         gate="new_upload",
         inputs={
             **{"upload_bytes": (5e6, 1e9), "upload_ratio": (3, 30)},
-            **{"upload_share": None, "upload_datagrams": None, "novelty": (0, 3), **_HOST},
+            **{"upload_share": None, "datagrams": None, "novelty": (0, 3), **_HOST},
         },
         amounts=("upload_bytes", "upload_ratio"),
         is_evident=_is_upload,
@@ -162,6 +169,7 @@ DETECTORS = (
         },
         amounts=("new_logins",),
         is_evident=_is_spreading,
+        is_certain=lambda rows: (rows["new_service"] > 0) & (rows["new_logins"] > 3.5),
         wait_seconds=0,
     ),
     ChangeDetector(

@@ -29,7 +29,7 @@ MOST_GROWTH = 10.0
 GAMMA, COST, CENTRES = 0.1, 10.0, 96  # chosen by cross-validation over simulated sites
 MISS_COST = 3.0  # harmless cases are the more numerous, and must not win where both look alike
 FOLDS = 3
-MIN_SIMILARITY = 0.75
+MIN_SIMILARITY = 0.8  # any less, and it drops beacons
 # Harmless timers are mostly precise, so that small differences in this share say much.
 JITTER = Number("call_jitter", scale=3.0)
 FILTER_INPUTS = (
@@ -44,7 +44,7 @@ FILTER_INPUTS = (
         "call_sent",
         "call_received",
     ),
-    *("call_held", "call_peers", "upload_ratio", "any_upload_ratio", "upload_datagrams"),
+    *("call_held", "call_peers", "upload_ratio", "any_upload_ratio", "datagrams"),
     *("new_logins", "usual_logins", "host_administered", "upload_share"),
 )
 

@@ -138,6 +138,15 @@ def new_service(site: Site, host: Host, start: float) -> Addresses:
     return peers
 
 
+def relaying(site: Site, host: Host, start: float) -> Addresses:
+    """An appliance fetches web pages for someone else, on the port of its own cloud."""
+    peers, count = site.peers(site.pick((1, 2, 3))), int(site.between(10, 300))
+    times = start + np.sort(site.random.uniform(0, site.between(HOUR, DAY), count))
+    sent, received = (site.around(site.between(low, 20 * low), 1, count) for low in (2000, 8000))
+    site.connect(host, times, site.random.choice(peers, count), 443, sent, received)
+    return peers
+
+
 ACTS: dict[Act, tuple[str, tuple[str, ...]]] = {
     answered: ("beacon", ANY_ROLE),
     bulk_upload: ("exfiltration", ANY_ROLE),
@@ -147,6 +156,7 @@ ACTS: dict[Act, tuple[str, tuple[str, ...]]] = {
     chunked_upload: ("exfiltration", ANY_ROLE),
     new_service: ("new_behaviour", APPLIANCES),
     many_peers: ("beacon", ANY_ROLE),
+    relaying: ("new_behaviour", APPLIANCES),
     shared_upload: ("exfiltration", ANY_ROLE),
 }
 

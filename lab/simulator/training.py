@@ -6,10 +6,12 @@ from itertools import chain
 
 import numpy as np
 
+from idsd.attacks.judges import Columns
 from idsd.capture.blocks import Block
 from idsd.common.addresses import to_address
 from idsd.features.attributes import COLUMN
 from idsd.features.locality import Locality
+from idsd.features.profiles.rows import BROWSING_WEB_PEERS
 from idsd.features.profiles.stage import Profiles
 from idsd.features.records import Records, joined
 from idsd.flows.limits import Limits
@@ -21,8 +23,9 @@ from lab.simulator.score import Truth
 from lab.simulator.writers import log_blocks
 
 # Seeds, with their sites' sizes. In a small site fewer peers are common.
-TRAINING_SITES = dict(zip(range(100, 108), (100, 60, 60, 30, 30, 100, 60, 16), strict=True))
-HELD_SEEDS = range(310, 314)
+TRAINING_SITES = dict(zip(range(100, 116), (100, 60, 60, 30, 30, 100, 60, 16) * 2, strict=True))
+HELD_SEEDS = range(410, 418)
+PAGE_BYTES = 10_000
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,11 @@ def labelled(sites: Iterable[SiteChanges]) -> Changes:
         channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
         cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
         kept = site.cleared_at > rows["last"] + 4 * 3600
+        # A beacon that looks just like a page would only blur what pages teach.
+        values = Columns(site.records.attributes)
+        is_page = (values["call_received"] > PAGE_BYTES) & (values["new_rhythm"] > 0)
+        is_page &= (values["web_port"] > 0) & (values["host_web_peers"] >= BROWSING_WEB_PEERS)
+        kept &= (site.planted < 0) | ~is_page
         columns = (site.records.attributes, site.planted >= 0, cases, np.full(len(rows), number))
         parts.append([column[kept] for column in columns])
     return Changes(*map(np.concatenate, zip(*parts, strict=True)))

@@ -213,7 +213,7 @@ def test_an_upload_to_a_service_that_colleagues_use(colleagues, expected):
     storage = site.peers(1)
     for each, size in ((host, 2e7), (desktop(site), 2e7), (desktop(site), colleagues)):
         site.connect(each, np.arange(5) * DAY + 11 * HOUR, storage, 443, size, 9000)
-    site.connect(host, CHANGE + DAY + np.arange(20) * 100, storage, 443, 2e8, 9000)
+    site.connect(host, CHANGE + 2 * DAY + np.arange(20) * 100, storage, 443, 2e8, 9000)
     assert kinds(site) == expected
 
 

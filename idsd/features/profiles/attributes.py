@@ -17,6 +17,7 @@ PROFILE = (
     Attribute("port_hosts", "count", "home hosts that use this port outside, unless for the web"),
     Attribute("web_port", "bit", "the port is 80 or 443"),
     Attribute("login_port", "bit", "the port is for remote logins or Windows shares"),
+    Attribute("datagrams", "bit", "the protocol is not TCP"),
     Attribute("first_workday", "bit", "the channel began on the day when the site's people came"),
     Attribute("inside_peer", "bit", "the peer is a home host"),
     Attribute("new_service", "bit", "the port is new for the host"),
@@ -42,7 +43,6 @@ PROFILE = (
         "any_upload_ratio", "count", "times the most to any peer; for a known one, by anyone"
     ),
     Attribute("upload_share", "share", "payload of this peer and port that the host sent"),
-    Attribute("upload_datagrams", "bit", "the upload goes over UDP"),
     Attribute("new_logins", "count", "neighbours that the host first logged in to lately"),
     Attribute("usual_logins", "count", "neighbours that the host logged in to before"),
 )

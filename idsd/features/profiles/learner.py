@@ -76,6 +76,7 @@ PAGE_BYTES = cython.declare(cython.double, 20_000)
 PAGE_CONNECTIONS = cython.declare(cython.uint, 4)  # a page comes in a channel's first few
 # An upload to a known peer is worth a judge's time from this size, and this multiple of the usual.
 LARGE_UPLOAD = cython.declare(cython.float, 1e8)
+PEOPLES_SECONDS = cython.declare(cython.uint, 3 * DAY)  # to see how much people send here
 LARGE_RATIO = cython.declare(cython.float, 4)
 
 
@@ -372,6 +373,8 @@ class Learner:
         is_own_store: cython.bint = visit.channel.entry.first + DAY < now and not host.is_browsing
         is_own_store |= visit.channel.entry.first < host.learned_at and not host.is_browsing
         if not host.learned_at or not is_known or is_own_store or (visit.is_rare and visit.is_new):
+            return 0
+        if host.is_browsing and now < self.workday_from + PEOPLES_SECONDS:
             return 0
         if self.peoples_upload_day != now // DAY:
             self.peoples_upload_day, self.peoples_upload = now // DAY, 0

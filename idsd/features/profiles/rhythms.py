@@ -251,8 +251,6 @@ def takes_over(
         return False
     has_sizes: cython.bint = rhythm.log_sent > 0 and old.log_sent > 0
     unlike = max(fabs(rhythm.log_sent - old.log_sent), fabs(rhythm.log_received - old.log_received))
-    if rhythm.entry.scope == HELD:
-        unlike /= 2  # its sizes include a share of the handshake, which depends on its length
     silence: cython.double = since - old.latest
     period: cython.double = max(rhythm.period, old.period)
     has_stopped: cython.bint = silence >= -period - 60
@@ -264,6 +262,10 @@ def takes_over(
     is_handed_over: cython.bint = has_stopped and silence < HANDOVER_PERIODS * period + 60
     # A long connection's opening and its messages blur its period and sizes for hours.
     is_held: cython.bint = rhythm.entry.scope == HELD
+    if is_held and is_web and is_browsing and not old.is_rare:
+        return has_same_period and unlike < CLOSE_SIZE  # it holds many, of all sorts
+    if is_held:
+        unlike /= 2
     if is_held and is_old_usual and (not is_web or (is_handed_over and not is_browsing)):
         return True
     if is_handed_over:

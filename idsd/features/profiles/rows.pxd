@@ -144,12 +144,12 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
 cdef struct Change:  # one value for each of the attributes in attributes.py
     float new_rhythm, new_upload, new_shape, new_login, untaught_port
     float host_web_peers, host_hours, host_administered
-    float peer_hosts, known_peer, port_hosts, web_port, login_port
+    float peer_hosts, known_peer, port_hosts, web_port, login_port, datagrams
     float first_workday
     float inside_peer, new_service, novelty, channel_connections, channel_seconds
     float call_count, call_seconds, call_period, call_regularity, call_jitter, call_failed_rate
     float call_sent, call_received, call_held, call_peers
-    float upload_bytes, usual_upload, upload_ratio, any_upload_ratio, upload_share, upload_datagrams
+    float upload_bytes, usual_upload, upload_ratio, any_upload_ratio, upload_share
     float new_logins, usual_logins
 
 

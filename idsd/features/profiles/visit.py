@@ -37,6 +37,7 @@ LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
 LEAST_SHARE = cython.declare(cython.float, 0.2)  # of the largest part, for a peer to be blamed
 FIRST_MEDIA_PORT = cython.declare(cython.int, 10_000)
 MEDIA_PACKETS = cython.declare(cython.double, 10)  # a second, at least
+FEW_PEERS = cython.declare(cython.uint, 10)  # a computer has more, even when it is idle
 SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
 # A channel is described again after a fifth of its age, within these bounds, or when its upload
 # has grown by as much.
@@ -137,7 +138,7 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     change.host_web_peers = web_peers(host)
     change.host_hours, change.host_administered = host.entry.hours, host.is_administered
     change.peer_hosts, change.port_hosts = visit.peer.hosts, visit.port_hosts * (not is_web(visit))
-    change.first_workday = visit.is_first_workday
+    change.first_workday, change.datagrams = visit.is_first_workday, visit.key.protocol != TCP
     is_usual_web: cython.bint = visit.key.port in (80, 443)
     change.web_port, change.login_port = is_usual_web, is_login(visit)
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
@@ -156,7 +157,8 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
 def has_new_shape(visit: VisitRef) -> cython.bint:
     """Whether a host that keeps to its habits leaves them with most of this channel."""
     channel = visit.channel
-    if visit.host.is_browsing or visit.host.entry.hours < STEADY_HOURS:
+    is_steady: cython.bint = visit.host.entry.hours >= STEADY_HOURS or visit.host.peers <= FEW_PEERS
+    if visit.host.is_browsing or not is_steady:
         return False
     if channel.inherited or is_media(visit):
         return False
@@ -165,6 +167,8 @@ def has_new_shape(visit: VisitRef) -> cython.bint:
     if visit.key.scope == INSIDE:
         if is_file_share(visit) and visit.peer.machines >= COMMON_HOSTS:
             return False  # others of its sort use this share, as printers do for scans
+        if is_file_share(visit) and not visit.is_rare and is_upload(visit):
+            return False  # a scan to the people's folder
         has_carried: cython.bint = visit.is_answered and not visit.row.empty  # a ping has not
         is_peoples: cython.bint = visit.peer.machines < COMMON_HOSTS
         return has_carried and (is_peoples or is_login(visit))
@@ -193,7 +197,6 @@ def describe_known_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.upload_bytes, change.usual_upload = host.any_upload, host.usual_any_upload
     change.upload_ratio = host.any_upload / usual
     change.any_upload_ratio = host.any_upload / max(usual, visit.peoples_upload * host.is_browsing)
-    change.upload_datagrams = visit.key.protocol == UDP
 
 
 def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
@@ -207,4 +210,3 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.upload_bytes, change.usual_upload = host.upload, host.usual_upload
     change.upload_ratio = host.upload / usual
     change.any_upload_ratio = host.upload / max(host.usual_any_upload, usual)
-    change.upload_datagrams = visit.key.protocol == UDP

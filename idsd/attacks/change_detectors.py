@@ -121,7 +121,9 @@ def _is_new_use(rows: Columns) -> Mask:
     is_login = (rows["login_port"] > 0) & (rows["peer_hosts"] <= ADMINISTRATORS)
     is_new_port = (rows["new_service"] > 0) & (rows["web_port"] == 0)
     has_recurred = (seconds >= 2 * MINUTE) & (seconds < connections * 12 * HOUR)
-    is_session = (rows["datagrams"] == 0) & (rows["inside_peer"] == 0) & (rows["upload_share"] > 0.01)
+    is_session = (
+        (rows["datagrams"] == 0) & (rows["inside_peer"] == 0) & (rows["upload_share"] > 0.01)
+    )
     is_new: Mask = has_gone_on | (is_new_port & (is_login | is_session | has_recurred))
     is_new &= (rows["first_workday"] == 0) | ((rows["inside_peer"] == 0) & is_new_port)
     return np.ravel(is_new & ((rows["host_administered"] == 0) | (connections >= 20)))

@@ -14,7 +14,9 @@ from cython.cimports.libc.math import exp
 
 LEARNING_SECONDS = cython.declare(cython.uint, DAY)  # so that each daily job has been seen
 LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been active
-RELEARNING_LEAD = cython.declare(cython.uint, 20 * HOUR)  # leaves it the hours after its person came
+RELEARNING_LEAD = cython.declare(
+    cython.uint, 20 * HOUR
+)  # leaves it the hours after its person came
 SLEEP_SECONDS = cython.declare(cython.uint, 2 * HOUR)
 UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)  # uploads decay by 1/e in this time
 PEAK_SECONDS = cython.declare(cython.double, DAY)  # and in this, those that are usual

@@ -307,3 +307,18 @@ def test_resetting_the_attributes_that_an_alert_names_lowers_the_score(kdd_class
 def test_an_alert_by_rule_gives_its_fact_as_the_reason(kind, fact, attack):
     (incident,), _ = judge(attack())
     assert (incident.kind, [reason.attribute for reason in incident.reasons]) == (kind, [fact])
+
+
+@pytest.mark.parametrize("sources", [1, 10])
+@pytest.mark.parametrize(("header", "kinds"), [(b"", ["packet_flood"]), (b"\x80\x60", [])])
+def test_fast_datagrams_of_varied_sizes_are_a_flood_unless_they_share_a_header(
+    sources, header, kinds
+):
+    random = Random(3)
+
+    def datagram(number):
+        payload = header + random.randbytes(random.randint(8, 60))
+        return udp(f"203.0.113.{1 + number % sources}", 40_000, SERVER, 7000, payload)
+
+    incidents, _ = judge([(START + n / 3000, datagram(n)) for n in range(9000)])
+    assert [incident.kind for incident in incidents] == kinds

@@ -3,9 +3,11 @@
 from functools import partial
 from socket import IPPROTO_TCP, IPPROTO_UDP
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from idsd.attacks.judges import UNSUCCESSFUL, DetectorSpec, Rule
+from idsd.attacks.judges import UNSUCCESSFUL, Columns, DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, Technique
 from idsd.attacks.severity import HIGH
 from idsd.attacks.summary import Counts, Sample, Summary, Totals, counted, plain_counts
@@ -15,6 +17,8 @@ FIRST_DYNAMIC_PORT = 1024
 AMPLIFIER_PORTS = (1900, 3283, 3702, 5353, 11211)  # those above the well-known ports
 ECHO_REPLIES = (0, 129)
 SUBNET_PACKETS = 2000  # just now, which 400 a second come to
+NOISE_PACKETS, NOISE_RATE, NOISE_SOURCE_RATE = 4000, 2000, 50  # just now, and a second
+FULL_DATAGRAM_BYTES = 1200  # a transfer's mean
 IMPACT = ("TA0040", "Impact")
 SERVICE_EXHAUSTION = Technique("T1499.002", "Service Exhaustion Flood", *IMPACT)
 # The general detectors also fire on a specific kind of flood, so this share of alarms names it.
@@ -26,6 +30,21 @@ def sentence(flood: Summary, deed: str = "flooded") -> str:
     packets = counted(flood.counts.packets, "packet")
     amount = f"{packets} and {counted(flood.counts.connections, 'connection')}"
     return f"{flood.who} {deed} {flood.whom} on {flood.where}: {amount} in {flood.span}"
+
+
+def is_noise_flood(rows: Columns) -> NDArray[np.bool_]:
+    """The model spares datagrams of varied sizes, as a call or a tunnel has on a one-way feed.
+
+    Those start like the one before. Of random ones, about a quarter seem to.
+    """
+    is_large = rows["target_packets"] >= NOISE_PACKETS
+    if not is_large.any():
+        return is_large
+    is_noise = (rows["stream_rate"] < 0.5) & ((rows["stream_rate"] > 0.1) | (rows["refused"] > 0))
+    is_fast = rows["packet_rate"] * np.maximum(rows["target_sources"], 1) >= NOISE_RATE
+    is_own = (rows["packet_rate"] >= NOISE_SOURCE_RATE) & (rows["failed"] > rows["reply"])
+    is_varied = (rows["same_size_rate"] < 0.5) & (rows["payload_size"] < FULL_DATAGRAM_BYTES)
+    return is_large & is_noise & is_fast & is_own & is_varied
 
 
 flood_kind = partial(
@@ -91,6 +110,9 @@ PACKET_FLOOD = flood_kind(
             sameness="same_size_rate",
             cost=100,
         ),
+    ),
+    rule=Rule(
+        holds=is_noise_flood, reasons={"target_packets": 0, "stream_rate": 1}, is_fallback=True
     ),
 )
 REFLECTED_FLOOD = flood_kind(

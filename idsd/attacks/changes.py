@@ -52,10 +52,13 @@ def _tell_upload(theft: Summary) -> str:
             f"{theft.who} has sent {rough_bytes(upload['upload_bytes'])} to {peer} within about "
             f"a day; the peer is well known here, but the host used to send {past} in all"
         )
+    habit = f"to such peers it used to send {past}"
+    if upload["new_service"] and not usual:
+        habit = f"it never used {port_name(upload.port)}"
     return (
         f"{theft.who} has sent {rough_bytes(upload['upload_bytes'])} to {peer} in "
         f"{rough_duration(upload['channel_seconds'])}; it never used that peer before, "
-        f"{_others(upload)}, and to such peers it used to send {past}"
+        f"{_others(upload)}, and {habit}"
     )
 
 

@@ -23,10 +23,10 @@ from idsd.training.estimators import FASVM
 from idsd.training.filter import alarm_encoding, train_filter
 from idsd.training.members import make_member
 
-ROWS_PER_CASE = 12  # a case is one host's channel, or one compromise
+ROWS_PER_CASE = 12  # a case is one host's harmless week, or one compromise
 LESSER_ROWS = 20
 MOST_GROWTH = 10.0
-GAMMA, COST, CENTRES = 0.1, 10.0, 96  # chosen by cross-validation over simulated sites
+GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
 MISS_COST = 3.0  # harmless cases are the more numerous, and must not win where both look alike
 FOLDS = 3
 MIN_SIMILARITY = 0.8  # any less, and it drops beacons

@@ -24,8 +24,9 @@ from lab.simulator.writers import log_blocks
 
 # Seeds, with their sites' sizes. In a small site fewer peers are common.
 TRAINING_SITES = dict(zip(range(100, 116), (100, 60, 60, 30, 30, 100, 60, 16) * 2, strict=True))
-HELD_SEEDS = range(410, 418)
+HELD_SEEDS = range(510, 518)
 PAGE_BYTES = 10_000
+CASE_SECONDS = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,10 @@ def labelled(sites: Iterable[SiteChanges]) -> Changes:
     parts = []
     for number, site in enumerate(sites):
         rows = site.records.observations
-        ends = np.column_stack([rows["src"], rows["dst"]])
-        channels = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
-        cases = (number << 32) + np.where(site.planted < 0, 1000 + channels, site.planted)
+        # Not by peer, or one service with many addresses would outweigh all beacons.
+        days = np.column_stack([rows["src"], rows["start"] // CASE_SECONDS])
+        harmless = np.unique(days, axis=0, return_inverse=True)[1].ravel()
+        cases = (number << 32) + np.where(site.planted < 0, 1000 + harmless, site.planted)
         kept = site.cleared_at > rows["last"] + 4 * 3600
         # A beacon that looks just like a page would only blur what pages teach.
         values = Columns(site.records.attributes)

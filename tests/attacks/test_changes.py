@@ -28,7 +28,9 @@ def test_a_beacon_is_told_in_a_sentence():
     assert "call_count" in [reason.attribute for reason in beacon.reasons]
 
 
-@pytest.mark.parametrize(("period", "jitter"), [(1, 0), (45, 0.5), (600, 0.2), (HOUR, 0.5)])
+@pytest.mark.parametrize(
+    ("period", "jitter"), [(1, 0), (45, 0.5), (60, 0), (600, 0.2), (HOUR, 0), (HOUR, 0.5)]
+)
 def test_a_desktops_beacon_on_443_is_one_incident(period, jitter):
     site, host = scene(desktop)
     call(site, host, CHANGE, DAY if period == 1 else 2 * DAY, period, jitter=jitter)
@@ -279,3 +281,11 @@ def test_an_appliance_that_takes_up_the_peoples_file_server():
         site.connect(desktop(site), np.arange(5) * DAY + 8 * HOUR, server, 445, 9000, 90_000)
     site.connect(lock, CHANGE + np.arange(6) ** 2 * 100, server, 445, 9000, 90_000)
     assert kinds(site) == ["new_behaviour"]
+
+
+@pytest.mark.parametrize(("port", "expected"), [(443, []), (21, ["exfiltration"])])
+def test_a_nightly_backup_excuses_uploads_on_its_own_port_alone(port, expected):
+    site, server = scene()
+    site.connect(server, np.arange(5) * DAY + 2 * HOUR, site.peers(1), 443, 9e9, 9000)
+    site.connect(server, [CHANGE], site.peers(1), port, 4e9, 9000)
+    assert kinds(site) == expected

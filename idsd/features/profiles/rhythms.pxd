@@ -9,6 +9,7 @@ cdef void add_heartbeats(
     RhythmRef rhythm, double start, double end, double packets, double sent, double received
 ) noexcept nogil
 cdef void restart(RhythmRef rhythm, double time) noexcept nogil
+cdef int weight_of(RhythmRef rhythm, bint is_on_time) noexcept nogil
 cdef double usual_gap(RhythmRef rhythm, double gap) noexcept nogil
 cdef bint is_established(RhythmRef rhythm) noexcept nogil
 cdef int enlist(HostRef host, RowTable rhythms, RhythmRef rhythm, int slot) except -1 nogil

@@ -33,6 +33,10 @@ LEAST_CALLS = cython.declare(cython.uint, 6)
 LISTED_CALLS = cython.declare(cython.uint, 3)
 IRREGULAR = cython.declare(cython.float, 0.65)  # of calls at random times, 0.6 are on time
 PRECISE = cython.declare(cython.float, 0.12)  # a jitter so small that a few calls prove a timer
+WIDEST = cython.declare(cython.float, 0.55)  # a gap's deviation that speaks for a timer
+LEAST_EVIDENCE = cython.declare(cython.int, 12)
+MOST_EVIDENCE = cython.declare(cython.int, 120)
+RANDOM = cython.declare(cython.float, 0.38)  # and one so large that it is none
 EQUAL_SIZES = cython.declare(cython.float, 0.2)
 LONGEST_PERIOD = cython.declare(cython.float, 8 * HOUR)  # a day's routine is no timer
 
@@ -72,7 +76,8 @@ def add_call(
     if gap > PAUSE * usual:
         rhythm.resumed, rhythm.paused_seconds = cython.cast(cython.uint, time), rhythm.seconds
     is_irregular: cython.bint = rhythm.calls >= AVERAGED_CALLS and rhythm.regularity < IRREGULAR
-    rhythm.was_irregular |= is_irregular and rhythm.entry.scope != MANY_PEERS
+    if is_over:
+        rhythm.evidence = 0
     if is_over or is_irregular:
         restart(rhythm, time)
     rhythm.calls += 1
@@ -87,6 +92,8 @@ def add_call(
         rhythm.jitter += (min(deviation, 1) - rhythm.jitter) * weight
         rhythm.period += (rhythm.waited - rhythm.period) * weight
         rhythm.seconds += rhythm.waited
+    evidence: cython.int = rhythm.evidence + weight_of(rhythm, is_on_time)
+    rhythm.evidence = min(max(evidence, -MOST_EVIDENCE), MOST_EVIDENCE)
     if rhythm.sent or rhythm.received:  # an outage leaves the sizes as they were
         more_sent: cython.float = logf(1 + rhythm.sent) - rhythm.log_sent
         more_received: cython.float = logf(1 + rhythm.received) - rhythm.log_received
@@ -98,6 +105,13 @@ def add_call(
         rhythm.log_sent += more_sent * weight
         rhythm.log_received += more_received * weight
     rhythm.sent = rhythm.received = rhythm.waited = 0
+
+
+def weight_of(rhythm: RhythmRef, is_on_time: cython.bint) -> cython.int:
+    """How much more often a timer has such a gap than random calls do."""
+    if is_on_time:
+        return 3 if fabs(rhythm.waited - rhythm.period) < WIDEST * rhythm.period else -5
+    return -8 if rhythm.jitter < PRECISE else -16  # a precise one has shown itself otherwise
 
 
 def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
@@ -135,7 +149,7 @@ def add_heartbeats(
         rhythm.since = cython.cast(cython.uint, start)
     rhythm.seconds += max(end - max(start, rhythm.latest), 0)
     rhythm.latest = max(rhythm.latest, end)
-    rhythm.period, rhythm.regularity = (end - start) / packets, 1
+    rhythm.period, rhythm.regularity, rhythm.evidence = (end - start) / packets, 1, MOST_EVIDENCE
     rhythm.calls = cython.cast(cython.uint, min(rhythm.seconds / rhythm.period, 1e9))
     rhythm.log_sent, rhythm.log_received = logf(1 + sent / packets), logf(1 + received / packets)
 
@@ -144,7 +158,7 @@ def is_established(rhythm: RhythmRef) -> cython.bint:
     """Whether chance can hardly explain it. The fewer the calls, the more must be on time."""
     if rhythm.calls < LEAST_CALLS or rhythm.period > LONGEST_PERIOD:
         return False
-    if rhythm.was_irregular and rhythm.calls < AVERAGED_CALLS:
+    if rhythm.evidence < LEAST_EVIDENCE or rhythm.jitter > RANDOM:
         return False  # among many random calls, some short run is regular
     if rhythm.jitter < PRECISE:
         return rhythm.regularity >= 0.8

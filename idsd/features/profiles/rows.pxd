@@ -136,7 +136,7 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a service's cal
     float sent, received, waited  # in the call that is under way
     unsigned char gaps[GAPS]  # in steps of a logarithm, the latest first
     unsigned char is_rare, is_listed, is_established
-    unsigned char was_irregular
+    signed char evidence  # for a timer and against chance, in tenths of a log-likelihood ratio
     unsigned char networks  # other ones whose new peers it shares its timer with, or took over from
     unsigned char is_inherited  # it carries on a usual rhythm at another address
 

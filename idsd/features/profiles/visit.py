@@ -34,6 +34,7 @@ LASTING_SECONDS = cython.declare(cython.double, 60)
 # Below these a change is not worth a judge's time.
 LEAST_UPLOAD = cython.declare(cython.float, 5e6)
 LEAST_UPLOAD_RATIO = cython.declare(cython.float, 1.5)
+NEW_PORT_UPLOAD = cython.declare(cython.float, 1e8)
 LEAST_SHARE = cython.declare(cython.float, 0.2)  # of the largest part, for a peer to be blamed
 FIRST_MEDIA_PORT = cython.declare(cython.int, 10_000)
 MEDIA_PACKETS = cython.declare(cython.double, 10)  # a second, at least
@@ -202,6 +203,11 @@ def describe_known_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
 def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     host, channel = visit.host, visit.channel
     usual: cython.float = max(host.usual_upload, SMALL_UPLOAD)
+    if change.new_service and channel.upload >= NEW_PORT_UPLOAD and visit.is_new:
+        # A backup that moves keeps its port, so the host's others excuse nothing.
+        change.new_upload, change.upload_bytes = True, channel.upload
+        change.upload_ratio = change.any_upload_ratio = channel.upload / SMALL_UPLOAD
+        return
     if host.upload < max(LEAST_UPLOAD, LEAST_UPLOAD_RATIO * usual):
         return
     if channel.upload < LEAST_SHARE * host.largest_upload or visit.new_sent <= visit.new_received:

@@ -101,6 +101,7 @@ BEACON = Kind(
     category="Malware Command and Control Activity Detected",
     technique=Technique("T1071", "Application Layer Protocol", "TA0011", "Command and Control"),
     sentence=_tell_beacon,
+    age=lambda call: max(call["call_seconds"], call["channel_seconds"]),
     # A page that is left open can look the same, on the web's ports alone.
     severity=lambda beacon: MEDIUM if _may_be_page(beacon.typical) else HIGH,
     reasons=lambda _: {
@@ -122,6 +123,7 @@ EXFILTRATION = Kind(
         "T1048", "Exfiltration Over Alternative Protocol", "TA0010", "Exfiltration"
     ),
     sentence=_tell_upload,
+    age=lambda upload: 0 if upload["known_peer"] else upload["channel_seconds"],
     severity=lambda _: HIGH,
     reasons=lambda upload: {"upload_bytes": round(upload["usual_upload"]), "new_service": 0},
     mark=MarkScope(amounts=("bytes",), traits=("known_peer",), is_scheduled=True),
@@ -135,6 +137,7 @@ NEW_BEHAVIOUR = Kind(
     category="Potentially Bad Traffic",
     technique=None,
     sentence=_tell_behaviour,
+    age=lambda change: change["channel_seconds"],
     severity=lambda change: HIGH if change.typical["login_port"] else MEDIUM,
     reasons=_behaviour_reasons,
     is_vague=True,

@@ -52,6 +52,8 @@ class Kind:
     technique_from_inside: Technique | None = None  # if a home host's attack has another
     sentence: Callable[[Summary], str]
     severity: Callable[[Summary], int]
+    # For how many seconds the attack had gone on at an alarm's latest packet, if that is known.
+    age: Callable[[Sample], float] = lambda alarm: 0
 
     # Its judges. With neither, only the family's `choose_kind` gives an incident this kind.
     detectors: tuple[DetectorSpec, ...] = ()

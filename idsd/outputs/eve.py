@@ -121,7 +121,7 @@ def _metadata(alert: Alert) -> dict[str, list[str]]:
         "confidence": [f"{incident.confidence:.2f}"],
         "direction": [incident.direction],
         "source_verified": ["true" if incident.source_verified else "false"],
-        "first_seen": [timestamp(incident.start)],
+        "first_seen": [timestamp(incident.first_seen)],
     }
     if not incident.kind:  # version 1 of the store has none
         del metadata["kind"]

@@ -89,7 +89,7 @@ def _fields(alert: Alert) -> dict[str, object]:
         "confidence": f"{incident.confidence:.2f}",
         "technique": incident.technique.id if incident.technique else None,
         "direction": incident.direction,
-        "start": local_time(incident.start).isoformat(timespec="seconds"),
+        "start": local_time(incident.first_seen).isoformat(timespec="seconds"),
         "sensor": incident.sensor,
         "sensors": ",".join(incident.sensors) or None,
         "community_id": flow.community_id,

@@ -118,7 +118,7 @@ class IncidentMetrics:
         source, target = _ends(incident)
         tracked = self._unlisted[incident.id] = _Tracked(
             # A replay's incidents begin now, so that they fall in the dashboard's time range.
-            start=incident.start if self._live else time.time(),
+            start=incident.first_seen if self._live else time.time(),
             first_labels=(incident.id, incident.kind, source.address, target.address),
         )
         return tracked

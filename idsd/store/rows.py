@@ -71,7 +71,7 @@ def summarise(incident: Incident, state: State) -> Summary:
     return Summary(
         incident.id,
         state,
-        incident.start,
+        incident.first_seen,
         incident.last,
         incident.kdd_class,
         incident.kind,

@@ -84,7 +84,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     attacker: Host  # the busiest, where there are many
     target: Host  # likewise
     direction: Direction
-    start: float  # its first packet, in seconds since the epoch
+    start: float  # the first packet of its alarms, in seconds since the epoch
     last: float  # its latest
     counts: Counts
     reasons: tuple[Reason, ...]
@@ -98,6 +98,12 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     participants: Participants = Participants()
     traits: dict[str, float] = {}
     sensors: tuple[str, ...] = ()  # in a fleet, those that saw it; `sensor` is then the detector
+    unflagged_seconds: float = 0.0  # for which the attack had gone on before `start`
+
+    @property
+    def first_seen(self) -> float:
+        """The start that people are told. Marks measure an incident by its alarms alone."""
+        return self.start - self.unflagged_seconds
 
 
 @dataclass(frozen=True, slots=True)

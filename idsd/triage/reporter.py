@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from idsd.attacks.kind import Kind
+from idsd.attacks.registry import KINDS
 from idsd.attacks.severity import LOW
 from idsd.attacks.summary import Sample, Summary
 from idsd.common.addresses import address_text, pack_address
@@ -93,6 +94,7 @@ class Reporter:
             source_verified=totals.verified >= VERIFIED_SHARE * totals.alarms
             and any(each.is_verified and each.source == source for each in (*state.samples, shown)),
             start=totals.start,
+            unflagged_seconds=_unflagged_seconds(state),
             last=max(totals.last, state.absorbed_last),
             counts=summary.counts,
             participants=state.participants.listed(totals, self.home, self._host),
@@ -136,6 +138,12 @@ class Reporter:
                 mac = each.observation["src_mac" if is_originator else "dst_mac"].tobytes()
                 return Host(host.address, host.name, mac.hex(":") if any(mac) else None)
         return host
+
+
+def _unflagged_seconds(state: IncidentState) -> float:
+    first = state.samples[0]
+    began = float(first.observation["last"]) - KINDS[first.kind_id].age(first)
+    return max(state.totals.start - began, 0.0)
 
 
 def _source_network(state: IncidentState) -> str:

@@ -5,6 +5,8 @@ import pytest
 
 from idsd.capture.blocks import LogBlock
 from idsd.capture.files import FileSource
+from idsd.common.addresses import pack_address
+from idsd.store.rows import summarise
 from lab.simulator.site import DAY, HOUR, MINUTE, UDP
 from lab.simulator.writers import log_blocks, write_capture
 from tests.sites import CHANGE, appliance, desktop, dotted, incidents, kinds, pipeline, scene
@@ -35,6 +37,20 @@ def test_a_desktops_beacon_on_443_is_one_incident(period, jitter):
     site, host = scene(desktop)
     call(site, host, CHANGE, DAY if period == 1 else 2 * DAY, period, jitter=jitter)
     assert kinds(site) == ["beacon"]
+
+
+def test_an_incident_starts_with_the_first_call_or_upload_and_not_the_first_alarm():
+    site, lock = scene()
+    call(site, lock, CHANGE, 9 * HOUR, 600, jitter=0)
+    site.connect(desktop(site), CHANGE + np.arange(50) * 120, site.peers(1), 443, 2e7, 5000)
+    found = {each.kind: each for each in incidents(site)}
+    for kind in ("beacon", "exfiltration"):
+        flow = found[kind].flow
+        blocks = log_blocks(site.connections())
+        rows = np.concatenate([block.rows for block in blocks])
+        first = rows["start"][(rows["dst"] == list(pack_address(flow.dst))).all(axis=1)].min()
+        assert summarise(found[kind], "ended").start == pytest.approx(first, abs=2)
+        assert found[kind].start > first + MINUTE
 
 
 def test_retries_of_a_dead_server_need_little_time():

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Container
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -318,6 +319,11 @@ class Grouper:
         if phase != "updated":
             state.announced = state.totals
         alert = self.reporter.report(state, phase, self.groups.packets_between, news)
+        told = alert.incident.sentence, alert.incident.severity
+        if phase == "ongoing" and told == state.told:
+            alert = replace(alert, phase="updated")
+        elif phase != "updated":
+            state.told = told
         if state.is_owned:
             self._alerts.append(alert)
 

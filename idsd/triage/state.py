@@ -46,6 +46,7 @@ class IncidentState:
     newcomers: int = 0  # announced so far
     earlier_incidents: int = 0  # of the same source lately
     announced: Totals | None = None  # as people were last told
+    told: tuple[str, int] = ("", LOW)  # likewise, the sentence and severity
     reported_alarms: int = 0
     next_reminder: float = 0.0
 

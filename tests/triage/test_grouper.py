@@ -4,6 +4,8 @@ import pytest
 from idsd.attacks.registry import FAMILIES
 from idsd.triage.settings import TriageSettings
 from idsd.triage.triage import Triage
+from lab.simulator.writers import log_blocks
+from tests.sites import CHANGE, pipeline, scene
 from tests.triage.traffic import (
     ATTACKER,
     OUTSIDER,
@@ -42,6 +44,14 @@ def test_a_scan_that_lasts_an_hour_alerts_rarely_and_ends_with_its_count():
     alerts = [alert for alert in run(scan(3600, every=1.0)) if alert.is_announced]
     assert [alert.phase for alert in alerts] == ["opened", "ongoing", "ongoing", "ended"]
     assert alerts[-1].incident.counts.ports == 3600
+
+
+def test_a_reminder_never_repeats_the_last_alert():
+    site, lock = scene()
+    site.connect(lock, CHANGE + np.array([0, 700, 900, 5000]), site.peers(1), 6667, 9000, 7000)
+    alerts = list(pipeline().run(log_blocks(site.connections())))
+    told = [each.incident.sentence for each in alerts if each.phase in ("opened", "ongoing")]
+    assert told and len(told) == len(set(told))
 
 
 def test_one_refused_connection_a_second_to_one_port_is_no_scan():

@@ -1,7 +1,9 @@
 """`idsd hosts` and `idsd hunt`."""
 
 import json
+from datetime import datetime
 
+import numpy as np
 import pytest
 
 from lab.simulator.site import HOUR
@@ -59,6 +61,18 @@ def test_hunt_finds_what_is_older_than_the_sensor_and_omits_incidents(idsd, offi
     assert (leads[0]["src_ip"], leads[0]["dest_ip"]) == (office["infected"], office["old"])
     assert office["new"] not in [lead["dest_ip"] for lead in leads]
     assert "no other host uses this peer" in idsd("hunt", *office["state"]).stdout
+
+
+def test_a_lead_lasts_until_its_connection_ends(idsd, tmp_path):
+    site, lock = scene(days=1)
+    (peer,) = site.peers(1)
+    site.hold(lock, np.array([[HOUR, 4 * HOUR]]), [peer], 7001, 60, 40)
+    write_log(site.connections(), tmp_path / "conn.log")
+    idsd("replay", tmp_path / "conn.log", "--state", tmp_path / "state")
+    leads = objects(idsd("hunt", "--state", tmp_path / "state", "--format", "json"))
+    (lead,) = (each for each in leads if each["dest_ip"] == dotted(peer))
+    first, last = (datetime.fromisoformat(lead[key]) for key in ("first_seen", "last_seen"))
+    assert (last - first).total_seconds() == pytest.approx(3 * HOUR, abs=60)
 
 
 def test_a_learned_folder_brings_its_profiles(idsd, office, tmp_path):

@@ -73,6 +73,8 @@ def _beacons(tables: Tables, limit: int) -> Iterator[Lead]:
     rows = tables["rhythms"].copy()
     among_many = rows["entry"]["scope"] == Scope.many_peers
     rows["entry"]["address"][among_many] = rows["latest_peer"][among_many]
+    # A log's row is entered at its start, and a long connection's heartbeats go on after that.
+    rows["entry"]["last"] = np.maximum(rows["entry"]["last"], rows["latest"])
     facts = _Facts(tables, rows)
     is_held, is_time = rows["entry"]["scope"] == Scope.held, rows["entry"]["port"] == TIME_PORT
     shares_services = np.isin(

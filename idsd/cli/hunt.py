@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from idsd.cli import options, store_options
-from idsd.cli.hosts import echo, host_names
+from idsd.cli.hosts import NO_HOSTS, echo, host_names
 from idsd.outputs.host_json import json_line
 from idsd.outputs.host_text import lead_list
-from idsd.store.hosts import read_leads
+from idsd.store.hosts import read_hosts, read_leads
 
 
 @click.command(name="hunt")
@@ -31,6 +31,7 @@ def command(limit: int, output_format: str, states: tuple[str, ...], config: Pat
     """
     with store_options.open_states(states, config) as stores:
         leads = read_leads(stores.folders, limit)
+        has_hosts = bool(leads or read_hosts(stores.folders))
     echo(map(json_line, leads) if output_format == "json" else lead_list(leads, host_names(config)))
     if not leads:
-        click.echo("no channel stands out", err=True)
+        click.echo("no channel stands out" if has_hosts else NO_HOSTS, err=True)

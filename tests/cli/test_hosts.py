@@ -8,6 +8,7 @@ import pytest
 
 from lab.simulator.site import HOUR
 from lab.simulator.writers import write_log
+from tests.packets import START, udp, write_pcap
 from tests.sites import CHANGE, appliance, desktop, dotted, scene
 
 
@@ -73,6 +74,12 @@ def test_a_lead_lasts_until_its_connection_ends(idsd, tmp_path):
     (lead,) = (each for each in leads if each["dest_ip"] == dotted(peer))
     first, last = (datetime.fromisoformat(lead[key]) for key in ("first_seen", "last_seen"))
     assert (last - first).total_seconds() == pytest.approx(3 * HOUR, abs=60)
+
+
+def test_hunt_gives_no_all_clear_without_profiles(idsd, tmp_path):
+    outsiders = [udp("198.51.100.1", 4000, "203.0.113.1", 53, b"x")]
+    idsd("replay", write_pcap(tmp_path / "a.pcap", [(START, *outsiders)]), "--state", tmp_path)
+    assert "no home host has a profile" in idsd("hunt", "--state", tmp_path).stderr
 
 
 def test_a_learned_folder_brings_its_profiles(idsd, office, tmp_path):

@@ -9,7 +9,6 @@ import click
 from idsd.attacks.summary import counted
 from idsd.cli import options, store_options
 from idsd.common.text import printable
-from idsd.store.database import FILE_NAME
 
 
 @click.command(name="report")
@@ -38,8 +37,6 @@ def command(
     """
     if since is not None and since >= min(time.time(), time.time() if until is None else until):
         raise click.UsageError("--since must lie in the past, and before --until.")
-    if out.name.startswith(FILE_NAME):
-        raise click.UsageError("--out names the store itself; give the name of a page.")
 
     from idsd.report.content import gather
     from idsd.report.page import render  # Jinja is slow to import

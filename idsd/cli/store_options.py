@@ -15,6 +15,7 @@ from idsd.common.errors import IdsdError
 from idsd.config import find_settings, load_settings, state_folder
 from idsd.outputs.addresses import OFF
 from idsd.service.logs import log_to_stderr
+from idsd.store import database, profiles
 from idsd.store.stores import Stores, open_stores
 
 UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -78,6 +79,9 @@ def open_states(
 
 def save_privately(path: Path, content: bytes) -> None:
     """As private as the store that it came from."""
+    name = Path(os.path.realpath(path)).name
+    if name.startswith(database.FILE_NAME) or name in profiles.FILE_NAMES:
+        raise IdsdError(f"{path} is part of a store; name another file")
     try:
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(content)

@@ -209,3 +209,11 @@ def test_a_damaged_row_is_named_and_the_others_still_list(alerts, tmp_path):
     assert "i000000002" in done.stderr
     assert "is damaged" in alerts("show", "i000000002", status=1).stderr
     assert "give more of the ID" in alerts("show", "i0", status=1).stderr
+
+
+def test_saved_packets_never_replace_the_store(replay, alerts, tmp_path):
+    (found,) = replay(packets.ftp_guessing())
+    incident = metadata(found, "incident_id")
+    refused = alerts("show", incident, "--pcap", tmp_path / "state" / FILE_NAME, status=1)
+    assert "part of a store" in refused.stderr
+    assert incident in alerts("list").stdout

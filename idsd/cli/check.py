@@ -15,6 +15,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 @click.command(name="check")
 @options.interface_option
+@options.follow_option
 @options.collect_option
 @click.option(
     "--seconds",
@@ -26,7 +27,10 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @options.config_option
 @options.model_option
 @options.state_option
+@options.workers_option
 @options.output_options
+@options.bus_option
+@options.sensor_option
 @options.format_option
 def command(config: Path | None, seconds: int, output_format: str, **overrides: Any) -> None:
     """Check the set-up, and prove that detection works.

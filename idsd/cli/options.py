@@ -68,6 +68,12 @@ bus_option = click.option(
     help="A fleet's NATS servers, with commas between them. Only `detect` then judges.",
 )
 sensor_option = click.option("--sensor", metavar="NAME", help="Names this sensor in alerts.")
+follow_option = click.option(
+    "--follow",
+    multiple=True,
+    metavar="PATH",
+    help="A growing Zeek log, or Zeek's log folder. Repeat it for several.",
+)
 collect_option = click.option(
     "--collect",
     multiple=True,

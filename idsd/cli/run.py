@@ -11,12 +11,7 @@ from idsd.service.logs import logging_without_blocking
 
 @click.command(name="run")
 @options.interface_option
-@click.option(
-    "--follow",
-    multiple=True,
-    metavar="PATH",
-    help="A growing Zeek log, or Zeek's log folder. Repeat it for several.",
-)
+@options.follow_option
 @options.collect_option
 @options.config_option
 @options.model_option

@@ -6,6 +6,7 @@ import time
 import msgspec
 import pytest
 
+from idsd.cli import check, run
 from idsd.detect.model import load_model
 from tests.namespaces import link  # noqa: F401
 from tests.outputs.samples import free_port
@@ -93,3 +94,9 @@ def test_listening_tells_hosts_and_directions(link, idsd_path, tmp_path, only, l
     output = check.communicate(timeout=10)[0]
     assert any(verdict in line for line in findings(output, level))
     assert any(link.peer.address in line for line in findings(output, "ok"))
+
+
+def test_it_takes_every_option_of_run(idsd, open_folder):
+    assert {each.name for each in run.command.params} <= {it.name for it in check.command.params}
+    done = idsd("check", *QUIET, "--follow", open_folder)
+    assert f"capture: can read {open_folder}" in findings(done.stdout, "ok")

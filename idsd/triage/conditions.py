@@ -104,13 +104,15 @@ def is_original(mark: Mark, incident: Incident) -> bool:
             return True
         return bool(unlisted) and len(listed) > 1 and incident.direction == scope.direction
 
+    # Forged sources may be inside and outside, so that their direction says nothing.
+    has_many_sources = bool(original.unlisted_sources) and len(hosts.sources) > 1
     return (
         original.start - EARLIER_SECONDS <= incident.start <= original.last
         and incident.last <= original.last + LATER_SECONDS
         and FAMILY_OF[KIND_BY_NAME[incident.kind]] is FAMILY_OF[scope.attack]
         and incident.subject == scope.subject
         and counts.accepted_logins <= original.accepted_logins
-        and are_its(hosts.sources, scope.sources, original.unlisted_sources)
+        and (has_many_sources or are_its(hosts.sources, scope.sources, 0))
         and are_its(hosts.targets, scope.targets, original.unlisted_targets)
         and not _excess(scope, incident, None)
     )

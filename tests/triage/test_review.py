@@ -193,3 +193,10 @@ def test_clearing_a_mark_brings_back_the_alert_for_a_sweep_that_is_under_way():
     assert not incidents(feed(triage, sweep(at=DAY, every=0.1)))
     triage.reload(marks=[])
     assert len(incidents(feed(triage, sweep(at=DAY + 25, every=0.1, network="10.0.2.1")))) == 1
+
+
+def test_a_marked_flood_from_both_sides_is_silent_in_a_replay():
+    sources = np.concatenate([hosts("100.64.0.0", 1850), hosts("10.0.5.1", 150)])
+    marked = mark(flood(2000, src=sources))
+    assert marked.scope.direction == "internal"
+    assert not incidents(run(flood(2000, src=sources), marks=[marked]))

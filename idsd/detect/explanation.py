@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from idsd.common.units import rough_bytes
 from idsd.detect.member import Member
 from idsd.detect.parts import Floats, floats
 from idsd.detect.verdicts import Reason
@@ -134,5 +135,7 @@ def in_words(value: float | str, unit: str) -> str:
         return "yes" if value else "no"
     if unit == "share":
         return f"{value:.0%}"
+    if unit == "bytes" and value >= 1e6:
+        return rough_bytes(value)
     number = f"{value:,.0f}" if unit in WHOLE_UNITS else f"{round(value, 2):,.10g}"
     return number + {"bytes": " bytes", "seconds": " s", "per second": " a second"}.get(unit, "")

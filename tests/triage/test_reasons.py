@@ -33,6 +33,7 @@ def test_reasons_differ_from_normal_and_agree_with_the_sentence(attack):
     [
         (Reason("ports_tried", 1928.99, 0.99, 1), "tried lately: 1,929 (normal 1)"),
         (Reason("repeat_rate", 0.98, 0.1, 1), "the one before: 98% (normal 10%)"),
+        (Reason("upload_bytes", 1_083_768_576, 2e6, 1), ": 1.1 GB (normal 2 MB)"),
         (Reason("accepted_login", 1, 0, 1), "a login succeeded in this connection"),
         (Reason("of_another_release", 2, 0, 1), "of_another_release: 2 (normal 0)"),
     ],

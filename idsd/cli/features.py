@@ -22,7 +22,7 @@ def _describe(context: click.Context, _: click.Parameter, is_asked: bool) -> Non
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, metavar="PATH...")
 @click.option(
     "--format",
     "layout",
@@ -47,7 +47,7 @@ def command(
 ) -> None:
     """Print one row of attributes for each connection.
 
-    A FILE is a capture or a Zeek conn.log, plain or gzip; - is standard input.
+    A PATH is a capture, a Zeek log or a folder, as for `replay`; - is standard input.
     """
     if context and layout == "kdd":
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")

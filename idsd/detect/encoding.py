@@ -174,5 +174,5 @@ def require_columns(attributes: Floats, names: tuple[str, ...]) -> None:
         if COLUMN[name] >= attributes.shape[1]:
             raise IdsdError(
                 f"the model needs the attribute {name}, which these rows lack: "
-                "use --model kdd99, or a table from `idsd features` with all its columns"
+                "use --model kdd99, or a table from `idsd features --context`"
             )

@@ -43,7 +43,7 @@ def host_page(details: HostDetails, incidents: Sequence[Summary], names: Names) 
         "MAC": host.mac,
         "was at": details.former_address,
         "seen": f"{_minute(host.first_seen)} to {_minute(host.last_seen)}, "
-        f"in {counted(host.active_hours, 'hour')}",
+        f"active in {counted(host.active_hours, 'hour')}",
         "hours": _hours(details),
         "traffic": f"{counted(host.connections, 'connection')} ({host.failed:,} failed) to "
         f"{counted(host.peers, 'peer')}, {rough_bytes(host.sent_bytes)} sent, "

@@ -97,7 +97,7 @@ def summary_text(stats: Mapping[str, Any]) -> str:
         )
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     lines += [
-        f"warning: the {table} table was full, and evicted {count:,} entries"
+        f"warning: the {table} table evicted {count:,} entries, being full or flooded"
         for table, count in stats["evicted"].items()
     ]
     if early := stats["judged_early"]:

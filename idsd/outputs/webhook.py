@@ -59,7 +59,7 @@ class WebhookOutput(AlertOutput, frozen=True, kw_only=True):
             HttpClient(self.webhook).probe()
         except OSError as error:
             return "problem", f"cannot reach the webhook: {error}; check its URL"
-        return "ok", f"the server answers; alerts from {self.webhook_severity} up will be posted"
+        return "ok", "the server answers; only a posted alert can prove the rest of the URL"
 
 
 class WebhookSink(Sink):

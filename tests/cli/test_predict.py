@@ -2,6 +2,7 @@ import json
 
 from idsd.detect.verdicts import CLASSES
 from idsd.training.recipe import train_model
+from tests import packets
 from tests.labelled import as_text, cells_of, labelled_table, write_table
 
 TABLE = labelled_table(each=4, seed=1)
@@ -26,3 +27,10 @@ def test_a_faulty_row_gives_no_output(idsd):
     done = idsd("predict", "-", input=as_text(cells_of(TABLE)).replace("REJ", "NO"), status=1)
     assert "row 2, column 4" in done.stderr
     assert done.stdout == ""
+
+
+def test_a_table_without_context_is_told_how_to_get_it(idsd, tmp_path):
+    capture = packets.write_pcap(tmp_path / "a.pcap", packets.ftp_guessing())
+    rows = idsd("features", capture).stdout
+    refused = idsd("predict", "-", "--model", "default", input=rows, status=1)
+    assert "`idsd features --context`" in refused.stderr

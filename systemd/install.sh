@@ -4,6 +4,7 @@
 #   systemd/install.sh IFACE...   the first time
 #   systemd/install.sh            upgrades, and keeps the settings
 #
+# A host that has /etc/idsd/detector.yaml and no idsd.yaml gets a fleet's detector, and no sensor.
 # PYTHON names the interpreter. IDSD_WHEEL names a built wheel, for a host with no compiler.
 set -euo pipefail
 umask 022
@@ -12,7 +13,10 @@ PATH=$PATH:/usr/sbin
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 # Not the python3 on PATH: the service cannot read an interpreter in a home folder.
 python=${PYTHON:-/usr/bin/python3}
-settings=/etc/idsd/idsd.yaml
+service=idsd settings=/etc/idsd/idsd.yaml
+if [[ $# == 0 && ! -e $settings && -e /etc/idsd/detector.yaml ]]; then
+    service=idsd-detector settings=/etc/idsd/detector.yaml
+fi
 
 fail() {
     echo "Error: $*" >&2
@@ -49,7 +53,7 @@ build_release() {
     chmod 755 "$release"
     "$python" -m venv "$release"
     "$release/bin/pip" install --quiet "${package}[fleet]"
-    cp "$checkout/systemd/idsd.service" "$release"
+    cp "$checkout"/systemd/*.service "$release"
 }
 
 first_settings() {
@@ -63,11 +67,11 @@ first_settings() {
 
 switch_to() {
     ln -sfn "$1" /opt/idsd/current
-    install -m644 "$1/idsd.service" /etc/systemd/system
+    install -m644 "$1/$service.service" /etc/systemd/system
     systemctl daemon-reload
-    systemctl enable --quiet idsd
+    systemctl enable --quiet "$service"
     # A fleet's detectors run from the same release, and the old one is about to be removed.
-    systemctl restart idsd && systemctl try-restart 'idsd-detector*'
+    systemctl restart "$service" && systemctl try-restart 'idsd-detector*'
 }
 
 remove_unused_releases() {
@@ -100,4 +104,4 @@ if ! switch_to "$release"; then
     switch_to "$previous" || fail "neither release starts; 'sudo idsd check' tells why"
     fail "the new release did not start, so the previous one is back in place"
 fi
-echo "idsd is running. Follow its alerts with: journalctl -fu idsd"
+echo "$service is running. Follow its alerts with: journalctl -fu $service"

@@ -29,21 +29,16 @@ MOST_GROWTH = 10.0
 GAMMA, COST, CENTRES = 0.03, 10.0, 96  # chosen by cross-validation over simulated sites
 MISS_COST = 3.0  # harmless cases are the more numerous, and must not win where both look alike
 FOLDS = 3
-MIN_SIMILARITY = 0.8  # any less, and it drops beacons
+MIN_SIMILARITY = 0.85
 # Harmless timers are mostly precise, so that small differences in this share say much.
 JITTER = Number("call_jitter", scale=3.0)
+# A beacon that goes on must soon leave the neighbourhood of any page.
+SECONDS = Number("call_seconds", log=True, scale=0.6)
 FILTER_INPUTS = (
     *GATES,
     *("host_web_peers", "port_hosts", "web_port", "login_port", "inside_peer", "new_service"),
     *("peer_hosts", "known_peer"),
-    *(
-        "novelty",
-        "call_seconds",
-        "call_period",
-        "call_failed_rate",
-        "call_sent",
-        "call_received",
-    ),
+    *("novelty", "call_period", "call_failed_rate", "call_sent", "call_received"),
     *("call_held", "call_peers", "upload_ratio", "any_upload_ratio", "datagrams"),
     *("new_logins", "usual_logins", "host_administered", "upload_share"),
 )
@@ -134,7 +129,7 @@ def _fit_filter(changes: Changes) -> AlarmFilter | None:
         alarms.attributes,
         np.full(len(alarms.is_attack), ANOMALY, np.uint8),
         ~alarms.is_attack,
-        encoding=Encoding((*alarm_encoding(FILTER_INPUTS).inputs, JITTER)),
+        encoding=Encoding((*alarm_encoding(FILTER_INPUTS).inputs, JITTER, SECONDS)),
         min_similarity=MIN_SIMILARITY,
         max_known=512,
     )

@@ -8,7 +8,7 @@ cdef bint is_usual(HostRef host, unsigned int born, unsigned int service, unsign
 cdef float web_peers_today(HostRef host) noexcept nogil
 cdef float web_peers(HostRef host) noexcept nogil
 cdef void count_web_peer(HostRef host, bint is_new, bint is_page, unsigned int now) noexcept nogil
-cdef void count_login(HostRef host, unsigned int now, bint is_first_workday) noexcept nogil
+cdef void count_login(HostRef host, unsigned int now, bint is_excused) noexcept nogil
 cdef void count_upload(
     HostRef host, ChannelRef channel, double amount, bint is_rare, bint is_new, unsigned int now
 ) noexcept nogil

@@ -94,12 +94,12 @@ def web_peers_today(host: HostRef) -> cython.float:
     return min(host.web_peers_today, 2.0 * host.pages_today)
 
 
-def count_login(host: HostRef, now: cython.uint, is_first_workday: cython.bint) -> cython.void:
+def count_login(host: HostRef, now: cython.uint, is_excused: cython.bint) -> cython.void:
     """First logins become usual after a day without any, so that a spree never excuses itself."""
     if now > max(host.logins_at, host.disputed_until) + DAY:
         host.usual_logins += host.recent_logins
         host.recent_logins = 0
-    if host.learned_at and not is_first_workday:
+    if host.learned_at and not is_excused:
         host.new_logins = decayed(host.new_logins, host.logins_at, now, LOGIN_SECONDS) + 1
         host.recent_logins += 1
         host.logins_at = now

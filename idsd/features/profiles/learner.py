@@ -17,7 +17,7 @@ from cython.cimports.idsd.features.profiles.history import (
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
 from cython.cimports.idsd.features.profiles.learner import Positions, Shape, Times
-from cython.cimports.idsd.features.profiles.leases import check_lease
+from cython.cimports.idsd.features.profiles.leases import check_lease, may_be_anothers
 from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
     ADOPTION_SECONDS,
@@ -299,8 +299,10 @@ class Learner:
         self.peers.claim(cython.address(key), visit.now, cython.address(found))
         visit.peer = peer = cython.cast(PeerRef, found)
         if self.peers.is_new:
-            peer.is_usual, peer.first_hosts[0] = not visit.host.learned_at, visit.key.host
+            peer.is_usual = not visit.host.learned_at
         if self.channels.is_new or self.peers.is_new:
+            if peer.hosts < COMMON_HOSTS:
+                peer.first_hosts[peer.hosts] = visit.key.host
             peer.hosts += 1
         is_machine: cython.bint = key.scope == INSIDE and not visit.host.is_browsing
         if is_machine and visit.host.entry.hours >= STEADY_HOURS and not visit.channel.is_counted:
@@ -359,7 +361,8 @@ class Learner:
         elif is_login(visit) and visit.is_answered and not visit.row.empty:
             is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
             if not visit.channel.has_logged_in and not is_file_server:
-                count_login(visit.host, visit.now, visit.is_first_workday)
+                is_excused: cython.bint = may_be_anothers(self.identities, visit)
+                count_login(visit.host, visit.now, is_excused or visit.is_first_workday)
                 visit.is_first_login = True
             visit.channel.has_logged_in = True
         return 0

@@ -2,7 +2,7 @@
 
 import cython
 from cython.cimports.idsd.features.profiles.identity import Identities, is_known
-from cython.cimports.idsd.features.profiles.rows import HOUR, HostRef
+from cython.cimports.idsd.features.profiles.rows import ABSENCE_SECONDS, COMMON_HOSTS, HOUR, HostRef
 from cython.cimports.idsd.features.profiles.visit import VisitRef
 
 OWN_HOURS = cython.declare(cython.uint, 3)  # a host's own peer: it alone used it, in so many hours
@@ -14,12 +14,31 @@ LEAST_MATCHES = cython.declare(cython.int, 3)
 LEAST_PEOPLE = cython.declare(cython.uint, 8)
 
 
+def is_in_doubt(host: HostRef, now: cython.uint) -> cython.bint:
+    return not host.is_confirmed and now <= host.woke_at + DOUBT_SECONDS and not is_known(host.mac)
+
+
+def may_be_anothers(identities: Identities, visit: VisitRef) -> cython.int:
+    """Whether one of the peer's few users is missing since just before this address woke."""
+    host = visit.host
+    if not is_in_doubt(host, visit.now):
+        return False
+    at: cython.int
+    for at in range(COMMON_HOSTS):
+        number: cython.uint = visit.peer.first_hosts[at]
+        if number and number != host.entry.host and identities.find_by_number(number):
+            last: cython.uint = identities.host.entry.last
+            if last <= host.woke_at < last + ABSENCE_SECONDS:
+                return True
+    return False
+
+
 def check_lease(
     identities: Identities, visit: VisitRef, used_at: cython.uint, people: cython.uint
 ) -> cython.int:
     """`used_at` is when the host last used this channel before, or 0."""
     host, peer = visit.host, visit.peer
-    if host.is_confirmed or visit.now > host.woke_at + DOUBT_SECONDS or is_known(host.mac):
+    if not is_in_doubt(host, visit.now):
         return 0
     if peer.hosts == 1:
         host.is_confirmed = peer.entry.hours >= OWN_HOURS and 0 < used_at < host.woke_at

@@ -5,6 +5,7 @@ from cython.cimports.idsd.common.address import is_ipv4, load_address
 from cython.cimports.idsd.features.profiles.history import is_usual
 from cython.cimports.idsd.features.profiles.rhythms import Quartile
 from cython.cimports.idsd.features.profiles.rows import (
+    ABSENCE_SECONDS,
     DAY,
     GAPS,
     HELD,
@@ -48,7 +49,6 @@ CLOSE_SIZE = cython.declare(cython.float, logf(1.3))
 SAME_SIZE = cython.declare(cython.float, logf(1.1))
 HANDOVER_PERIODS = cython.declare(cython.double, 5)
 SETTLED_SECONDS = cython.declare(cython.double, 3 * HOUR)
-ABSENCE_SECONDS = cython.declare(cython.double, 4 * DAY)  # a laptop's long weekend
 
 
 def add_call(

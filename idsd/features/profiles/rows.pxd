@@ -11,6 +11,7 @@ cdef enum:
     FIRST_EPHEMERAL_PORT = 32_768
     HIGH_PORTS = 65_535  # the port of the service that stands for all that are agreed on for one use
     STEADY_HOURS = 16  # fewer may show no browsing on a laptop
+    ABSENCE_SECONDS = 345_600  # a laptop's long weekend
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
@@ -99,7 +100,7 @@ cdef struct Peer:  # an address, protocol and port that home hosts use
     Entry entry
     unsigned int hosts
     unsigned int machines  # those of them that were long seen, and did not browse
-    unsigned int first_hosts[COMMON_HOSTS]  # only a peer by rhythm has more than the first
+    unsigned int first_hosts[COMMON_HOSTS]
     unsigned int common_at  # when it reached COMMON_HOSTS or MANY_HOSTS
     unsigned char was_answered, is_disputed
     unsigned char is_usual  # the first host to use it was still learning

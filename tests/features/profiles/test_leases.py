@@ -5,7 +5,7 @@ from idsd.capture.files import FileSource
 from lab.simulator.site import DAY, HOUR, Site
 from lab.simulator.writers import log_blocks, write_log
 from tests.features.profiles.test_stage import hosts, learned
-from tests.sites import CHANGE, appliance, desktop, dotted, incidents, scene
+from tests.sites import CHANGE, appliance, desktop, dotted, incidents, kinds, scene
 
 
 def laptop(site):
@@ -69,3 +69,18 @@ def test_zeeks_mac_column_tells_the_host(tmp_path):
     log.write_text(f"{head}resp_pkts\torig_l2_addr\n" + rows.replace("\n", "\t02:00:5e:00:53:01\n"))
     (host,) = hosts(learned(FileSource([str(log)]))).values()
     assert (host.address, host.mac) == (dotted(lock.leases[1][1]), "02:00:5e:00:53:01")
+
+
+@pytest.mark.parametrize(("is_away", "expected"), [(True, []), (False, ["new_behaviour"])])
+def test_an_administrators_logins_from_a_colleagues_old_address(is_away, expected):
+    """They are another host's only if the administrator's own address is silent meanwhile."""
+    site = Site(0, 4)
+    administrator, colleague = laptop(site), laptop(site)
+    servers = [site.add_host("server").address for _ in range(5)]
+    for host, day in ((administrator, 0), (colleague, 3)):
+        site.connect(host, day * DAY + 10 * HOUR + np.arange(5) * 600, servers, 22, 9000, 30_000)
+    rows = site.connections()
+    is_last_day = rows["start"] > site.epoch + 3 * DAY
+    is_own_site = (rows["src"] == colleague.address) & (rows["received"] == 50_000)
+    is_gone = is_own_site | ((rows["src"] == administrator.address) & is_away)
+    assert kinds(site, blocks=log_blocks(rows[~(is_last_day & is_gone)])) == expected

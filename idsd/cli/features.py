@@ -11,6 +11,7 @@ from idsd.exports.files import ExportFiles
 from idsd.features import export
 from idsd.features.attributes import ATTRIBUTES
 from idsd.features.extractor import Extractor
+from idsd.service.logs import log_to_stderr
 
 
 def _describe(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
@@ -49,6 +50,7 @@ def command(
 
     A PATH is a capture, a Zeek log or a folder, as for `replay`; - is standard input.
     """
+    log_to_stderr()
     if context and layout == "kdd":
         raise click.UsageError("the kdd layout has no room for --context; use csv, arff or json")
     settings = load_settings(config)

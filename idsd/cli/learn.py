@@ -22,6 +22,7 @@ from idsd.detect.folder import check_destination
 from idsd.detect.model import SHIPPED, Model, load_model
 from idsd.exports.files import ExportFiles
 from idsd.features.profiles.stage import Profiles
+from idsd.service.logs import log_to_stderr
 from idsd.service.pipeline import Pipeline
 from idsd.store.profiles import ProfileWriter, load_learned
 from idsd.triage.alerts import Incident
@@ -59,6 +60,7 @@ def command(
     It reads captures, Zeek logs or interfaces, and needs no labels: what the model takes for an
     attack is left out and listed. A sensor with the new folder judges the hosts from the start.
     """
+    log_to_stderr()
     if bool(files) == bool(interfaces):
         raise click.UsageError("Give either files or -i IFACE.")
     if exports and not files:

@@ -8,6 +8,7 @@ import pytest
 
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.training.tables import read_tables
+from tests import packets
 from tests.packets import CLIENT, SERVER, START, ftp_login, merged, web_visit, write_pcap
 
 
@@ -86,3 +87,11 @@ def test_describe_lists_the_columns_in_order(idsd, capture):
     lines = idsd("features", "--describe").stdout.splitlines()
     assert [line.split()[1] for line in lines] == header[5:]
     assert lines[0].split(maxsplit=3) == ["1", "duration", "seconds", "length of the connection"]
+
+
+def test_a_file_that_is_passed_over_gets_a_warning_with_its_name_escaped(idsd, tmp_path):
+    packets.write_pcap(tmp_path / "a.pcap", packets.ftp_guessing())
+    (tmp_path / "b\x1b[2J").touch()
+    warning = idsd("features", tmp_path).stderr
+    assert warning.startswith("warning: passed over")
+    assert "\x1b" not in warning

@@ -82,6 +82,7 @@ def command(
     log_to_stderr()
     overrides |= {name: overrides[name] or OFF for name in ONLY_BY_OPTION}
     settings = override(load_settings(config), **overrides)
+    _refuse_binary(Path(settings.outputs.eve_file))
     source = ExportFiles(files, settings.exports, settings.limits) if exports else FileSource(files)
     screen = _Screen(formatter(output_format))
     model = load_model(settings.model)
@@ -104,6 +105,15 @@ def command(
         raise IdsdError(f"{sensor.profile_fault}; repair the state folder and replay again")
     if fault:
         raise fault
+
+
+def _refuse_binary(eve_file: Path) -> None:
+    """`--eve *.pcap` would append alerts to the first capture."""
+    with contextlib.suppress(OSError):  # the output reports its own faults
+        if str(eve_file) != OFF and eve_file.is_file():
+            with eve_file.open("rb") as file:
+                if b"\0" in file.read(64):
+                    raise IdsdError(f"--eve names {eve_file}, which is no EVE log; name another")
 
 
 def _judge(

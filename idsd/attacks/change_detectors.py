@@ -52,8 +52,8 @@ def _is_beacon(rows: Columns) -> Mask:
     is_dead, is_odd = rows["call_failed_rate"] > 0.9, rows["web_port"] == 0
     is_new_port = rows["new_service"] > 0
     is_many = rows["call_count"] >= MANY_CALLS
-    # A page's timer is precise, and its answers carry headers.
-    is_no_page = ((rows["call_jitter"] > TIMER_JITTER) | (rows["call_received"] < 250)) & ~is_held
+    # A page's timer is precise, and its answers carry a handshake and headers.
+    is_no_page = ((rows["call_jitter"] > TIMER_JITTER) | (rows["call_received"] < 800)) & ~is_held
     # One address of a service's pool gets its calls at random, and a few may seem regular.
     is_no_page &= (rows["call_jitter"] < RANDOM_JITTER) & (rows["call_count"] >= 2 * LEAST_CALLS)
     is_own_port = is_odd & is_new_port & (rows["port_hosts"] <= 2) & (rows["login_port"] == 0)

@@ -140,7 +140,7 @@ def new_service(site: Site, host: Host, start: float) -> Addresses:
 
 def relaying(site: Site, host: Host, start: float) -> Addresses:
     """An appliance fetches web pages for someone else, on the port of its own cloud."""
-    peers, count = site.peers(site.pick((1, 2, 3))), int(site.between(10, 300))
+    peers, count = site.peers(site.pick((1, 3, 100))), int(site.between(10, 300))
     times = start + np.sort(site.random.uniform(0, site.between(HOUR, DAY), count))
     sent, received = (site.around(site.between(low, 20 * low), 1, count) for low in (2000, 8000))
     site.connect(host, times, site.random.choice(peers, count), 443, sent, received)

@@ -133,7 +133,7 @@ class Office:
         is_brief = manner == "reloads" and end < start + 10 * HOUR
         period = site.pick((10, 30, 30, 60, 60, 120, 300, 600, 900))
         times = site.ticks(start, end, period, site.pick((0.01, 0.3 if is_brief else 0.1)))
-        size = site.between(15_000, 900_000) if manner == "reloads" else site.between(300, 15_000)
+        size = site.between(15_000, 900_000) if manner == "reloads" else site.between(1000, 15_000)
         sent = site.around(site.between(400, 3000), 0.1, len(times))
         site.connect(
             host, times, peer, port, sent, site.around(size, site.pick((0.02, 0.4)), len(times))

@@ -24,7 +24,7 @@ from lab.simulator.writers import log_blocks
 
 # Seeds, with their sites' sizes. In a small site fewer peers are common.
 TRAINING_SITES = dict(zip(range(100, 116), (100, 60, 60, 30, 30, 100, 60, 16) * 2, strict=True))
-HELD_SEEDS = range(610, 618)
+HELD_SEEDS = range(710, 718)
 PAGE_BYTES = 10_000
 CASE_SECONDS = 7 * 86_400
 

@@ -305,3 +305,16 @@ def test_a_nightly_backup_excuses_uploads_on_its_own_port_alone(port, expected):
     site.connect(server, np.arange(5) * DAY + 2 * HOUR, site.peers(1), 443, 9e9, 9000)
     site.connect(server, [CHANGE], site.peers(1), port, 4e9, 9000)
     assert kinds(site) == expected
+
+
+@pytest.mark.parametrize(("is_computer", "expected"), [(False, ["new_behaviour"]), (True, [])])
+def test_a_host_that_begins_to_browse_is_a_relay_unless_it_is_like_the_computers(
+    is_computer, expected
+):
+    site, host = scene()
+    mail = site.peers(1)
+    for each in [desktop(site) for _ in range(9)] + [host] * is_computer:
+        site.connect(each, site.ticks(0, site.end, 1800), mail, 443, 900, 4000)
+    times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
+    site.connect(host, times, site.peers(len(times)), 443, 3000, 90_000)
+    assert kinds(site) == expected

@@ -51,7 +51,7 @@ def end_day(host: HostRef, now: cython.uint) -> cython.void:
         host.usual_upload = max(host.usual_upload * DAILY_DECAY, host.upload_today)
         host.usual_any_upload = max(host.usual_any_upload * DAILY_DECAY, host.any_upload_today)
     host.web_peers_today = host.upload_today = host.any_upload_today = 0
-    host.pages_today = 0
+    host.pages_today = host.strange_pages = 0
 
 
 def is_usual(

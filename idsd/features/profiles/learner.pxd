@@ -32,6 +32,7 @@ cdef class Learner:
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
     cdef int serve(self, VisitRef visit) except -1 nogil
     cdef int is_server_side(self, VisitRef visit) except -1 nogil
+    cdef bint is_appliance(self, VisitRef visit) noexcept nogil
     cdef void count_person(self, unsigned int now) noexcept nogil
     cdef int use_peer(self, VisitRef visit) except -1 nogil
     cdef int use_service(self, VisitRef visit) except -1 nogil

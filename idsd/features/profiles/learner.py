@@ -26,6 +26,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     FIRST_EPHEMERAL_PORT,
     INSIDE,
     LEAST_NOVELTY,
+    LEAST_PEOPLE,
     MANY_HOSTS,
     OFFERED,
     OUTSIDE,
@@ -73,6 +74,7 @@ from idsd.features.profiles.rows import ROW_TYPES
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
 WORKDAY_SHARE = cython.declare(cython.double, 0.2)  # of the people who are new on a first workday
 PAGE_BYTES = cython.declare(cython.double, 20_000)
+APPLIANCE_PEERS = cython.declare(cython.uint, 40)  # at most, in its life
 PAGE_CONNECTIONS = cython.declare(cython.uint, 4)  # a page comes in a channel's first few
 # An upload to a known peer is worth a judge's time from this size, and this multiple of the usual.
 LARGE_UPLOAD = cython.declare(cython.float, 1e8)
@@ -278,12 +280,18 @@ class Learner:
             is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
             is_page = is_page and visit.is_answered and not channel.is_counted
             channel.is_counted |= is_page
+            if is_page and self.is_appliance(visit):
+                host.strange_since = host.strange_since if host.strange_pages else now
+                host.strange_pages += host.strange_pages < 0xFFFF
+                is_page = False
             has_browsed: cython.bint = host.browsing_since != 0
             count_web_peer(host, is_first, is_page, now)
             if host.browsing_since and not has_browsed:
                 self.count_person(now)
         visit.is_first_workday = self.workday_from <= channel.entry.first < self.workday_from + DAY
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
+        if not visit.is_new and key.scope == OUTSIDE and is_web(visit):
+            host.is_computer |= peer.hosts >= LEAST_PEOPLE and 4 * peer.hosts >= self.people
         # Where the feed has no MACs, a host at another's old address brings its own peers along.
         is_old_at_site: cython.bint = peer.is_usual and peer.entry.first < channel.entry.first
         if is_old_at_site and key.scope == OUTSIDE and not peer.is_disputed:
@@ -316,6 +324,18 @@ class Learner:
                 peer.common_at = visit.now
         visit.is_rare = not peer.common_at
         return 0
+
+    def is_appliance(self, visit: VisitRef) -> cython.bint:
+        """Whether pages are strange for this host, and no sign that its person has come."""
+        host, now = visit.host, visit.now
+        if host.is_browsing or host.is_computer or host.is_administered or not host.learned_at:
+            return False
+        has_sat_out_work: cython.bint = (
+            self.people >= LEAST_PEOPLE and now > self.workday_from + DAY
+        )
+        is_simple: cython.bint = host.peers <= APPLIANCE_PEERS or host.disputed_until + DAY > now
+        is_awake: cython.bint = now > host.woke_at + DAY
+        return has_sat_out_work and is_awake and (is_simple or host.strange_pages > 0)
 
     def count_person(self, now: cython.uint) -> cython.void:
         """A sensor that starts on a day off sees printers and servers at work only days later."""

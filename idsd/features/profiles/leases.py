@@ -2,16 +2,21 @@
 
 import cython
 from cython.cimports.idsd.features.profiles.identity import Identities, is_known
-from cython.cimports.idsd.features.profiles.rows import ABSENCE_SECONDS, COMMON_HOSTS, HOUR, HostRef
+from cython.cimports.idsd.features.profiles.rows import (
+    ABSENCE_SECONDS,
+    COMMON_HOSTS,
+    HOUR,
+    LEAST_PEOPLE,
+    HostRef,
+)
 from cython.cimports.idsd.features.profiles.visit import VisitRef
 
 OWN_HOURS = cython.declare(cython.uint, 3)  # a host's own peer: it alone used it, in so many hours
 DOUBT_SECONDS = cython.declare(
     cython.uint, 12 * HOUR
 )  # after a long silence, an address may be new
-# A computer is recognised by so many own peers. Among fewer people, popular peers pass for own.
+# A computer is recognised by so many own peers.
 LEAST_MATCHES = cython.declare(cython.int, 3)
-LEAST_PEOPLE = cython.declare(cython.uint, 8)
 
 
 def is_in_doubt(host: HostRef, now: cython.uint) -> cython.bint:

@@ -12,6 +12,7 @@ cdef enum:
     HIGH_PORTS = 65_535  # the port of the service that stands for all that are agreed on for one use
     STEADY_HOURS = 16  # fewer may show no browsing on a laptop
     ABSENCE_SECONDS = 345_600  # a laptop's long weekend
+    LEAST_PEOPLE = 8  # among fewer, it is unclear which peers are popular
     CLUSTERS = 8  # for each service that a host uses
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
@@ -55,6 +56,9 @@ cdef struct Host:
     short matches  # of peers, for its `candidate`, less those for others
     unsigned char is_browsing
     unsigned char is_administered  # it is usual that someone logs in to it
+    unsigned char is_computer  # it usually calls a web service that many people's hosts call
+    unsigned short strange_pages  # today's, of a host that is no computer
+    unsigned int strange_since
     unsigned char is_merged  # it turned out to be another host at a new address
     unsigned char is_confirmed  # since it woke, it has used a peer that only it uses
     unsigned int browsing_since, relearned_at

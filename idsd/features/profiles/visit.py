@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.idsd.features.profiles.history import is_usual, web_peers
 from cython.cimports.idsd.features.profiles.rows import (
+    BROWSING_PEERS,
     COMMON_HOSTS,
     FIRST_EPHEMERAL_PORT,
     HELD,
@@ -150,6 +151,9 @@ def describe(visit: VisitRef, change: ChangeRef) -> cython.bint:
     if change.new_shape and change.new_service:  # it may spread over many peers
         change.channel_connections = visit.service.connections
         change.channel_seconds = max(visit.row.last - service.first, 0)
+    elif change.new_shape and is_web(visit) and host.strange_pages >= BROWSING_PEERS:
+        change.channel_connections = max(channel.connections, host.strange_pages)
+        change.channel_seconds = max(visit.row.last - host.strange_since, age)
     if visit.is_first_login:
         change.new_logins, change.usual_logins = host.new_logins, host.usual_logins
     return True

@@ -3,9 +3,8 @@
 import re
 import shutil
 import struct
-import tempfile
+import subprocess
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from idsd.common.errors import IdsdError
@@ -18,6 +17,7 @@ RECORD_TIME = struct.Struct("<II")
 DISSECTED_PACKETS = 20
 MAX_FIELDS, FEW_FIELDS = 30, 5  # shown of a layer of the first packet, and of a later one
 HEADER_LAYERS = ("ip", "ipv6", "tcp", "udp")
+PDML_PACKET = re.compile(rb"<packet>.*?</packet>", re.DOTALL)
 BIT_FIELD = re.compile(r"[.01 ]+ = ")  # repeats what the line of its flags says
 
 Packet = tuple[float, int, bytes]  # time, length on the wire, bytes from the IP header on
@@ -53,10 +53,8 @@ def _records(pcap: bytes) -> Iterator[bytes]:
 
 def dissect(pcap: bytes) -> list[str]:
     """The first packet in full, and the next few in brief. The lines may hold text from them."""
-    import asyncio  # slow to import
-
     try:
-        import pyshark  # an extra, and slow to import
+        from pyshark.tshark.output_parser import tshark_xml  # an extra, and slow to import
     except ImportError as error:
         raise IdsdError(
             "--packets needs pyshark and tshark: run `pip install pyshark` and "
@@ -67,16 +65,13 @@ def dissect(pcap: bytes) -> list[str]:
             "--packets needs tshark: run `apt install tshark`, or save the packets with --pcap FILE"
         )
     packets = list(from_pcap(pcap))
-    # From Python 3.14 on, pyshark cannot make an event loop itself.
-    with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner:
-        path = Path(folder, "evidence.pcap")
-        path.write_bytes(to_pcap(packets[:DISSECTED_PACKETS]))
-        loop = runner.get_loop()
-        try:
-            with pyshark.FileCapture(str(path), keep_packets=False, eventloop=loop) as capture:
-                lines = [line for packet in capture for line in _lines(packet)]
-        except pyshark.capture.capture.TSharkCrashException as error:
-            raise IdsdError("tshark failed on these packets: save them with --pcap FILE") from error
+    # pyshark's own captures race asyncio for tshark's exit status, and then report a crash.
+    first = to_pcap(packets[:DISSECTED_PACKETS])
+    done = subprocess.run(["tshark", "-nr-", "-Tpdml"], input=first, capture_output=True)
+    if done.returncode:
+        raise IdsdError("tshark failed on these packets: save them with --pcap FILE")
+    dissected = map(tshark_xml.packet_from_xml_packet, PDML_PACKET.findall(done.stdout))
+    lines = [line for packet in dissected for line in _lines(packet)]
     if (more := len(packets) - DISSECTED_PACKETS) > 0:
         lines.append(f"{more} more packets are kept; --pcap FILE saves them all")
     return lines

@@ -11,8 +11,8 @@ from benchmarks import traffic
 pytestmark = pytest.mark.needs("tshark")
 
 
-def dissect(path, kind, scale, rounds, *fields):
-    path.write_bytes(b"".join(traffic.capture(kind, scale, rounds)))
+def dissect(path, kind, scale, *fields):
+    path.write_bytes(b"".join(traffic.capture(kind, scale)))
     checks = [f"-o{layer}.check_checksum:TRUE" for layer in ("ip", "tcp", "udp")]
     command = ["tshark", "-2nr", path, *checks, "-Tfields", *(f"-e{field}" for field in fields)]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -24,8 +24,7 @@ def test_mixed_traffic_is_complete_valid_conversations(tmp_path):
     sizes, gaps, notes, completeness, tcp, udp, layers = dissect(
         tmp_path / "mixed.pcap",
         "mixed",
-        0.005,
-        2,
+        0.01,
         *fields,
         "tcp.stream",
         "udp.stream",
@@ -44,7 +43,7 @@ def test_mixed_traffic_is_complete_valid_conversations(tmp_path):
 @pytest.mark.parametrize(("kind", "target_count"), [("flood", 1), ("scattered", 1000)])
 def test_floods_keep_to_the_addresses_of_the_live_tests_hosts(tmp_path, kind, target_count):
     sources, targets, flags = dissect(
-        tmp_path / "flood.pcap", kind, 0.001, 1, "ip.src", "ip.dst", "tcp.flags"
+        tmp_path / "flood.pcap", kind, 0.001, "ip.src", "ip.dst", "tcp.flags"
     )
     assert all(ip_address(source) in traffic.CLIENTS for source in sources)
     assert all(ip_address(target) in traffic.SERVERS for target in targets)

@@ -3,9 +3,20 @@
 Their judges are in change_detectors.py.
 """
 
+from msgspec.structs import replace
+
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Technique
 from idsd.attacks.severity import HIGH, MEDIUM
-from idsd.attacks.summary import PORTED, Sample, Summary, Totals, counted, port_name
+from idsd.attacks.summary import (
+    PORTED,
+    Counts,
+    Sample,
+    Summary,
+    Totals,
+    counted,
+    plain_counts,
+    port_name,
+)
 from idsd.common.units import rough_bytes, rough_duration
 from idsd.features.profiles.rows import BROWSING_WEB_PEERS
 
@@ -154,6 +165,12 @@ def _has_more_peers(now: Totals, then: Totals) -> bool:
     return now.probes.distinct >= 2 * then.probes.distinct
 
 
+def _count(totals: Totals, latest: Sample, absorbed_connections: int) -> Counts:
+    """Only a few of an upload's connections are judged, but its attribute sums them all."""
+    counts = plain_counts(totals, latest, absorbed_connections)
+    return replace(counts, bytes=max(counts.bytes, round(latest["upload_bytes"])))
+
+
 def _family(kind: Kind, split_by: str = "") -> Family:
     return Family(
         name=kind.name,
@@ -167,6 +184,7 @@ def _family(kind: Kind, split_by: str = "") -> Family:
         ),
         kinds=(kind,),
         has_widened=_has_more_peers,
+        count=_count,
     )
 
 

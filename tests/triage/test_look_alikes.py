@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from idsd.detect.model import load_model
@@ -68,3 +69,9 @@ def test_a_marked_backup_may_move_but_keeps_its_hour_and_size(start, size, expec
     marked = mark(backup(), "exfiltration")
     assert "between 08:00 and 10:08 UTC" in " ".join(describe_mark(marked))
     assert is_silent(backup(1, CHANGE + start, size), "exfiltration", marked) == expected
+
+
+def test_a_marked_backup_does_not_cover_ten_times_as_much_in_small_parts():
+    site, server = scene(days=4)
+    site.connect(server, CHANGE + DAY + np.arange(2000), site.peers(2)[1], 443, 1e7, 9000)
+    assert not is_silent(site, "exfiltration", mark(backup(), "exfiltration"))

@@ -33,6 +33,7 @@ CLIENT_ATTEMPTS = cython.declare(cython.double, 10)
 CLIENT_PACKETS = cython.declare(cython.double, 50)
 FIRST_EPHEMERAL_PORT = cython.declare(cython.int, 32_768)
 STREAM_PACKETS = cython.declare(cython.int, 3)  # a connection with more is not of a spread flood
+LONGEST_PAUSE = cython.declare(cython.double, 60)  # seconds between the connections of a flood
 SIZE_TOLERANCE = cython.declare(cython.double, 0.02)  # for a mean over an estimated count
 LOW_HALF = cython.declare(cython.ulonglong, 0xFFFF_FFFF)
 
@@ -135,9 +136,11 @@ def signal_summed_requests(
 
 
 def has_like_requests(row: ObservationRef, before: EntryRef) -> cython.bint:
-    """The means of many requests agree by chance, so then the responses must agree too."""
+    """The means of many requests agree by chance, so then the responses and times must too."""
     if row.new_requests <= 1:
         return row.first_size == before.previous_size
+    if before.idle > 2 * row.duration + LONGEST_PAUSE:
+        return False
     sent: cython.double = before.previous >> 32
     received: cython.double = before.previous & LOW_HALF
     return is_near(row.first_size, before.previous_size) and is_near(

@@ -1,7 +1,12 @@
 from random import Random
 
+import numpy as np
+import pytest
+
+from lab.simulator.site import HOUR, Site
 from tests.packets import SERVER, START, Conversation, merged, syn_flood, tcp, udp, web_visit
 from tests.records import looks
+from tests.sites import kinds
 
 
 def most(packets, attribute):
@@ -59,3 +64,12 @@ def test_a_servers_late_segments_are_replies_once_its_port_is_known():
     late = [(START + 9, tcp(SERVER, 6975, "10.0.0.77", 2000, "FA", 5, 5))]
     assert most(late, "reply") == 0
     assert most(merged(web_visit(port=6975), late), "reply") == 1
+
+
+@pytest.mark.parametrize(("pause", "expected"), [(1, ["request_flood"]), (HOUR, [])])
+def test_logged_connections_of_like_requests_are_a_flood_only_close_together(pause, expected):
+    site = Site(0, 1)
+    client, server = site.add_host("desktop"), site.add_host("web")
+    times = HOUR + pause * np.arange(4)
+    site.connect(client, times, server.address, 443, 2e5, 9e5, duration=0.5, packets=1000)
+    assert kinds(site) == expected

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from idsd.common.addresses import address_text
 from idsd.common.units import rough_bytes, rough_duration
-from idsd.features.profiles.inventory import address_text, look_up, peer_keys
+from idsd.features.profiles.inventory import look_up, peer_keys
 from idsd.features.profiles.rows import (
     MOST_HOSTS_OF_LEAD,
     MOST_HOSTS_OF_RARE_PEER,

@@ -1,14 +1,13 @@
 """The profiles' rows as facts about hosts, for people."""
 
 from collections import defaultdict
-from socket import AF_INET6, inet_ntoa, inet_ntop
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from idsd.common.addresses import MAPPED_PREFIX, pack_address
+from idsd.common.addresses import address_text, pack_address
 from idsd.features.profiles.rows import MOST_HOSTS_OF_RARE_PEER, Rows, Scope, Tables
 
 Role = Literal["workstation", "server", "appliance", "unknown"]
@@ -69,11 +68,6 @@ class HostDetails(Struct, frozen=True, kw_only=True):
     top_peers: list[Channel]
     new_ports: list[Port]  # since it was learned, and in its last week
     new_peers: list[Channel]  # likewise, and rare; the busiest
-
-
-def address_text(packed: bytes) -> str:
-    is_ipv4 = packed.startswith(MAPPED_PREFIX)
-    return inet_ntoa(packed[12:]) if is_ipv4 else inet_ntop(AF_INET6, packed)
 
 
 def peer_keys(rows: Rows) -> NDArray[np.uint64]:

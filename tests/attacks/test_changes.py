@@ -318,3 +318,32 @@ def test_a_host_that_begins_to_browse_is_a_relay_unless_it_is_like_the_computers
     times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
     site.connect(host, times, site.peers(len(times)), 443, 3000, 90_000)
     assert kinds(site) == expected
+
+
+def one_of_a_fleet(site, host):
+    cloud = site.peers(1)
+    for each in [host, *(appliance(site) for _ in range(9))]:
+        site.connect(each, site.ticks(0, site.end, 1800), cloud, 443, 900, 4000)
+
+
+def making_calls(site, host):
+    times = site.during(np.array([[0, site.end]]), 2)
+    ports = 10_000 + 2 * np.arange(len(times))
+    site.connect(host, times, site.peers(1), ports, 9e5, 9e5, protocol=UDP, duration=100)
+
+
+def silent_but_connected(site, _):
+    host = site.add_host("camera")
+    site.hold(host, site.sessions(host, 0, site.end, 9 * HOUR), site.peers(1), 8883, 20, 60)
+    return host
+
+
+@pytest.mark.parametrize("habit", [one_of_a_fleet, making_calls, silent_but_connected])
+def test_these_habits_make_no_computer_of_an_appliance(habit):
+    site, host = scene()
+    host = habit(site, host) or host
+    for _ in range(9):
+        desktop(site)
+    times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
+    site.connect(host, times, site.peers(len(times)), 443, 3000, 90_000)
+    assert kinds(site) == ["new_behaviour"]

@@ -2,8 +2,10 @@ from lab.simulator.holdout.build import score_office
 
 
 def test_the_office_meets_the_goals():
-    """docs/hosts.md has the results of more seeds, one of which catches only 80%."""
-    result = score_office(4)
-    assert result.caught_share >= 0.85, str(result)
-    assert result.false_per_host_day <= 1 / 300, str(result)
-    assert result.hunt_ranks[0] in range(1, 6), str(result)
+    """The seeds are those of docs/hosts.md. One alone has too few compromises to judge by."""
+    results = [score_office(seed) for seed in range(1, 11)]
+    told = "\n".join(map(str, results))
+    assert sum(each.caught_share for each in results) / len(results) >= 0.85, told
+    false, host_days = sum(len(it.false) for it in results), sum(it.host_days for it in results)
+    assert false <= host_days / 300, told
+    assert all(each.hunt_ranks[0] in range(1, 6) for each in results), told

@@ -32,7 +32,7 @@ def pass_time(host: HostRef, now: cython.uint) -> cython.void:
             end_day(host, now)
         if host.hours_of_day[now // HOUR % 24] < 0xFFFF:
             host.hours_of_day[now // HOUR % 24] += 1
-    if now > last + SLEEP_SECONDS:
+    if now > max(last, host.latest_end) + SLEEP_SECONDS:  # a log tells of a connection only once
         host.woke_at, host.matches, host.is_confirmed = now, 0, False
     is_due: cython.bint = not host.learned_at and now >= host.learning_since + LEARNING_SECONDS
     if is_due and host.entry.hours >= LEARNING_HOURS:

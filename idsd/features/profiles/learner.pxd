@@ -1,6 +1,7 @@
 cimport cython
 
 from idsd.features.profiles.identity cimport Identities, Octets
+from idsd.features.profiles.people cimport People
 from idsd.features.profiles.prefetching cimport Prefetcher
 from idsd.features.profiles.rows cimport ChangeRef
 from idsd.features.profiles.tables cimport RowTable, Sightings
@@ -19,12 +20,8 @@ cdef class Learner:
     cdef readonly long long repeated
     cdef public unsigned int[::1] port_hosts
     cdef public int shard, shards
-    cdef public unsigned int people  # hosts that have browsed
-    cdef unsigned int arrivals, arrivals_from  # of those, the ones that began within half a day
-    cdef unsigned int workday_from  # the latest day on which they were a good share of all
+    cdef readonly People people
     cdef public unsigned char[::1] taught_ports  # by protocol and port; empty without `idsd learn`
-    cdef float peoples_upload
-    cdef unsigned int peoples_upload_day
     cdef Sightings sightings
     cdef Prefetcher prefetcher
 
@@ -32,11 +29,7 @@ cdef class Learner:
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
     cdef int serve(self, VisitRef visit) except -1 nogil
     cdef int is_server_side(self, VisitRef visit) except -1 nogil
-    cdef bint is_appliance(self, VisitRef visit) noexcept nogil
-    cdef void count_person(self, unsigned int now) noexcept nogil
     cdef int use_peer(self, VisitRef visit) except -1 nogil
     cdef int use_service(self, VisitRef visit) except -1 nogil
     cdef int use_channel(self, VisitRef visit) except -1 nogil
-    cdef int count_amounts(self, VisitRef visit) except -1 nogil
-    cdef int weigh_upload(self, VisitRef visit) except -1 nogil
     cdef int is_untaught(self, VisitRef visit) except -1 nogil

@@ -4,12 +4,10 @@ import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_group, load_address
 from cython.cimports.idsd.common.shards import shard_of
+from cython.cimports.idsd.features.profiles.amounts import count_amounts
 from cython.cimports.idsd.features.profiles.calls import keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.history import (
-    count_login,
-    count_upload,
-    count_web_peer,
     decay_upload,
     end_learning,
     is_usual,
@@ -17,16 +15,15 @@ from cython.cimports.idsd.features.profiles.history import (
 )
 from cython.cimports.idsd.features.profiles.identity import Identities, Octets
 from cython.cimports.idsd.features.profiles.learner import Positions, Shape, Times
-from cython.cimports.idsd.features.profiles.leases import check_lease, may_be_anothers
+from cython.cimports.idsd.features.profiles.leases import check_lease
+from cython.cimports.idsd.features.profiles.people import PAGE_BYTES, People
 from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
-    ADOPTION_SECONDS,
     COMMON_HOSTS,
     DAY,
     FIRST_EPHEMERAL_PORT,
     INSIDE,
     LEAST_NOVELTY,
-    LEAST_PEOPLE,
     MANY_HOSTS,
     OFFERED,
     OUTSIDE,
@@ -51,8 +48,6 @@ from cython.cimports.idsd.features.profiles.visit import (
     is_file_share,
     is_login,
     is_media,
-    is_upload,
-    is_web,
     service_port,
 )
 from cython.cimports.idsd.flows.observation import (
@@ -72,14 +67,6 @@ from cython.cimports.libc.string import memcpy, memset
 from idsd.features.profiles.rows import ROW_TYPES
 
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
-WORKDAY_SHARE = cython.declare(cython.double, 0.2)  # of the people who are new on a first workday
-PAGE_BYTES = cython.declare(cython.double, 20_000)
-APPLIANCE_PEERS = cython.declare(cython.uint, 40)  # at most, in its life
-PAGE_CONNECTIONS = cython.declare(cython.uint, 4)  # a page comes in a channel's first few
-# An upload to a known peer is worth a judge's time from this size, and this multiple of the usual.
-LARGE_UPLOAD = cython.declare(cython.float, 1e8)
-PEOPLES_SECONDS = cython.declare(cython.uint, 3 * DAY)  # to see how much people send here
-LARGE_RATIO = cython.declare(cython.float, 4)
 
 
 class Learner:
@@ -99,9 +86,9 @@ class Learner:
         self.sightings = Sightings()
         self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
         self.taught_ports = np.zeros(0, np.uint8)
-        self.peoples_upload = self.peoples_upload_day = 0
+        self.people = People()
         self.shard, self.shards = 0, 1
-        self.repeated = self.people = self.arrivals = self.arrivals_from = self.workday_from = 0
+        self.repeated = 0
 
     def add(self, rows: Observations, changes: Changes, changed_rows: Positions) -> int:
         """Gives the number of changes, each with the position of its observation."""
@@ -192,7 +179,7 @@ class Learner:
         if self.is_server_side(visit) or not self.use_channel(visit):
             return False
         self.use_service(visit)
-        self.count_amounts(visit)
+        count_amounts(self.identities, self.people, visit)
         if not to_home:
             keep_rhythms(self.rhythms, self.peers, visit)
         is_untaught: cython.bint = self.is_untaught(visit)
@@ -215,9 +202,9 @@ class Learner:
         if visit.row.start <= host.counted_start and visit.row.last <= host.counted_end:
             self.repeated += visit.row.first
             return False
+        pass_time(host, visit.now)
         host.latest_start = max(host.latest_start, visit.row.start)
         host.latest_end = max(host.latest_end, visit.row.last)
-        pass_time(host, visit.now)
         return True
 
     def serve(self, visit: VisitRef) -> cython.int:
@@ -276,28 +263,16 @@ class Learner:
 
         is_first: cython.bint = self.channels.is_new and visit.is_answered
         host.peers += is_first
-        if key.scope == OUTSIDE and is_web(visit) and channel.connections <= PAGE_CONNECTIONS:
-            is_page: cython.bint = visit.received > PAGE_BYTES or not target_packets(visit.row)
-            is_page = is_page and visit.is_answered and not channel.is_counted
-            channel.is_counted |= is_page
-            if is_page and self.is_appliance(visit):
-                host.strange_since = host.strange_since if host.strange_pages else now
-                host.strange_pages += host.strange_pages < 0xFFFF
-                is_page = False
-            has_browsed: cython.bint = host.browsing_since != 0
-            count_web_peer(host, is_first, is_page, now)
-            if host.browsing_since and not has_browsed:
-                self.count_person(now)
-        visit.is_first_workday = self.workday_from <= channel.entry.first < self.workday_from + DAY
+        self.people.count_page(visit, is_first)
+        visit.is_first_workday = self.people.is_first_workday(channel.entry.first)
         visit.is_new = not is_usual(host, channel.entry.first, service_of(cython.address(key)), now)
-        if not visit.is_new and key.scope == OUTSIDE and is_web(visit):
-            host.is_computer |= peer.hosts >= LEAST_PEOPLE and 4 * peer.hosts >= self.people
+        host.is_computer |= not visit.is_new and self.people.share_web_peer(visit)
         # Where the feed has no MACs, a host at another's old address brings its own peers along.
         is_old_at_site: cython.bint = peer.is_usual and peer.entry.first < channel.entry.first
         if is_old_at_site and key.scope == OUTSIDE and not peer.is_disputed:
             visit.is_new = False
         if key.scope == OUTSIDE and visit.is_answered:
-            check_lease(self.identities, visit, used_at, self.people)
+            check_lease(self.identities, visit, used_at, self.people.count)
         return True
 
     def use_peer(self, visit: VisitRef) -> cython.int:
@@ -317,6 +292,7 @@ class Learner:
             peer.machines += 1
             visit.channel.is_counted = True
         peer.was_answered |= not visit.has_failed
+        peer.has_person |= visit.host.is_browsing
         if not peer.common_at and peer.hosts >= COMMON_HOSTS:
             # A slow roll-out's first host may alert too, but the next ones follow within a day.
             is_spreading: cython.bint = peer.is_disputed and visit.now > peer.entry.first + DAY
@@ -324,27 +300,6 @@ class Learner:
                 peer.common_at = visit.now
         visit.is_rare = not peer.common_at
         return 0
-
-    def is_appliance(self, visit: VisitRef) -> cython.bint:
-        """Whether pages are strange for this host, and no sign that its person has come."""
-        host, now = visit.host, visit.now
-        if host.is_browsing or host.is_computer or host.is_administered or not host.learned_at:
-            return False
-        has_sat_out_work: cython.bint = (
-            self.people >= LEAST_PEOPLE and now > self.workday_from + DAY
-        )
-        is_simple: cython.bint = host.peers <= APPLIANCE_PEERS or host.disputed_until + DAY > now
-        is_awake: cython.bint = now > host.woke_at + DAY
-        return has_sat_out_work and is_awake and (is_simple or host.strange_pages > 0)
-
-    def count_person(self, now: cython.uint) -> cython.void:
-        """A sensor that starts on a day off sees printers and servers at work only days later."""
-        if now > self.arrivals_from + DAY // 2:
-            self.arrivals_from, self.arrivals = now, 0
-        self.arrivals += 1
-        self.people += 1
-        if self.arrivals > WORKDAY_SHARE * self.people:
-            self.workday_from = self.arrivals_from
 
     def use_service(self, visit: VisitRef) -> cython.int:
         key = cython.declare(Entry, visit.key)
@@ -366,48 +321,6 @@ class Learner:
         set_shape(shape, visit.sent, visit.received, visit.row.duration)
         visit.novelty = learn_shape(visit.host, service, shape, visit.now)
         visit.channel.novel += visit.row.first * (visit.novelty >= LEAST_NOVELTY)
-        return 0
-
-    def count_amounts(self, visit: VisitRef) -> cython.int:
-        if visit.key.scope == OUTSIDE:
-            # A log's row may stand for days, of which only the last few would count by now.
-            amount: cython.double = visit.new_sent - visit.new_received
-            amount *= 3 * DAY / max(visit.row.new_seconds, 3 * DAY)
-            if amount > 0 and is_upload(visit):
-                count_upload(
-                    visit.host, visit.channel, amount, visit.is_rare, visit.is_new, visit.now
-                )
-                self.weigh_upload(visit)
-        elif is_login(visit) and visit.is_answered and not visit.row.empty:
-            is_file_server: cython.bint = is_file_share(visit) and not visit.is_rare
-            if not visit.channel.has_logged_in and not is_file_server:
-                is_excused: cython.bint = may_be_anothers(self.identities, visit)
-                count_login(visit.host, visit.now, is_excused or visit.is_first_workday)
-                visit.is_first_login = True
-            visit.channel.has_logged_in = True
-        return 0
-
-    def weigh_upload(self, visit: VisitRef) -> cython.int:
-        """Sets `is_large_upload`. A machine's own stores are exempt, for a full backup's sake."""
-        host, peer, now = visit.host, visit.peer, visit.now
-        if host.any_upload < max(LARGE_UPLOAD, LARGE_RATIO * host.usual_any_upload):
-            return 0
-        is_known: cython.bint = peer.is_usual or now > peer.entry.first + ADOPTION_SECONDS
-        is_own_store: cython.bint = visit.channel.entry.first + DAY < now and not host.is_browsing
-        is_own_store |= visit.channel.entry.first < host.learned_at and not host.is_browsing
-        if not host.learned_at or not is_known or is_own_store or (visit.is_rare and visit.is_new):
-            return 0
-        if host.is_browsing and now < self.workday_from + PEOPLES_SECONDS:
-            return 0
-        if self.peoples_upload_day != now // DAY:
-            self.peoples_upload_day, self.peoples_upload = now // DAY, 0
-            at: cython.int
-            for at in range(self.identities.hosts.table.used):
-                other = cython.cast(HostRef, self.identities.hosts.table.item(at))
-                if other.is_browsing:
-                    self.peoples_upload = max(self.peoples_upload, other.usual_any_upload)
-        visit.peoples_upload = self.peoples_upload
-        visit.is_large_upload = visit.channel.upload > host.any_upload / 20
         return 0
 
     def is_untaught(self, visit: VisitRef) -> cython.int:

@@ -70,7 +70,7 @@ cdef struct Host:
     unsigned int changed_at  # the start of its latest incident
     unsigned int disputed_from, disputed_until  # the span of its recent incidents
     unsigned int disputed_port
-    unsigned int peers  # that have answered it
+    unsigned int peers, web_servers  # that have answered it; the second are among the first
     unsigned int pages_today  # new web servers that sent a large answer
     unsigned int usual_logins, recent_logins  # neighbours that it began to log in to
     unsigned int logins_at, upload_at, any_upload_at  # when these amounts were last decayed
@@ -108,6 +108,7 @@ cdef struct Peer:  # an address, protocol and port that home hosts use
     unsigned int common_at  # when it reached COMMON_HOSTS or MANY_HOSTS
     unsigned char was_answered, is_disputed
     unsigned char is_usual  # the first host to use it was still learning
+    unsigned char has_person  # a host that browses has used it
 
 
 cdef struct Channel:  # a host's connections to one peer

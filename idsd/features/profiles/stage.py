@@ -101,7 +101,7 @@ class Profiles:
         hosts, services = rows_now["hosts"], rows_now["services"]
         for moment in ("start", "end"):
             hosts[f"counted_{moment}"] = hosts[f"latest_{moment}"] * skip_counted
-        self._learner.people = int(np.count_nonzero(hosts["browsing_since"]))
+        self._learner.people.count = int(np.count_nonzero(hosts["browsing_since"]))
         numbers = [rows["entry"]["host"].max(initial=0) for rows in rows_now.values()]
         self._learner.identities.latest_number = max(numbers)
         is_outside = (services["entry"]["scope"] == Scope.outside) & (services["was_answered"] > 0)

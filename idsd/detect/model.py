@@ -96,19 +96,24 @@ class Model(Part, frozen=True):
         self, row: Floats, attack_class: int, most: int = 3, *, kind_id: int | None = None
     ) -> list[Reason]:
         """The attributes that weighed most in giving `row` that class and kind, heaviest first."""
-        row, best, chosen = floats(row), -np.inf, None
-        candidates = self._members_for(attack_class)
+        row, candidates = floats(row), self._members_for(attack_class)
         of_kind = [(index, at) for index, at in candidates if self._kinds[index][at] == kind_id]
-        for index, at in of_kind or candidates:
-            if (score := self.members[index].scores(row[None])[0, at]) > best:
-                best, chosen = score, (index, at)
-            if best > 0:
-                break
+        chosen = of_kind[0] if len(of_kind) == 1 else self._strongest(row, of_kind or candidates)
         return self._explainers[chosen[0]].reasons(row, chosen[1], most) if chosen else []
 
     def save(self, folder: str | Path) -> None:
         """Writes a new or empty folder, or replaces the model in one, in a single step."""
         write_folder(Path(folder), self)
+
+    def _strongest(self, row: Floats, candidates: list[tuple[int, int]]) -> tuple[int, int] | None:
+        """The first that says "attack", or else the one that comes closest."""
+        best, chosen = -np.inf, None
+        for index, at in candidates:
+            if (score := self.members[index].scores(row[None])[0, at]) > best:
+                best, chosen = score, (index, at)
+            if best > 0:
+                break
+        return chosen
 
     def _members_for(self, attack_class: int) -> list[tuple[int, int]]:
         """The positions of the members that can name a class, each with the column of its score."""

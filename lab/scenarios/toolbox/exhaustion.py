@@ -79,7 +79,7 @@ def httperf_flood(scene: Scene) -> None:
     require(report, r"2xx=\d{4}")
 
 
-@scenario(holdout=2, threads=400)
+@scenario(holdout=2, threads=1250)  # five for each connection
 def socat_slow_http(scene: Scene) -> None:
     """A shell loop that holds connections with requests whose headers, or body, never end."""
     dice = scene.dice
@@ -91,7 +91,7 @@ def socat_slow_http(scene: Scene) -> None:
             (rf"POST /app/form {host}Content-Length: 100000\r\n\r\n", "field%s=1&", b"field"),
         ]
     )
-    interval, count = dice.uniform(4, 14), dice.size(120, 400)
+    interval, count = dice.uniform(4, 14), dice.size(120, 240)
     text = SLOW_REQUEST.format(
         opening=opening, piece=piece, interval=interval, turns=int(46 / interval)
     )

@@ -80,7 +80,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     sentence: str
     severity: int  # a key of SEVERITIES
     confidence: float  # the mean over its alarms, 0 to 1
-    technique: Technique | None  # an anomaly has none
+    technique: Technique | None
     attacker: Host  # the busiest, where there are many
     target: Host  # likewise
     direction: Direction
@@ -110,7 +110,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
 class Alert:
     phase: Phase
     incident: Incident
-    # Of a sample of the alarms. A mark learns from them.
+    # Of a sample of the alarms, for the store.
     attributes: NDArray[np.float32] = field(compare=False, repr=False)
 
     @property

@@ -22,6 +22,8 @@ MODULE_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 ASAN_OPTIONS = "detect_leaks=0:handle_sigill=1:malloc_context_size=5:quarantine_size_mb=32"
 MAX_INPUT_BYTES = 8192
 MAX_INPUT_SECONDS = 20
+# atheris never frees the result of a comparison of arrays, so one long run runs out of memory.
+ROUND_SECONDS = 300
 
 
 def build(tree):
@@ -67,17 +69,18 @@ def fuzz(folder, target, seconds):
     faults.mkdir(exist_ok=True)
     for number, seed in enumerate(SEEDS[target]()):
         (corpus / f"seed-{number}").write_bytes(seed)
-    return run(
-        folder / "tree",
-        target,
+    arguments = (
         corpus,
-        f"-max_total_time={seconds}",
         f"-max_len={MAX_INPUT_BYTES}",
         f"-timeout={MAX_INPUT_SECONDS}",
         f"-artifact_prefix={faults}/{target}-",
         "-print_final_stats=1",
         "-print_funcs=0",
         "-detect_leaks=0",  # CPython frees little at exit
+    )
+    return all(
+        run(folder / "tree", target, *arguments, f"-max_total_time={min(left, ROUND_SECONDS)}")
+        for left in range(seconds, 0, -ROUND_SECONDS)
     )
 
 

@@ -1,4 +1,3 @@
-import ctypes
 import gc
 import os
 import shutil
@@ -31,22 +30,12 @@ def missing(reason):
 
 @pytest.fixture(autouse=True)
 def garbage_collector():
-    """Commands tune it for a process of their own, but some tests run them in this one.
-
-    A node's tables take hundreds of megabytes, in too few objects to start a collection.
-    """
-    thresholds, before = gc.get_threshold(), resident_bytes()
+    """Commands tune it for a process of their own, but some tests run them in this one."""
+    thresholds = gc.get_threshold()
     yield
     gc.set_threshold(*thresholds)
     gc.unfreeze()
     gc.enable()
-    if resident_bytes() > before + 50e6:
-        gc.collect()
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def pytest_runtest_setup(item):

@@ -119,8 +119,11 @@ class Grace:
     """Delays an incident that may turn out harmless, for `seconds` after its last alarm."""
 
     seconds: float
-    applies: Callable[[Totals, Sequence[Sample]], bool]
-    was_harmless: Callable[[Totals, Sequence[Sample]], bool]  # it is then dropped
+    counted_as: Literal["polls", "strays"]  # where the summary counts its alarms if it is dropped
+    applies: Callable[[Totals, Sequence[Sample]], bool] = lambda totals, samples: True
+    # Asked when the time is up. If so, the incident is dropped.
+    was_harmless: Callable[[Totals, Sequence[Sample]], bool] = lambda totals, samples: True
+    recheck_seconds: float = 1.0  # how often to ask whether it still applies
 
 
 @dataclass(frozen=True)

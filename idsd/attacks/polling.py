@@ -1,7 +1,7 @@
 """Tells a monitor from a sweep. Its first round looks exactly like one, but it comes back.
 
-So a sweep that discovers nothing waits for a second round: one that nearly every host answers, or
-a small one of pings that none is seen to answer, as on a feed of one direction.
+So two sorts of sweep wait to see if a second round follows: one that nearly every host answers,
+and a small ping sweep with no visible answers, as on a feed that shows only one direction.
 """
 
 from collections.abc import Sequence
@@ -47,4 +47,4 @@ def has_come_back(totals: Totals, samples: Sequence[Sample]) -> bool:
     return is_repeated and any(each["returning"] for each in samples)
 
 
-POLLING = Grace(NEXT_ROUND_SECONDS, applies=may_be_polling, was_harmless=has_come_back)
+POLLING = Grace(NEXT_ROUND_SECONDS, "polls", applies=may_be_polling, was_harmless=has_come_back)

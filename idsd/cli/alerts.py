@@ -66,14 +66,7 @@ def command() -> None:
 @click.option("--marked", is_flag=True, help="Only those that have a mark.")
 @click.option("--unreviewed", is_flag=True, help="Only those without one: the console's inbox.")
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the latest N.")
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json", "csv"]),
-    default="text",
-    show_default=True,
-    help="What standard output carries; json is one object a line.",
-)
+@options.table_format_option
 @store_options.states_option
 @options.config_option
 def list_incidents(

@@ -27,7 +27,9 @@ from idsd.service.logs import log_to_stderr
 def network(text: str) -> IPv4Network | IPv6Network:
     entries = entries_of(text)
     if len(entries) != 1 or is_domain(entries[0]):
-        raise ValueError(f"{text!r} is no address or network" + "; use --name" * bool(entries))
+        raise ValueError(
+            f"{text!r} is not an address or a network" + "; use --name" * bool(entries)
+        )
     return ip_network(entries[0])
 
 
@@ -36,7 +38,7 @@ def domain(text: str) -> str:
     if entries and not is_domain(entries[0]):
         raise ValueError(f"{text!r} is an address; use --address")
     if not (entries or (text.strip(". ") and text.isprintable())):
-        raise ValueError(f"{text!r} is no name")
+        raise ValueError(f"{text!r} is not a name")
     return entries[0] if entries else text.strip(". ").lower()
 
 
@@ -63,14 +65,7 @@ def domain(text: str) -> str:
 @click.option(
     "--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the latest N, or the busiest."
 )
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json", "csv"]),
-    default="text",
-    show_default=True,
-    help="What standard output carries; json is one object a line.",
-)
+@options.table_format_option
 @store_options.states_option
 @options.config_option
 def command(

@@ -43,6 +43,17 @@ def _output_option(output: type[Output]) -> Callable[[Command], Command]:
     )
 
 
+def _format_option(*formats: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(formats),
+        default="text",
+        show_default=True,
+        help="The format of standard output. json prints one object on each line.",
+    )
+
+
 def _check_urls(_context: click.Context, _option: click.Parameter, urls: Any) -> Any:
     try:
         for url in urls:
@@ -106,16 +117,10 @@ workers_option = click.option(
     "--workers",
     type=click.IntRange(1, MAX_WORKERS),
     metavar="N",
-    help="Threads that track connections. By default 1 to 4, by the cores at hand.",
+    help="Threads that track connections. The default is 1 to 4, by the number of cores.",
 )
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    show_default=True,
-    help="What standard output carries; json is one object a line.",
-)
+format_option = _format_option("text", "json")
+table_format_option = _format_option("text", "json", "csv")
 interface_option = click.option(
     "-i",
     "--interface",

@@ -21,7 +21,9 @@ TYPE_BYTES = 14  # enough of a file's start to tell HTML and pcap from anything 
 since_option = click.option(
     "--since", type=past_time, metavar="TIME", help="An age (2h, 7d) or an ISO 8601 time."
 )
-until_option = click.option("--until", type=past_time, metavar="TIME", help="Likewise.")
+until_option = click.option(
+    "--until", type=past_time, metavar="TIME", help="An age or a time, as for --since."
+)
 states_option = click.option(
     "--state",
     "states",

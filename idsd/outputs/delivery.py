@@ -75,15 +75,17 @@ class Delivery:
         self._closing = self._overflowing = False
         self._writing_since = math.inf
         self._backlog: Backlog | None = None
-        self._on_progress: Callable[[], None] = lambda: None
+        self._on_progress: Callable[[int], None] = lambda position: None
         self._offered = 0  # the number of the latest alert that was queued or passed over
         self._is_behind = False  # the alerts after that one are only in the backlog
         self.thread = threading.Thread(target=self._deliver, name=name, daemon=True)
 
-    def use_backlog(self, backlog: Backlog, position: int, on_progress: Callable[[], None]) -> None:
+    def use_backlog(
+        self, backlog: Backlog, position: int, on_progress: Callable[[int], None]
+    ) -> None:
         """It begins with the alerts after `position`, which an earlier run left there.
 
-        The thread calls `on_progress` after each write.
+        The thread gives the new position to `on_progress` after each write.
         """
         self._backlog, self._offered, self._on_progress = backlog, position, on_progress
         self._is_behind = bool(backlog(position, 1))
@@ -222,7 +224,7 @@ class Delivery:
         with self._changed:
             self._status.up, self._status.error = True, ""
             self._status.delivered += self._dequeue(written)
-        self._on_progress()
+        self._on_progress(self.position)
         return True
 
     def _note_failure(self, error: OSError) -> None:

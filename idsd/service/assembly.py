@@ -51,9 +51,10 @@ def sensor_node(
 ) -> Node[Block]:
     """`input_parts` are the state of whatever makes the blocks, such as its place in a log."""
     bus = _open_bus(settings, is_live) if settings.fleet.is_on else None
-    sinks = Sinks(settings, is_live=is_live, show=show)
+    keeps_incidents = state_folder(settings) and not bus
+    source = TrafficSource(settings, settings.store.evidence if keeps_incidents else "off")
+    sinks = Sinks(settings, is_live=is_live, show=show, packets=source.packets)
     saver = _saver(settings, sinks, is_live)
-    source = TrafficSource(settings, settings.store.evidence if saver and not bus else "off")
     options: dict[str, Any] = {
         "is_live": is_live,
         "own_networks": own_networks() if is_live else (),
@@ -114,7 +115,7 @@ def _saver(settings: Settings, sinks: Sinks, is_live: bool) -> Saver | None:
 
 
 def _seed(saver: Saver | None, is_live: bool) -> int:
-    """It keys the tables' hashes. It is secret wherever an attacker may come to feed them."""
+    """Seeds the tables' hashes. It is fixed only in a replay that saves nothing, to repeat."""
     return saver.seed if saver else secrets.randbits(63) * is_live
 
 

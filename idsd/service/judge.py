@@ -1,12 +1,10 @@
 """Observations in, alerts out. No threads, no I/O and no clock, so every command judges alike."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from idsd.attacks.added import MODEL_ALARM
-from idsd.common.addresses import pack_address
 from idsd.common.home import Home
 from idsd.common.saved import Resumable
 from idsd.config import Settings
@@ -23,7 +21,6 @@ from idsd.triage.alerts import Alert
 from idsd.triage.filtering.marks import Mark
 from idsd.triage.grouping.grouper import SETTLE_SECONDS
 from idsd.triage.reporting.added import AddedModels
-from idsd.triage.reporting.hosts import HostNamer
 from idsd.triage.reporting.listings import Listings
 from idsd.triage.triage import Triage
 
@@ -34,7 +31,7 @@ if TYPE_CHECKING:
 class Judge:
     """The stages from `features` to `triage`. `on_records` is shown each batch of records.
 
-    Its methods give every alert. People are told only of those that `is_announced`.
+    Its methods return every alert, even those that only the store gets: see `Alert.is_announced`.
     """
 
     def __init__(
@@ -59,14 +56,13 @@ class Judge:
         # Nothing here refers back to the judge, so its tables are freed as soon as it is dropped.
         listings = Listings(self.listed)
         self._added = added = AddedModels(model)
-        self._own_name = partial(_own_name, self.features)
         self.triage = Triage(
             model,
             settings.triage,
             marks,
             sensor=self.sensor,
             home=self.home,
-            own_names=self._own_name,
+            own_names=partial(_own_name, self.features),
             seed=seed,
             annotate=lambda alert: listings.add_to(added.add_to(alert)),
         )
@@ -155,15 +151,12 @@ class Judge:
             "rule_hits": self.triage.rule_hits(),
         }
 
-    def latest_hosts(self, count: int, given: Mapping[str, str]) -> dict[tuple[str, str, str], int]:
+    def latest_hosts(self, count: int) -> dict[tuple[str, str, str], int]:
         """When the latest hosts were new or changed, by address, name and change."""
-        namer = HostNamer(given, self._own_name)
-
-        def name_of(address: str) -> str:
-            own = self._own_name(pack_address(address), math.inf, 0)
-            return given.get(address) or own * namer.may_show(own)
-
-        times = self.profiles.latest_hosts(count).items()
+        name_of, times = (
+            self.triage.host_namer.current_name,
+            self.profiles.latest_hosts(count).items(),
+        )
         return {(address, name_of(address), change): time for (address, change), time in times}
 
     def _noted(self, alerts: list[Alert]) -> list[Alert]:

@@ -47,7 +47,6 @@ class Node(Generic[Input]):
         self._name, self._is_live = name, is_live
         self._threads: list[Thread] = []
         self._has_finished = False
-        sinks.packets = source.packets
 
     @property
     def has_outputs(self) -> bool:

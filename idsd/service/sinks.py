@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from threading import Lock, Thread
+from functools import partial
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from idsd.config import Settings, state_folder
@@ -35,6 +36,7 @@ class Sinks:
         *,
         is_live: bool,
         show: Callable[[list[Alert]], None] = lambda alerts: None,
+        packets: Callable[[Iterable[int]], Sequence[Packet]] = lambda flow_ids: (),
     ) -> None:
         self._settings, self._is_live, self._show = settings, is_live, show
         self._interfaces = tuple(dict.fromkeys(settings.interfaces)) if is_live else ()
@@ -47,14 +49,10 @@ class Sinks:
                 opened[output.name] = output.open(self._interfaces)
             elif output.is_on and isinstance(output, MetricsOutput):
                 self._metrics = output.open()
-        self.packets: Callable[[Iterable[int]], Sequence[Packet]] = lambda flow_ids: ()
         self.store: StoreWriter | None = None
-        self._noting = Lock()
         self._delivered: Delivered | None = None
         if folder := state_folder(settings):
-            self.store = StoreWriter(
-                folder, settings.store, lambda flow_ids: self.packets(flow_ids), is_live=is_live
-            )
+            self.store = StoreWriter(folder, settings.store, packets, is_live=is_live)
             self._delivered = Delivered(folder)
         for name, sink in opened.items():
             self.add_output(name, sink)
@@ -72,7 +70,9 @@ class Sinks:
         if self.store and self._delivered and self._is_live:
             outbox = self.store.outbox
             position = min(self._delivered.positions.get(name, outbox.latest), outbox.latest)
-            delivery.use_backlog(self.store.announced_after, position, self._note_positions)
+            delivery.use_backlog(
+                self.store.announced_after, position, partial(self._delivered.note, name)
+            )
         self._deliveries[name] = delivery
         return delivery
 
@@ -135,8 +135,7 @@ class Sinks:
         if self.store:
             self.store.close()
         if self._delivered:
-            with self._noting:
-                self._delivered.close()
+            self._delivered.close()
         if self._metrics:
             self._metrics.close()
 
@@ -153,14 +152,11 @@ class Sinks:
         return statuses
 
     def _note_positions(self) -> None:
-        """The outputs' threads call this too."""
         if not (self.store and self._delivered):
             return
-        with self._noting:  # or an older position could overwrite a newer
-            if self._is_live:
-                deliveries = [*self._deliveries.values()]
-                self._delivered.note({each.name: each.position for each in deliveries})
-            self.store.outbox.delivered = min(self._delivered.positions.values(), default=None)
+        if self._is_live:
+            self._delivered.note_all((name, it.position) for name, it in self._deliveries.items())
+        self.store.outbox.delivered = min(self._delivered.positions.values(), default=None)
 
     def _reopen(self, output: AlertOutput) -> None:
         if not output.is_on:

@@ -3,7 +3,9 @@
 import contextlib
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from threading import Lock
 
 import msgspec
 
@@ -23,7 +25,7 @@ class Delivered:
     """
 
     def __init__(self, folder: Path) -> None:
-        path = folder / FILE_NAME
+        path, self._lock = folder / FILE_NAME, Lock()
         try:
             self._file: int | None = open_private(path)
             content = path.read_bytes()
@@ -35,13 +37,23 @@ class Delivered:
             log.warning("%s is damaged, so only new alerts are sent", path)
             self.positions = {}
 
-    def note(self, positions: dict[str, int]) -> None:
+    def note(self, output: str, position: int) -> None:
+        with self._lock:
+            self._write(self.positions | {output: position})
+
+    def note_all(self, positions: Iterable[tuple[str, int]]) -> None:
+        """Forgets all other outputs. It iterates under the lock, so that none can overtake it."""
+        with self._lock:
+            self._write(dict(positions))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._file is not None:
+                os.close(self._file)
+            self._file = None
+
+    def _write(self, positions: dict[str, int]) -> None:
         with contextlib.suppress(OSError):  # the store reports a failing disk
             if positions != self.positions and self._file is not None:
                 os.pwrite(self._file, msgspec.json.encode(positions).ljust(FILE_BYTES), 0)
                 self.positions = positions
-
-    def close(self) -> None:
-        if self._file is not None:
-            os.close(self._file)
-        self._file = None

@@ -16,7 +16,7 @@ TABLE = "hosts/items"
 
 
 def with_names(folder: Path, hosts: Sequence[HostSummary]) -> list[HostSummary]:
-    """A name goes with its MAC. Only where one of the two has none does the address count."""
+    """Matches names to hosts by MAC, or by address if the name or the host has no MAC."""
     rows = read_stage(folder, "names", {TABLE}).get(TABLE)
     if rows is None or rows.dtype != HOST:
         return list(hosts)
@@ -47,18 +47,16 @@ def with_names(folder: Path, hosts: Sequence[HostSummary]) -> list[HostSummary]:
 
 def as_shown(hosts: Sequence[HostSummary], given: Mapping[str, str]) -> list[HostSummary]:
     """The operator's names are `given`, by address. They win, and no other host can take one."""
-    namer = HostNamer(given, lambda *_: "")
-
-    def name_of(host: HostSummary) -> str | None:
-        return given.get(host.address) or (host.name if namer.may_show(host.name or "") else None)
-
+    namer = HostNamer(given)
+    names = (namer.shown_name(host.address, host.name or "") or None for host in hosts)
     return [
-        host if (name := name_of(host)) == host.name else replace(host, name=name) for host in hosts
+        host if name == host.name else replace(host, name=name)
+        for host, name in zip(hosts, names, strict=True)
     ]
 
 
 def shown_names(hosts: Sequence[HostSummary], given: Mapping[str, str]) -> dict[str, str]:
-    """By address. Of two hosts that had one address, the later names it."""
+    """Names by address. If two hosts have had one address, it gets the later one's name."""
     names = {
         address: host.name
         for host in sorted(as_shown(hosts, given), key=lambda host: host.last_seen)

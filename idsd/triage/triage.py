@@ -23,7 +23,7 @@ from idsd.triage.filtering.marks import Mark
 from idsd.triage.filtering.review import Review
 from idsd.triage.filtering.suppression import Suppressor
 from idsd.triage.grouping.grouper import Grouper
-from idsd.triage.reporting.hosts import OwnNames
+from idsd.triage.reporting.hosts import HostNamer, OwnNames
 from idsd.triage.reporting.open_ports import OpenPorts
 from idsd.triage.reporting.reporter import Reporter
 from idsd.triage.settings import TriageSettings
@@ -58,10 +58,14 @@ class Triage:
         )
         self._annotate, self._review = annotate, Review(self._suppressor)
         self._opened: Counter[str] = Counter()  # by class, or SUPPRESSED
-        self._open: dict[str, str] = {}  # likewise, for each open incident
+        self._open: dict[str, str] = {}  # each open incident's key in `_opened`
         self._grouper = Grouper(reporter, self._suppressor.causes, seed)
         self._note_alarms: Callable[[Alarms, ObservationArray], None] = lambda *_: None
         self.reload(settings=settings, marks=marks, home=home)
+
+    @property
+    def host_namer(self) -> HostNamer:
+        return self._grouper.reporter.hosts
 
     def join_fleet(
         self, owns: Callable[[bytes], bool], note_alarms: Callable[[Alarms, ObservationArray], None]
@@ -135,7 +139,7 @@ class Triage:
         return self._take_alerts()
 
     def resume(self) -> list[Alert]:
-        """An update of each incident that was restored, since the store has it as interrupted."""
+        """Updates each restored incident, so that the store shows it as open again."""
         self._grouper.resume()
         return self._take_alerts()
 

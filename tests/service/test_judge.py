@@ -3,6 +3,7 @@ import weakref
 from pathlib import Path
 
 from idsd.capture.files import FileSource
+from idsd.triage.settings import TriageSettings
 from tests.packets import block, port_scan
 from tests.sites import pipeline
 
@@ -15,7 +16,8 @@ def test_the_latest_hosts_have_names_and_none_takes_one_that_the_operator_gave()
     list(judged.run(FileSource([str(path) for path in EXAMPLES.glob("office*")])))
 
     def names(given):
-        return {address: name for address, name, _ in judged.judge.latest_hosts(100, given)}
+        judged.triage.reload(settings=TriageSettings(host_names=given))
+        return {address: name for address, name, _ in judged.judge.latest_hosts(100)}
 
     assert names({})[SERVER] == "files"
     assert [names({OTHER: "files"})[each] for each in (SERVER, OTHER)] == ["", "files"]

@@ -2,27 +2,26 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from idsd.common.saved import Arrays, Resumable, restore_parts
+from idsd.common.saved import Resumable
 from idsd.config import Settings, state_folder
 from idsd.detect.hunt import Lead, find_leads
-from idsd.detect.model import SHIPPED, Model
+from idsd.detect.model import Model
 from idsd.flows.observation import ObservationArray
 from idsd.outputs.metrics import ATTACK_CLASSES, LATEST_HOSTS, Snapshot, label
 from idsd.service.handlers.handler import Handler
+from idsd.service.handlers.judges import JudgeFactory
 from idsd.service.handlers.thread import JudgeThread
 from idsd.service.indicators import IndicatorWatch
-from idsd.service.judge import Judge
 from idsd.service.sinks import Sinks
 from idsd.service.sources.source import Source, Tables
 from idsd.service.state.ledger import Ledger
 from idsd.service.state.timelines import Timelines
 from idsd.store.leads import SPARE_LEADS, reviewed
-from idsd.store.profiles import load_learned
 from idsd.triage.alerts import Alert
 from idsd.triage.filtering.marks import Mark
 
@@ -47,21 +46,33 @@ class LocalHandler(Handler):
         own_networks: Sequence[str] = (),
         has_thread: bool = True,
     ) -> None:
-        self._model, self._settings, self._marks = model, settings, sinks.marks()
         self._source, self._sinks, self._is_live = source, sinks, is_live
-        self._seed, self._own_networks = seed, own_networks
         self._ledger = Ledger(sinks.store)
         self.history = _open_history(settings, is_live, seed)
         if self.history:
             source.prepare_history(self.history)
         self._lists = IndicatorWatch(settings, own_networks, self.history)
-        self.timelines = Timelines(self._new_judge, is_live=is_live)
+        # None of these refers back to the handler, so its tables are freed when it is dropped.
+        self._factory = JudgeFactory(
+            model=model,
+            settings=settings,
+            marks=sinks.marks(),
+            source=source,
+            ledger=self._ledger,
+            lists=self._lists,
+            history=self.history,
+            own_networks=own_networks,
+            seed=seed,
+            is_live=is_live,
+        )
+        self.timelines = Timelines(self._factory.build, is_live=is_live)
+        self._emit = partial(_emit, source, self._ledger, sinks)
         self._thread = JudgeThread(self.timelines.add, self._emit, has_thread)
         _warn_of(model)
 
     def start(self) -> list[Thread]:
         self._lists.tick()
-        if not self._is_live:  # so that it searches none of this replay's own rows
+        if not self._is_live:  # or the search would find this replay's own rows
             self._lists.wait_for_search()
         return []
 
@@ -98,7 +109,7 @@ class LocalHandler(Handler):
         self._emit(self.timelines.advance(self._source.clock, self._source.date))
 
     def finish(self) -> None:
-        """A recording without a state folder is all there is. Anything else may go on."""
+        """Ends the open incidents, or only interrupts them if a later run may continue."""
         self._thread.drain()
         self._judge_past_contacts()
         if self.history:
@@ -110,17 +121,17 @@ class LocalHandler(Handler):
         self._ledger.finish()
 
     def reload(self, model: Model, settings: Settings) -> None:
-        if model.digest != self._model.digest:
+        if model.digest != self._factory.model.digest:
             _warn_of(model)
-        self._model, self._settings = model, settings
+        self._factory.model, self._factory.settings = model, settings
         self._lists.reload(settings)
         for judge in self.timelines.judges():
             judge.reload(model, settings)
 
     def set_marks(self, marks: list[Mark]) -> None:
-        self._marks = marks
+        self._factory.marks = marks
         for judge in self.timelines.judges():
-            self._apply_marks(judge)
+            self._factory.apply_marks(judge)
 
     def close(self, deadline: float | None) -> None:
         self._thread.close()
@@ -152,12 +163,12 @@ class LocalHandler(Handler):
 
     def leads(self, most: int, least_score: float) -> list[Lead]:
         found = find_leads(self.timelines.judge.profiles, SPARE_LEADS * most, least_score)
-        leads = reviewed(found, self._settings.triage.suppress, self._marks)
+        leads = reviewed(found, self._factory.settings.triage.suppress, self._factory.marks)
         return [lead for lead in leads if not lead.silenced_by][:most]
 
     def snapshot(self) -> Snapshot:
         stats = self.stats()
-        latest = self.timelines.judge.latest_hosts(LATEST_HOSTS, self._settings.triage.host_names)
+        latest = self.timelines.judge.latest_hosts(LATEST_HOSTS)
         no_attacks = dict.fromkeys(ATTACK_CLASSES, 0)
         rule_hits: dict[str, float] = {}
         for reason, hits in stats["rule_hits"].items():
@@ -172,42 +183,19 @@ class LocalHandler(Handler):
                 (address, label(name), change): time
                 for (address, name, change), time in latest.items()
             },
-            "idsd_model_info": {(label(self._model.name), self._model.digest): 1},
+            "idsd_model_info": {(label(self._factory.model.name), self._factory.model.digest): 1},
             **self._lists.snapshot(),
             **(_history_snapshot(self.history) if self.history else {}),
         }
 
-    def _new_judge(self, saved: Arrays) -> Judge:
-        judge = Judge(
-            self._model,
-            self._settings,
-            own_networks=self._own_networks,
-            seed=self._seed,
-            on_records=self.history.add if self.history else lambda records: None,
-        )
-        judge.listed.indicators = self._lists.indicators
-        self._source.prepare(judge)
-        if refused := restore_parts(judge.parts(), saved):  # they must start empty
-            rest = {key: each for key, each in saved.items() if key.split("/")[0] not in refused}
-            return self._new_judge(rest)
-        for source in self._settings.models:
-            if source not in SHIPPED and not len(judge.profiles.rows()["hosts"]):
-                load_learned(Path(source), judge.profiles, is_live=self._is_live)
-        self._apply_marks(judge)
-        return judge
-
     def _judge_past_contacts(self) -> None:
-        """A replay does this at its end, so that it counts none that it has met again."""
+        """A replay does this last, so that a contact in both it and the history counts once."""
         if found := self._lists.take_found():
             self._emit(self.timelines.add_past(found))
 
-    def _apply_marks(self, judge: Judge) -> None:
-        judge.triage.reload(marks=self._marks)
-        false = {mark.incident_id for mark in self._marks if mark.verdict == "false"}
-        judge.triage.end_incidents(self._ledger.own_ids(false))
 
-    def _emit(self, alerts: list[Alert]) -> None:
-        self._sinks.emit(self._ledger.apply(self._source.annotate(alerts)))
+def _emit(source: Source[Any], ledger: Ledger, sinks: Sinks, alerts: list[Alert]) -> None:
+    sinks.emit(ledger.apply(source.annotate(alerts)))
 
 
 def _open_history(settings: Settings, is_live: bool, seed: int) -> "HistoryWriter | None":

@@ -1,7 +1,7 @@
 """What a node asks of the source of its observations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from threading import Thread
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -9,7 +9,6 @@ from idsd.common.saved import Resumable
 from idsd.flows.observation import ObservationArray
 from idsd.outputs.metrics import Snapshot
 from idsd.service.judge import Judge
-from idsd.store.evidence import Packet
 from idsd.triage.alerts import Alert
 from idsd.triage.filtering.marks import Mark
 
@@ -37,7 +36,7 @@ class Source(ABC, Generic[Input]):
     @property
     @abstractmethod
     def clock(self) -> float:
-        """No later observation has an earlier one. It is 0 until the input has told the time."""
+        """The time up to which all observations have been given, or 0 before the first."""
 
     @property
     def date(self) -> float:
@@ -56,10 +55,6 @@ class Source(ABC, Generic[Input]):
 
     def tables(self) -> Tables:
         return {}
-
-    def packets(self, flow_ids: Iterable[int]) -> Sequence[Packet]:
-        """Evidence for an incident."""
-        return ()
 
     def start(self) -> list[Thread]:
         """Gives the threads that it started."""

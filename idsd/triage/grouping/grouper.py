@@ -4,9 +4,6 @@ Timers fire between the very alarms where they fall due, so the alerts are the s
 records are cut into batches.
 """
 
-import heapq
-import itertools
-import math
 from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import replace
@@ -14,7 +11,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from idsd.attacks.kind import Family
+from idsd.attacks.kind import Family, Grace
 from idsd.attacks.registry import FAMILIES, KINDS
 from idsd.attacks.severity import RETURNS
 from idsd.attacks.summary import Sample, Totals
@@ -23,19 +20,21 @@ from idsd.features.records import Records
 from idsd.triage.alarms import ALARM, Alarms, News, to_sample
 from idsd.triage.alerts import Alert, Cause, Phase
 from idsd.triage.filtering.background import DAY_SECONDS, Exposure
+from idsd.triage.grouping.anchors import Anchors
 from idsd.triage.grouping.break_ins import BreakIns
 from idsd.triage.grouping.cases import Cases
 from idsd.triage.grouping.eviction import Room, rank_of
 from idsd.triage.grouping.groups import Groups
 from idsd.triage.grouping.newcomers import is_second_attack
+from idsd.triage.grouping.returns import Returns
 from idsd.triage.grouping.saving import StateSaver, layout, restore_states
 from idsd.triage.grouping.side_effects import (
-    COMPARED_SAMPLES,
     is_absorbed_by,
     is_part_of_flood,
     is_reply_to,
 )
 from idsd.triage.grouping.state import BACKGROUND, IncidentState
+from idsd.triage.grouping.timers import Timers
 from idsd.triage.reporting.reporter import Reporter
 
 # An incident waits this long before its first alert, until its class and its hosts are clear.
@@ -47,10 +46,13 @@ UPDATE_SECONDS = (10.0, 600.0)
 # The time between its reminders is three times its age, within these bounds.
 REMINDER_SECONDS = (300.0, 86_400.0)
 DORMANT_SECONDS = 60.0  # after so long without an alarm, a full table may end an incident
-MAX_NEIGHBOURS = 16  # incidents of one host that a new one is compared with
-MAX_RETURNING = 10_000  # sources whose past incidents are remembered
-RETURN_SECONDS = 86_400.0
 LONG_PAUSE_SECONDS = 6 * 3600.0  # ends background noise, or a source that keeps coming back
+
+# For sweeps that are only a flood over the subnet. While they wait as one incident, their sources
+# open none of their own.
+PART_OF_FLOOD = Grace(
+    SUBNET_SETTLE_SECONDS, counted_as="strays", recheck_seconds=SUBNET_SETTLE_SECONDS
+)
 
 
 class _Saved(msgspec.Struct):
@@ -61,12 +63,12 @@ class _Saved(msgspec.Struct):
 
 
 class Grouper:
-    """Runs the compiled `Groups` over the alarms, and takes over where it asks.
+    """Turns groups of alarms into incidents. Alerts collect until `take_alerts`.
 
-    That is when a group reaches its threshold, and for a sample now and then. The group then has an
-    `IncidentState`, and a timer. At the first timer it opens or is dropped as a side effect; at
-    later ones it is updated or ends. Noise lives the same life unannounced, as part of a background
-    incident, and opens if it comes to stand out. Alerts collect until `take_alerts`.
+    The compiled `Groups` counts the alarms, and returns to this class only when a group reaches its
+    threshold, or has a new sample. The group then gets an `IncidentState` and a timer. At the first
+    timer it opens, or is dropped as a side effect; at later ones it is updated or ends. Background
+    noise is tracked in the same way but not announced, unless it comes to stand out.
     """
 
     def __init__(self, reporter: Reporter, causes: list[Cause | None], seed: int) -> None:
@@ -77,11 +79,9 @@ class Grouper:
         self._causes = causes  # by suppression_id
         self._states: dict[int, IncidentState] = {}  # by slot
         self._rooms = {family: Room() for family in FAMILIES}
-        self._by_anchor: dict[bytes, dict[int, IncidentState]] = {}
-        self._timers: list[tuple[float, int, IncidentState]] = []
-        self._turns = itertools.count()
+        self._anchors, self._timers = Anchors(), Timers(self._states)
         self._alerts: list[Alert] = []
-        self._returns: dict[bytes, tuple[int, float]] = {}  # incidents so far, and the last's clock
+        self._returns = Returns()
         self._exposure = Exposure()
         self.cases, self._break_ins = Cases(), BreakIns()
         self._saver = StateSaver()
@@ -96,7 +96,7 @@ class Grouper:
         groups.load(alarms)
         while row < len(alarms):
             self.advance(clocks.item(row))
-            row = groups.add(row, self._timers[0][0] if self._timers else math.inf)
+            row = groups.add(row, self._timers.next_due)
             slots, login = (groups.noticed_aggregate, groups.noticed), groups.noticed_login
             if max(*slots, login) < 0:
                 continue
@@ -108,17 +108,15 @@ class Grouper:
                 self._notice_login(login, sample)
 
     def advance(self, clock: float) -> None:
-        while self._timers and self._timers[0][0] <= clock:
-            due, _, state = heapq.heappop(self._timers)
-            if self._is_kept(state):
-                (self._revisit if state.is_open or state.background else self._settle)(state, due)
+        for due, state in self._timers.take_due(clock):
+            (self._revisit if state.has_settled else self._settle)(state, due)
 
     def finish(self) -> None:
         self._settle_all()
         for state in self.states:
             if state.is_open:
                 self._end(state)
-        self._timers.clear()
+        self._timers = Timers(self._states)
 
     def interrupt(self) -> None:
         """Reports each open incident as it stands. It may go on after a restart."""
@@ -134,11 +132,11 @@ class Grouper:
                 self._report(state, "updated")
 
     def save(self) -> Arrays:
-        timers = [(due, it.slot) for due, _, it in sorted(self._timers) if self._is_kept(it)]
+        timers, returns = self._timers.pending(), self._returns.by_source
         by_activity = [state.slot for room in self._rooms.values() for state in room]
         return {
             LAYOUT: layout(),
-            "saved": pack(_Saved([*self._states], by_activity, timers, self._returns)),
+            "saved": pack(_Saved([*self._states], by_activity, timers, returns)),
             **nested(
                 {
                     "groups": self.groups.save(),
@@ -153,17 +151,18 @@ class Grouper:
     def restore(self, saved: Arrays) -> None:
         found = unpack(saved["saved"], _Saved)
         self._states = restore_states(group(saved, "states"), found.slots)
+        self._timers = Timers(self._states)
         self.groups.restore(group(saved, "groups"))
         self._exposure.restore(group(saved, "exposure"))
         self.cases.restore(group(saved, "cases"))
         self._break_ins.restore(group(saved, "break_ins"))
-        self._returns = found.returns
-        for slot, state in self._states.items():
-            self._by_anchor.setdefault(state.anchor, {})[slot] = state
+        self._returns.by_source = found.returns
+        for state in self._states.values():
+            self._anchors.add(state)
         for state in map(self._states.__getitem__, found.by_activity):
             self._rooms[state.family].touch(state)
         for due, slot in found.timers:
-            self._wake(self._states[slot], due)
+            self._timers.set(self._states[slot], due)
 
     def end_incidents(self, ids: Container[str]) -> None:
         for state in self.states:
@@ -177,14 +176,11 @@ class Grouper:
         alerts, self._alerts = self._alerts, []
         return alerts
 
-    def _is_kept(self, state: IncidentState) -> bool:
-        return self._states.get(state.slot) is state
-
     def _settle_all(self) -> None:
         """Opens or drops what has reached its threshold, without waiting for more alarms."""
-        self._timers = sorted(it for it in self._timers if it[2].is_open or it[2].background)
+        self._timers.cancel_unsettled()
         for state in self.states:
-            if self._is_kept(state) and not (state.is_open or state.background):
+            if self._states.get(state.slot) is state and not state.has_settled:
                 self._settle(state, state.last_active, can_wait=False)
 
     def _notice(self, slot: int, sample: Sample, newcomers: int) -> None:
@@ -241,11 +237,14 @@ class Grouper:
         state.participants.note_local(sample)
         if not (is_noise or self._make_room(state)):
             return None
-        self._states[slot] = self._by_anchor.setdefault(anchor, {})[slot] = state
+        self._states[slot] = state
+        self._anchors.add(state)
         self._rooms[family].touch(state)
         self.groups.hold(slot)
         is_wide = not anchor and _is_sweep(family, sample)
-        self._wake(state, totals.clock + (SUBNET_SETTLE_SECONDS if is_wide else SETTLE_SECONDS))
+        self._timers.set(
+            state, totals.clock + (SUBNET_SETTLE_SECONDS if is_wide else SETTLE_SECONDS)
+        )
         return state
 
     def _make_room(self, state: IncidentState) -> bool:
@@ -279,25 +278,18 @@ class Grouper:
         self._read(state)
         if state.is_background:
             self._open(state, clock)
-            self._wake(state, clock + UPDATE_SECONDS[0])
+            self._timers.set(state, clock + UPDATE_SECONDS[0])
             return
         if self._is_side_effect(state):
             self._drop(state, "strays")
             return
-        if self._is_part_of_flood(state):
-            # While it is held, its members open no incidents of their own.
-            if can_wait and clock < state.last_active + SUBNET_SETTLE_SECONDS:
-                self._wake(state, clock + SUBNET_SETTLE_SECONDS)
-            else:
-                self._drop(state, "strays")
-            return
-        grace = state.family.grace
+        grace = PART_OF_FLOOD if self._is_part_of_flood(state) else state.family.grace
         if grace and grace.applies(state.totals, state.samples):
             if can_wait and clock < state.last_active + grace.seconds:
-                self._wake(state, clock + SETTLE_SECONDS)
+                self._timers.set(state, clock + grace.recheck_seconds)
                 return
             if grace.was_harmless(state.totals, state.samples):
-                self._drop(state, "polls")
+                self._drop(state, grace.counted_as)
                 return
         if self.groups.is_part_of_aggregate(state.slot, state.samples[-1].alarm):
             self._forget(state)
@@ -306,14 +298,14 @@ class Grouper:
         owners = [state.anchor] if state.anchor else [each.target for each in state.samples]
         state.is_owned = any(map(self.owns, owners))
         if state.family.grouping.follows_logins and not state.cause:
-            state.earlier_incidents = self._count_return(state.anchor, clock)
+            state.earlier_incidents = self._returns.add(state.anchor, clock)
         if state.anchor == state.samples[0].source:
             state.break_in = self._break_ins.before(state.anchor, state.totals.last)
         self.reporter.rate(state)
         if not (self._exposure.is_noise(state, clock) and self._join_background(state)):
             self._open(state, clock)
         self._exposure.note(state, clock)
-        self._wake(state, clock + UPDATE_SECONDS[0])
+        self._timers.set(state, clock + UPDATE_SECONDS[0])
 
     def _open(self, state: IncidentState, clock: float) -> None:
         self.groups.open(state.slot)
@@ -344,7 +336,7 @@ class Grouper:
 
     def _is_side_effect(self, state: IncidentState) -> bool:
         self.reporter.rate(state)
-        for other in self._neighbours(state):
+        for other in self._anchors.neighbours(state):
             self._read(other)
             if not other.is_open:
                 self.reporter.rate(other)
@@ -359,17 +351,9 @@ class Grouper:
         if state.anchor or not _is_sweep(state.family, state.samples[0]):
             return False
         between = self.groups.packets_between
-        return any(is_part_of_flood(state, other, between) for other in self._neighbours(state))
-
-    def _count_return(self, source: bytes, clock: float) -> int:
-        """How many incidents this source has had before, none more than a day after the last."""
-        earlier, last = self._returns.pop(source, (0, clock))
-        if clock - last > RETURN_SECONDS:
-            earlier = 0
-        if len(self._returns) >= MAX_RETURNING:
-            del self._returns[next(iter(self._returns))]
-        self._returns[source] = earlier + 1, clock
-        return earlier
+        return any(
+            is_part_of_flood(state, other, between) for other in self._anchors.neighbours(state)
+        )
 
     def _revisit(self, state: IncidentState, clock: float) -> None:
         totals = self._read(state)
@@ -392,23 +376,10 @@ class Grouper:
             if is_due:
                 state.next_reminder = clock + _within(REMINDER_SECONDS, 3 * age)
             self._report(state, "ongoing" if is_due or self._is_worse(state) else "updated")
-        self._wake(state, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
+        self._timers.set(state, min(end, clock + _within(UPDATE_SECONDS, age / 2)))
 
     def _is_worse(self, state: IncidentState) -> bool:
         return self.reporter.rate(state) or _has_widened(state)
-
-    def _neighbours(self, state: IncidentState) -> list[IncidentState]:
-        """The latest incidents that may share an end with this one."""
-        samples = state.spread_samples(COMPARED_SAMPLES)
-        anchors = dict.fromkeys(end for each in samples for end in (each.source, each.target, b""))
-        return [
-            other
-            for anchor in anchors
-            for other in itertools.islice(
-                reversed(self._by_anchor.get(anchor, {}).values()), MAX_NEIGHBOURS
-            )
-            if other is not state
-        ]
 
     def _read(self, state: IncidentState) -> Totals:
         if (packed := self.groups.read_packed(state.slot)) != state.packed_totals:
@@ -436,11 +407,6 @@ class Grouper:
         if state.is_owned:
             self._alerts.append(alert)
 
-    def _wake(self, state: IncidentState, clock: float) -> None:
-        if len(self._timers) > 2 * len(self._states) + 100:  # those of incidents that ended early
-            self._timers = sorted(t for t in self._timers if self._is_kept(t[2]))
-        heapq.heappush(self._timers, (clock, next(self._turns), state))
-
     def _end(self, state: IncidentState) -> None:
         if state.is_open:
             self._read(state)
@@ -461,9 +427,7 @@ class Grouper:
         self.groups.bar(state.slot, 0, 0.0)  # there is room again
         self._rooms[state.family].remove(state)
         del self._states[state.slot]
-        del self._by_anchor[state.anchor][state.slot]
-        if not self._by_anchor[state.anchor]:
-            del self._by_anchor[state.anchor]
+        self._anchors.remove(state)
 
 
 def _is_sweep(family: Family, sample: Sample) -> bool:

@@ -23,7 +23,7 @@ class IncidentState:
     anchor: bytes  # the address that all its alarms share; empty for an aggregate of targets
     cause: Cause | None
     totals: Totals  # as last read
-    packed_totals: bytes = b""  # likewise
+    packed_totals: bytes = b""  # the same as bytes, to notice a change quickly
     severity: int = LOW  # it falls only where its family rates it anew
     samples: list[Sample] = field(default_factory=list)
     login: Sample | None = None  # the latest that was accepted, though it raised no alarm
@@ -47,7 +47,7 @@ class IncidentState:
     earlier_incidents: int = 0  # of the same source lately
     break_in: str = ""  # a clause on the break-in at its source, if it follows one
     announced: Totals | None = None  # as people were last told
-    told: tuple[str, int] = ("", LOW)  # likewise, the sentence and severity
+    told: tuple[str, int] = ("", LOW)  # the sentence and severity that people were last told
     reported_alarms: int = 0
     next_reminder: float = 0.0
     was_interrupted: bool = False  # that is the last that people were told
@@ -56,6 +56,11 @@ class IncidentState:
     @property
     def is_open(self) -> bool:
         return bool(self.id)
+
+    @property
+    def has_settled(self) -> bool:
+        """Whether it has opened, or has joined the background noise."""
+        return self.is_open or self.background is not None
 
     @property
     def is_background(self) -> bool:

@@ -1,5 +1,6 @@
 """Says who is at each end of an incident: its name, and else what is known of its address."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -22,11 +23,12 @@ OwnNames = Callable[[bytes, float, int], str]
 
 
 class HostNamer:
-    """The operator's name wins. A name from the wire is not shown for a home host if the operator
-    gave it to another.
+    """Chooses each host's name. `listed` has the operator's names, by address, and they win.
+
+    A name from the wire is not shown for a home host if the operator gave it to another.
     """
 
-    def __init__(self, listed: Mapping[str, str], own_names: OwnNames) -> None:
+    def __init__(self, listed: Mapping[str, str], own_names: OwnNames = lambda *_: "") -> None:
         self._listed = {pack_address(address): name for address, name in listed.items()}
         self._taken = {_plain(name) for name in listed.values()}
         self._own_names = own_names
@@ -41,11 +43,19 @@ class HostNamer:
         name, source = self._own_names(address, float(row["last"]), int(row["tenant"])), "host"
         if not name and _is_responder(address, sample) and _is_answered_by_dns(sample):
             name, source = name_of(row), "dns"
-        if not self.may_show(name):
+        if not self._may_show(name):
             return host
         return replace(host, name=name, name_source=source)
 
-    def may_show(self, own_name: str) -> bool:
+    def shown_name(self, address: str, own_name: str) -> str:
+        """The name to show for a host that calls itself `own_name`. Either may be empty."""
+        listed = self._listed.get(pack_address(address)) if self._listed else None
+        return listed or (own_name if self._may_show(own_name) else "")
+
+    def current_name(self, address: str) -> str:
+        return self.shown_name(address, self._own_names(pack_address(address), math.inf, 0))
+
+    def _may_show(self, own_name: str) -> bool:
         return bool(own_name) and _plain(own_name) not in self._taken
 
     def outside_host(self, address: bytes, samples: Sequence[Sample]) -> Host:

@@ -51,7 +51,7 @@ class Reporter:
         self.model, self.settings, self.sensor = model, settings, sensor
         self.home, self.open_ports = home, open_ports
         self.own_names = own_names
-        self._hosts = HostNamer(settings.host_names, own_names)
+        self.hosts = HostNamer(settings.host_names, own_names)
 
     def rate(self, state: IncidentState) -> bool:
         """Sets the incident's kind and severity, and says whether it got worse."""
@@ -120,7 +120,7 @@ class Reporter:
             last=max(totals.last, state.absorbed_last),
             counts=summary.counts,
             participants=with_domains(
-                state.participants.listed(totals, self.home, self._hosts.listed), state.samples
+                state.participants.listed(totals, self.home, self.hosts.listed), state.samples
             ),
             reasons=reasons.restated(state.reasons, state.family, summary),
             flow=state.flows[shown],
@@ -132,7 +132,7 @@ class Reporter:
 
     def _hosts_of_case(self, state: IncidentState) -> list[Host]:
         latest = {each.observation["device"] or each.source: each for each in state.samples}
-        return [self._hosts.home_host(it.source, [it]) for it in [*latest.values()][:NAMED_HOSTS]]
+        return [self.hosts.home_host(it.source, [it]) for it in [*latest.values()][:NAMED_HOSTS]]
 
     def _add_open_ports(self, summary: Summary, source: bytes, target: bytes, phase: Phase) -> None:
         totals = summary.totals
@@ -141,7 +141,7 @@ class Reporter:
         until = totals.clock + PROBE_SLACK_SECONDS * (phase == "ended")
         summary.open_ports = self.open_ports.of_host(source, target, since, until)
         hosts = self.open_ports.of_port(source, totals.ports.low, since, until)
-        summary.open_hosts = [self._hosts.listed(each) for each in hosts]
+        summary.open_hosts = [self.hosts.listed(each) for each in hosts]
 
     def _summarise(
         self,
@@ -155,8 +155,8 @@ class Reporter:
             state.totals,
             state.family.count(state.totals, typical, state.absorbed_connections),
             typical,
-            self._hosts.listed(source),
-            self._hosts.listed(target),
+            self.hosts.listed(source),
+            self.hosts.listed(target),
             state.participants.is_inside(source, self.home),
             state.earlier_incidents,
             state.login,
@@ -172,15 +172,15 @@ class Reporter:
 
         def named(address: bytes) -> Host:
             if state.participants.is_inside(address, self.home):
-                return self._hosts.home_host(address, samples)
-            return self._hosts.outside_host(address, samples)
+                return self.hosts.home_host(address, samples)
+            return self.hosts.outside_host(address, samples)
 
         # A spoofer uses another's address, so that host's own name would blame the wrong one.
         is_spoofer = state.family.grouping.split_by == "src_mac"
-        attacker = self._hosts.with_mac(source, samples) if is_spoofer else named(source)
+        attacker = self.hosts.with_mac(source, samples) if is_spoofer else named(source)
         victim = named(target)
         if state.family.attack_class == "anomaly" and shown.observation["local"] == BOTH_ENDS:
-            victim = self._hosts.proxied_peer(target, shown) or victim
+            victim = self.hosts.proxied_peer(target, shown) or victim
         return attacker, victim
 
 

@@ -38,8 +38,9 @@ demo: build
 	@echo "Open the report:  file://$(abspath $(DEMO))/report.html"
 	@echo "Then the console: $(BIN)/idsd web --state $(DEMO)"
 
+# One worker more than two cores, since the live tests spend most of their time waiting.
 test: dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # These two test the committed HEAD, and take minutes, since each installation compiles.
 test-packages: dev

@@ -89,13 +89,12 @@ class Connections:
 
         pause: cython.double = now - flow.last_seen
         flow.last_seen = now
-        flow.wrong_fragments = min(flow.wrong_fragments + packet.wrong_fragments, 0xFFFF)
+        if packet.wrong_fragments:
+            flow.wrong_fragments = min(flow.wrong_fragments + packet.wrong_fragments, 0xFFFF)
         if packet.protocol == TCP:
             self.follow_tcp(data, packet, slot, pause)
         else:
             self.follow_datagram(data, packet, slot)
-        if self.lifecycle.inspector.windows.workspace.report_count:
-            self.take_requests(data, packet, flow)
         sender = sender_of(flow, packet)
         sender.packets += packet.frames
         sender.payload += packet.wire_end - packet.at
@@ -171,6 +170,7 @@ class Connections:
                 packet.wire_end - packet.at,
             )
             self.lifecycle.openings.keep(slot, flow, found)
+            self.take_requests(data, packet, flow)
         return 0
 
     def follow_datagram(self, data: Bytes, packet: PacketRef, slot: cython.int) -> cython.int:
@@ -199,6 +199,7 @@ class Connections:
                 max(packet.end - packet.at, 0),
                 length,
             )
+            self.take_requests(data, packet, flow)
         return 0
 
     def take_requests(self, data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:

@@ -180,11 +180,19 @@ class Lifecycle:
         return 0
 
     def leave_queue(self, slot: cython.int) -> cython.int:
-        """Also prefetches the next in the queue, which has left the CPU's cache by now."""
-        following: cython.int = self.schedule.link(slot).next
-        if following >= 0:
-            self.table.prefetch_slot(following)
-            self.table.prefetch_entry(self.table.keys[following])
+        """Also prefetches the next two in the queue, which have left the CPU's cache by now.
+
+        The second one's flow and key are fetched now, so that next time they show what else to get.
+        """
+        first: cython.int = self.schedule.link(slot).next
+        if first >= 0:
+            self.table.prefetch_entry(self.table.keys[first])
+            if self.schedule.link(first).queue <= ACTIVE:
+                self.openings.prefetch_name(first, self.flow(first))
+            second: cython.int = self.schedule.link(first).next
+            if second >= 0:
+                self.table.prefetch_slot(second)
+                prefetch(self.schedule.link(second))
         self.schedule.remove(slot)
         return 0
 

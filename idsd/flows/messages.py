@@ -1,15 +1,17 @@
 """How each message of a client compares with its last: flood tools copy one, or send noise."""
 
 import cython
-from cython.cimports.idsd.common.views import Bytes, be32, be64
+from cython.cimports.idsd.common.views import Bytes, be32, be64, checked
 from cython.cimports.idsd.flows.content.inspector import DONE
 from cython.cimports.idsd.flows.content.registry import carries_bulk_data
 from cython.cimports.idsd.flows.flow import FlowRef
+from cython.cimports.idsd.flows.messages import fold_four
 from cython.cimports.idsd.flows.packet import UDP, PacketRef
 
 PAUSE_SECONDS = cython.declare(cython.double, 0.9)
 MAX_FOLDED = cython.declare(cython.int, 2048)  # bytes of a segment
 FOUR_STEPS = cython.declare(cython.ulonglong, 0x1_0406_0401)  # 257 ** 4
+EIGHT_STEPS = cython.declare(cython.ulonglong, 0x81C_3846_381C_0801)  # 257 ** 8, cut to 64 bits
 TFTP_DATA = cython.declare(cython.int, 3)
 TFTP_ACK = cython.declare(cython.int, 4)
 DNS_PORT = cython.declare(cython.int, 53)
@@ -44,12 +46,13 @@ def follow_request(
 
 
 def fold(data: Bytes, packet: PacketRef, digest: cython.ulonglong) -> cython.ulonglong:
+    """Adds the payload to a digest that is the same however a request is cut into segments."""
     end: cython.Py_ssize_t = min(packet.end, packet.at + MAX_FOLDED)
     at: cython.Py_ssize_t = packet.at
-    while at + 4 <= end:  # as the loop below, without each byte waiting for the one before
-        four: cython.ulonglong = (data[at] * 257 + data[at + 1]) * 257 + data[at + 2]
-        digest = digest * FOUR_STEPS + (four * 257 + data[at + 3])
-        at += 4
+    while at + 8 <= end:  # as the loop below, without each byte waiting for the one before
+        eight = checked(data, at, 8)
+        digest = digest * EIGHT_STEPS + fold_four(eight) * FOUR_STEPS + fold_four(eight + 4)
+        at += 8
     while at < end:
         digest = digest * 257 + data[at]
         at += 1

@@ -2,6 +2,8 @@
 # judged by itself. It holds no pointer, so it can cross threads and machines. NumPy's type is
 # derived from this struct, in observation.py.
 
+from libc.string cimport memcpy, memset
+
 from idsd.common.address cimport Address, load_address
 from idsd.flows.content.findings cimport Findings
 
@@ -224,9 +226,8 @@ cdef inline void turn_round(ObservationRef row) noexcept nogil:
 cdef inline void write_name(unsigned char* name, const unsigned char* text, int length) noexcept nogil:
     """Fills a row's `name`. `text` is a buffer of the sensor's own, never a packet."""
     cdef int skipped = max(length - NAME_BYTES, 0)
-    cdef int index
-    for index in range(NAME_BYTES):
-        name[index] = text[skipped + index] if index < length else 0
+    memset(name, 0, NAME_BYTES)
+    memcpy(name, text + skipped, max(length - skipped, 0))
     if skipped:
         name[0] = c"*"
 

@@ -22,6 +22,7 @@ cdef class Observer:
     cdef Observations rows
     cdef unsigned long long[::1] row_turns
     cdef Py_ssize_t count
+    cdef Py_ssize_t row_bytes
 
     cdef int snapshot(self, FlowRef flow, double now, bint final, unsigned long long turn) except -1 nogil
     cdef ObservationRef latest(self) except NULL nogil
@@ -29,6 +30,7 @@ cdef class Observer:
     cdef int describe(self, ObservationRef row, Bytes data, PacketRef packet, int topic) except -1 nogil
     cdef ObservationRef repeat(self, ObservationRef message, double now) except NULL nogil
     cdef ObservationRef next_row(self, double now, unsigned long long turn) except NULL nogil
+    cdef ObservationRef unwritten_row(self, double now, unsigned long long turn) except NULL nogil
     cdef void watch_feed(self, ObservationRef row) noexcept nogil
 
 

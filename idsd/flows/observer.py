@@ -12,7 +12,7 @@ from cython.cimports.idsd.flows.outcome import write_outcome
 from cython.cimports.idsd.flows.packet import TCP, UDP, PacketRef, outer_vlan
 from cython.cimports.idsd.flows.share import Share, tally
 from cython.cimports.idsd.flows.state import connection_state
-from cython.cimports.libc.string import memset
+from cython.cimports.libc.string import memcpy, memset
 from numpy.typing import NDArray
 
 from idsd.flows.observation import OBSERVATION, ObservationArray
@@ -38,6 +38,8 @@ class Observer:
         self.every_end = every_end
         self.secret = secret
         self.turn = 0
+        # Given a constant size, gcc copies with x86's `rep movs`, which is slower than libc.
+        self.row_bytes = OBSERVATION.itemsize
         self.row_turns = np.empty(BATCH_ROWS + SPARE_ROWS, np.ulonglong)
         self.one_sided = Share(0, 0)
         self.mid_stream = Share(0, 0)
@@ -112,19 +114,24 @@ class Observer:
 
     def repeat(self, message: ObservationRef, now: cython.double) -> ObservationRef:
         """Adds a copy of a message's row."""
-        row: ObservationRef = self.next_row(now, self.turn)
-        row[0] = message[0]
+        row: ObservationRef = self.unwritten_row(now, self.turn)
+        memcpy(row, message, self.row_bytes)
         row.clock = row.start_clock = self.clock
         return row
 
     def next_row(self, now: cython.double, turn: cython.ulonglong) -> ObservationRef:
+        """Adds a row that has only its clock."""
+        row: ObservationRef = self.unwritten_row(now, turn)
+        memset(row, 0, self.row_bytes)
+        row.clock = self.clock
+        return row
+
+    def unwritten_row(self, now: cython.double, turn: cython.ulonglong) -> ObservationRef:
         row: ObservationRef = cython.address(self.rows[self.count])
         self.row_turns[self.count] = turn
         self.count += 1
         self.full = self.count >= BATCH_ROWS
-        memset(row, 0, cython.sizeof(row[0]))
-        # Later stages take 0 for "never".
-        row.clock = self.clock = max(now, self.clock, 1e-9)
+        self.clock = max(now, self.clock, 1e-9)  # later stages take 0 for "never"
         return row
 
     def watch_feed(self, row: ObservationRef) -> cython.void:

@@ -19,8 +19,16 @@ cdef class Schedule:
     cdef int queues
     cdef int[::1] lengths
 
-    cdef LinkRef link(self, int slot) except NULL nogil
+    cdef inline LinkRef link(self, int slot) except NULL nogil:
+        return <LinkRef>&self.links[(slot + self.queues) * <Py_ssize_t>sizeof(Link)]
+
+    cdef inline int head(self, int queue) except -2 nogil:
+        """The queue's first slot, or -1."""
+        return max(self.link(-1 - queue).next, -1)
+
+    cdef inline double due(self, int queue) except? -1 nogil:
+        """When the queue's first slot is due; infinity if it has none."""
+        return self.link(self.link(-1 - queue).next).due
+
     cdef int append(self, int queue, int slot, double due) except -1 nogil
     cdef int remove(self, int slot) except -1 nogil
-    cdef int head(self, int queue) except -2 nogil
-    cdef double due(self, int queue) except? -1 nogil

@@ -1,8 +1,11 @@
 """Timers in constant time: a queue for each delay, so the next one due is always at a head."""
 
+# `link`, `head` and `due` are in the header, so that other modules inline them.
+# mypy: disable-error-code="attr-defined"
+
 import cython
 import numpy as np
-from cython.cimports.idsd.flows.schedule import Link, LinkRef
+from cython.cimports.idsd.flows.schedule import Link
 from cython.cimports.libc.math import INFINITY
 
 
@@ -17,10 +20,6 @@ class Schedule:
             node = self.link(-1 - queue)
             node.previous = node.next = -1 - queue
             node.due = INFINITY
-
-    def link(self, slot: cython.int) -> LinkRef:
-        at: cython.Py_ssize_t = (slot + self.queues) * cython.sizeof(Link)
-        return cython.cast(LinkRef, cython.address(self.links[at]))
 
     def append(self, queue: cython.int, slot: cython.int, due: cython.double) -> cython.int:
         node = self.link(slot)
@@ -40,12 +39,3 @@ class Schedule:
         self.link(node.next).previous = node.previous
         self.lengths[node.queue] -= 1
         return 0
-
-    def head(self, queue: cython.int) -> cython.int:
-        """The queue's first slot, or -1."""
-        return max(self.link(-1 - queue).next, -1)
-
-    def due(self, queue: cython.int) -> cython.double:
-        """When the queue's first slot is due; infinity if it has none."""
-        due: cython.double = self.link(self.link(-1 - queue).next).due
-        return due

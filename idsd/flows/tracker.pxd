@@ -33,6 +33,7 @@ cdef enum:
 cdef struct Decoded:
     Packet packet
     Signature sign
+    unsigned long long asker_key  # of a DNS packet's client, for prefetching; else 0
     int step
 
 ctypedef Decoded* DecodedRef

@@ -134,12 +134,14 @@ class Tracker:
         for at in range(size):
             if at + GROUP_FRAMES < count and frames[at + GROUP_FRAMES].offset < len(data):
                 headers = cython.address(data[frames[at + GROUP_FRAMES].offset])
-                prefetch(headers)  # another core wrote them
+                prefetch(headers)
                 prefetch(headers + 63)
             self.decode_frame(data, frames + at, cython.address(group[at]))
         for at in range(size):
             if group[at].step == DECODED:
                 self.lifecycle.prefetch(group[at].packet.key)
+                if group[at].asker_key:
+                    self.lookups.resolutions.askers.prefetch_item(group[at].asker_key)
         for at in range(size):
             following: cython.double = frames[at + 1].time if at + 1 < count else NAN
             if self.observer.full:
@@ -230,6 +232,10 @@ class Tracker:
         if decoded.step == DECODED:
             self.connections.prefetch_entry(packet)
             self.duplicates.sign(data, packet, packet.transport_at, cython.address(decoded.sign))
+            decoded.asker_key = 0
+            if DNS_PORT in (packet.src_port, packet.dst_port):
+                decoded.asker_key = self.lookups.resolutions.asker_key(packet)
+                self.lookups.resolutions.askers.prefetch_entry(decoded.asker_key)
         elif decoded.step == FRAGMENT:
             self.duplicates.sign(data, packet, packet.at, cython.address(decoded.sign))
         return 0

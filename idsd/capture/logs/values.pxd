@@ -1,4 +1,4 @@
-from idsd.common.views cimport Buffer, Bytes
+from idsd.common.views cimport Buffer, Bytes, prefetch
 
 ctypedef const int[:, :] Column  # by row: where the cell starts, and where it ends
 ctypedef int[:, ::1] Spans  # likewise
@@ -10,6 +10,17 @@ ctypedef unsigned char[:, ::1] ByteRows
 cdef extern from "<arpa/inet.h>":
     int AF_INET, AF_INET6
     int inet_pton(int family, const char* text, void* address) noexcept nogil
+
+
+cdef enum:
+    PREFETCHED_ROWS = 8
+
+
+cdef inline int prefetch_ahead(Bytes data, Column cells, Py_ssize_t row) except -1 nogil:
+    """Starts to load a later cell. A column's cells are a line apart, so each is a cache miss."""
+    if row + PREFETCHED_ROWS < len(cells) and cells[row + PREFETCHED_ROWS, 0] < len(data):
+        prefetch(&data[cells[row + PREFETCHED_ROWS, 0]])
+    return 0
 
 
 cdef int digits_at(Bytes data, Py_ssize_t at, int count) except -2 nogil

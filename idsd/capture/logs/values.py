@@ -12,6 +12,7 @@ from cython.cimports.idsd.capture.logs.values import (
     Numbers,
     Spans,
     inet_pton,
+    prefetch_ahead,
 )
 from cython.cimports.idsd.common.views import Buffer, Bytes
 from cython.cimports.libc.stdlib import strtod
@@ -33,6 +34,7 @@ def read_numbers(data: Bytes, cells: Column, numbers: Doubles) -> None:
     stop = cython.declare(cython.p_char)
     with cython.nogil:
         for row in range(len(cells)):
+            prefetch_ahead(data, cells, row)
             start: cython.Py_ssize_t = cells[row, 0]
             end: cython.Py_ssize_t = cells[row, 1]
             digits: cython.longlong = 0
@@ -65,6 +67,7 @@ def read_iso_times(data: Bytes, cells: Column, times: Doubles) -> None:
     row: cython.Py_ssize_t
     with cython.nogil:
         for row in range(len(cells)):
+            prefetch_ahead(data, cells, row)
             times[row] = iso_time(data, cells[row, 0], cells[row, 1])
 
 
@@ -118,6 +121,7 @@ def read_addresses(data: Bytes, cells: Column, addresses: ByteRows, versions: Bu
     text: Buffer = bytearray(MAX_TEXT_BYTES + 1)
     with cython.nogil:
         for row in range(len(cells)):
+            prefetch_ahead(data, cells, row)
             address = cython.address(addresses[row, 0])
             versions[row] = parse_address(data, cells[row, 0], cells[row, 1], text, address)
 
@@ -198,6 +202,7 @@ def read_digests(data: Bytes, cells: Column, digests: Digests) -> None:
     at: cython.Py_ssize_t
     with cython.nogil:
         for row in range(len(cells)):
+            prefetch_ahead(data, cells, row)
             digest: cython.ulonglong = 0
             for at in range(cells[row, 0], cells[row, 1]):
                 digest = (digest ^ data[at]) * FNV_PRIME
@@ -212,6 +217,7 @@ def read_words(data: Bytes, cells: Column, codes: Numbers) -> list[bytes]:
     first_rows: Numbers = np.full(mask + 1, -1, np.intc)
     words: list[bytes] = []
     for row in range(len(cells)):
+        prefetch_ahead(data, cells, row)
         start: cython.Py_ssize_t = cells[row, 0]
         size: cython.Py_ssize_t = cells[row, 1] - start
         digest: cython.uint = 0

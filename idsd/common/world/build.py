@@ -1,6 +1,6 @@
 """Makes the index from public lists. setup.py runs this once the modules are compiled.
 
-The lists come from pymispwarninglists and netaddr, which only the build needs.
+The lists come from pymispwarninglists, publicsuffixlist and netaddr, which only the build needs.
 """
 
 # The constants are declared in domains.pxd.
@@ -51,6 +51,37 @@ MORE_DYNAMIC_DNS = (
     *("nip.io", "sslip.io", "loca.lt", "ngrok.io", "ngrok-free.app", "ply.gg", "portmap.host"),
     *("portmap.io", "serveo.net", "trycloudflare.com"),
 )
+# Security products that really do send data in names, to their makers.
+REPUTATION_SERVICES = (
+    "barracudabrts.com",
+    "cymru.com",
+    "e5.sk",
+    "mailshell.net",
+    "mcafee.com",
+    "senderbase.org",
+    "sophosxl.com",
+    "sophosxl.net",
+    "spamhaus.net",
+    "spamhaus.org",
+    "trendmicro.com",
+    "webcfs00.com",
+)
+# Browsers look up a fresh name under these for each page. A log does not show the visit after it.
+WEB_SITES = (
+    "ampproject.net",
+    "cedexis-radar.net",
+    "doubleclick.net",
+    "fbcdn.net",
+    "footprintdns.com",
+    "googlesyndication.com",
+    "googleusercontent.com",
+    "googlevideo.com",
+    "gstatic.com",
+    "imrworldwide.com",
+    "nflxso.net",
+    "office.com",
+    "online-metrix.net",
+)
 COMPANY_FORM = re.compile(
     r"(?:[\s,.]+(?:inc|incorporated|corp|corporation|corporate|co|company|ltd|limited|llc|gmbh"
     r"|ag|kg|ab|as|oy|bv|b\.v|sa|s\.a|sas|srl|spa|s\.p\.a|pte|pty|plc|&))*[\s,.]*$",
@@ -78,14 +109,19 @@ def on_the_wire(name: str) -> bytes:
     )
 
 
-def rules() -> Iterator[tuple[int, list[str]]]:
-    """Where keys begin, and the traits of names."""
+def suffix_rules() -> Iterator[tuple[int, list[str]]]:
+    """The Public Suffix List."""
     public, private = Path(PSLFILE).read_text("utf-8").split("// ===BEGIN PRIVATE DOMAINS===")
     for section, trait in (public, 0), (private, domains.TENANT):
         lines = re.findall(r"^[^/\s]\S*", section, re.MULTILINE)
         yield domains.EXCEPTION, [line for line in lines if line[0] == "!"]
         yield domains.WILDCARD | trait, [line for line in lines if line[0] == "*"]
         yield domains.SUFFIX | trait, [line for line in lines if line[0] not in "!*"]
+
+
+def rules() -> Iterator[tuple[int, list[str]]]:
+    """Where keys begin, and the traits of names."""
+    yield from suffix_rules()
     hosting = domains.SUFFIX | domains.TENANT
     yield hosting | domains.DYNAMIC_DNS, [*listed("dynamic-dns"), *MORE_DYNAMIC_DNS]
     # In this list, a leading dot means that the users have subdomains.
@@ -118,6 +154,18 @@ def domain_arrays() -> Arrays:
         flagged.append((flag, [key for key, *_, bits in found if not bits & domains.DYNAMIC_DNS]))
     entries, buckets = hash_table(flagged)
     return {"domains": entries, "domain_buckets": buckets}
+
+
+def suffix_arrays() -> Arrays:
+    """A small table of its own, since `flows` reads it for every DNS message."""
+    lists = [
+        *suffix_rules(),
+        (domains.REPUTATION_SERVICE, list(REPUTATION_SERVICES)),
+        (domains.WEB_SITE, list(WEB_SITES)),
+    ]
+    flagged = [(flag, [on_the_wire(name) for name in names]) for flag, names in lists]
+    entries, buckets = hash_table(flagged)
+    return {"suffixes": entries, "suffix_buckets": buckets}
 
 
 def cloud_arrays() -> Arrays:
@@ -155,7 +203,8 @@ def vendor_arrays() -> Arrays:
 
 def build(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for name, array in (domain_arrays() | cloud_arrays() | vendor_arrays()).items():
+    arrays = domain_arrays() | suffix_arrays() | cloud_arrays() | vendor_arrays()
+    for name, array in arrays.items():
         path = folder / f"{name}.npy"
         path.unlink(missing_ok=True)  # a running idsd keeps the file that it has mapped
         np.save(path, array)

@@ -25,6 +25,8 @@ cpdef enum:  # An entry's flags. The lowest are the traits of the names at and b
     EXCEPTION = 0x80  # but this one is not
     IN_MILLION = 0x100
     IN_TOP = 0x200
+    REPUTATION_SERVICE = 0x400  # these two are only in `public_suffixes`: see build.py
+    WEB_SITE = 0x800
     FLAG_MASK = 0xFFFF  # the rest of an entry is its name's id, whose lowest bits pick the bucket
 
 

@@ -98,6 +98,11 @@ def known_domains() -> Domains:
     return Domains(load("domains"), load("domain_buckets"))
 
 
+@cache
+def public_suffixes() -> Domains:
+    return Domains(load("suffixes"), load("suffix_buckets"))
+
+
 def name_ids(names: Sequence[bytes]) -> NDArray[np.uint64]:
     ids = np.empty(len(names), np.uint64)
     name: bytes

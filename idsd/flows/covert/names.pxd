@@ -1,7 +1,7 @@
 cimport cython
 
-from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer
+from idsd.common.world.domains cimport Domains
 
 
 cdef enum:
@@ -22,15 +22,13 @@ ctypedef Spelling* SpellingRef
 
 @cython.final
 cdef class Name:
-    cdef HashTable suffixes
-    cdef bint has_suffixes
+    cdef Domains suffixes
     cdef Buffer text  # in lower case, with dots between the labels
     cdef int length
     cdef int domain_at, suffix_at
     cdef bint is_listed, is_service, is_web_site
     cdef unsigned long long digest, domain_digest, suffix_digest
 
-    cdef int load_suffixes(self) except -1 nogil
     cdef int split(self) except -1 nogil
     cdef int spell(self, int start, int end, SpellingRef spelling) except -1 nogil
     cdef int spell_piece(self, int start, int end, SpellingRef spelling) except -1 nogil

@@ -3,19 +3,19 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.views import be32
-from cython.cimports.idsd.flows.covert.names import MAX_NAME, Spelling, SpellingRef
-from cython.cimports.idsd.flows.covert.suffixes import (
+from cython.cimports.idsd.common.world.domains import (
     EXCEPTION,
-    SERVICE,
+    REPUTATION_SERVICE,
     SUFFIX,
     WEB_SITE,
     WILDCARD,
-    extend,
-    flags_of,
+    finish,
+    prepend,
 )
+from cython.cimports.idsd.flows.covert.names import MAX_NAME, Spelling, SpellingRef
 from cython.cimports.libc.string import memset
 
-from idsd.flows.covert.suffixes import suffix_table
+from idsd.common.world.domains import public_suffixes
 
 MAX_SUFFIX_LABELS = cython.declare(cython.int, 7)
 MIN_ENCODED_PIECE = cython.declare(cython.int, 6)
@@ -39,19 +39,10 @@ class Name:
     def __init__(self) -> None:
         self.text = np.zeros(MAX_NAME, np.uint8)
         self.length = 0
-        self.has_suffixes = False
-
-    def load_suffixes(self) -> cython.int:
-        """Waits for the first name, so that other input starts sooner."""
-        with cython.gil:
-            self.suffixes = suffix_table()
-        self.has_suffixes = True
-        return 0
+        self.suffixes = public_suffixes()
 
     def split(self) -> cython.int:
         """Under an unlisted suffix, the last label counts as the suffix."""
-        if not self.has_suffixes:
-            self.load_suffixes()
         digest: cython.ulonglong = 0
         labels: cython.int = 0
         parent_flags: cython.int = 0
@@ -60,7 +51,7 @@ class Name:
         at: cython.int
         for at in range(self.length - 1, -2, -1):
             if (at < 0 or self.text[at] == ord(".")) and labels <= MAX_SUFFIX_LABELS:
-                flags: cython.int = flags_of(self.suffixes, digest)
+                flags: cython.int = self.suffixes.flags_of(finish(digest))
                 is_suffix: cython.bint = flags & (SUFFIX | WILDCARD) or parent_flags & WILDCARD
                 is_suffix = (is_suffix and not flags & EXCEPTION) or not labels
                 if is_suffix or follows_suffix:
@@ -68,12 +59,12 @@ class Name:
                 if is_suffix:
                     self.suffix_at, self.suffix_digest = at + 1, digest
                 self.is_listed |= flags != 0
-                self.is_service |= flags & SERVICE != 0
+                self.is_service |= flags & REPUTATION_SERVICE != 0
                 self.is_web_site |= flags & WEB_SITE != 0
                 follows_suffix, parent_flags = is_suffix, flags
                 labels += 1
             if at >= 0:
-                digest = extend(digest, self.text[at])
+                digest = prepend(digest, self.text[at])
         self.digest = digest
         return 0
 

@@ -40,6 +40,7 @@ cdef class Openings:
     cdef Found found
 
     cdef ServerNameRef name_in(self, int slot) except NULL nogil
+    cdef int prefetch_name(self, int slot, FlowRef flow) except -1 nogil
     cdef int read_segment(self, int slot, FlowRef flow, bint from_client, long long offset, Bytes data, PacketRef packet) except -1 nogil
     cdef int read_records(self, bint from_client, Bytes data, Py_ssize_t start, Py_ssize_t end) except -1 nogil
     cdef int read_datagram(self, int slot, FlowRef flow, Bytes data, PacketRef packet) except -1 nogil

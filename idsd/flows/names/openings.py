@@ -6,7 +6,7 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
-from cython.cimports.idsd.common.views import Bytes
+from cython.cimports.idsd.common.views import Bytes, prefetch
 from cython.cimports.idsd.flows.content.findings import FTP, HTTP, SMTP, SSH, TLS, UNKNOWN
 from cython.cimports.idsd.flows.flow import SENT_ANY_SYN, FlowRef
 from cython.cimports.idsd.flows.names.found import Found, FoundRef, clear_found
@@ -60,6 +60,14 @@ class Openings:
     def name_in(self, slot: cython.int) -> ServerNameRef:
         at: cython.Py_ssize_t = slot * cython.sizeof(ServerName)
         return cython.cast(ServerNameRef, cython.address(self.names[at]))
+
+    def prefetch_name(self, slot: cython.int, flow: FlowRef) -> cython.int:
+        """Comes a little before `write`."""
+        if flow.opening & HAS_NAME:
+            kept = self.name_in(slot)
+            prefetch(kept)
+            prefetch(cython.address(kept.name_source))
+        return 0
 
     def read_segment(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.views import Bytes, be32, checked
+from cython.cimports.idsd.common.views import Bytes, be32, be64, checked
 from cython.cimports.idsd.flows.names.found import FoundRef
 from cython.cimports.idsd.flows.names.handshake import read_client_hello
 from cython.cimports.idsd.flows.names.pieces import Pieces
@@ -109,7 +109,12 @@ class Quic:
                 numbers: cython.int = 2 * ranges + (4 if frame == ACK_WITH_COUNTS else 1)
                 for _ in range(numbers):
                     read_number(self.frames, cursor)
-            elif frame not in (PADDING, PING):
+            elif frame == PADDING:  # most of a packet may be
+                at: cython.Py_ssize_t = cursor.at
+                while at + 8 <= size and not be64(self.frames, at):
+                    at += 8
+                cursor.at = at
+            elif frame != PING:
                 break
         if not has_crypto:
             return False

@@ -1,23 +1,36 @@
 """Decrypts a client's QUIC Initial packet, whose keys follow from its header (RFC 9001, 9369)."""
 
-import hmac
 from functools import lru_cache
-from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
+
+_SHA256, _ECB = SHA256(), modes.ECB()
 
 
-class _Version(NamedTuple):
-    salt: bytes
-    label: bytes = b"quic"
+class _Version:
+    """The constants from which a version of QUIC derives its keys."""
+
+    def __init__(self, salt: str, prefix: bytes = b"quic") -> None:
+        self.salted = HMAC(bytes.fromhex(salt), _SHA256)
+        self.header_key = _label(prefix + b" hp", 16)
+        self.key = _label(prefix + b" key", 16)
+        self.nonce = _label(prefix + b" iv", 12)
 
 
-_V1 = _Version(bytes.fromhex("38762cf7f55934b34d179ae6a4c80cadccbb7f0a"))
-_V2 = _Version(bytes.fromhex("0dede3def700a6db819381be6e269dcbf9bd2ed9"), b"quicv2")
-_DRAFT_29 = _Version(bytes.fromhex("afbfec289993d24c9e9786f19c6111e04390a899"))
-_DRAFT_23 = _Version(bytes.fromhex("c3eef712c72ebb5a11a7d2432bb46365bef9f502"))
+def _label(text: bytes, length: int) -> bytes:
+    """What TLS 1.3's HKDF-Expand-Label signs, for a result of at most one block."""
+    return bytes([0, length, 6 + len(text)]) + b"tls13 " + text + b"\0\1"
+
+
+_CLIENT_SECRET = _label(b"client in", 32)
+_V1 = _Version("38762cf7f55934b34d179ae6a4c80cadccbb7f0a")
+_V2 = _Version("0dede3def700a6db819381be6e269dcbf9bd2ed9", b"quicv2")
+_DRAFT_29 = _Version("afbfec289993d24c9e9786f19c6111e04390a899")
+_DRAFT_23 = _Version("c3eef712c72ebb5a11a7d2432bb46365bef9f502")
 _VERSIONS = {
     0x6B3343CF: _V2,
     **dict.fromkeys(range(0xFF00001D, 0xFF000021), _DRAFT_29),
@@ -50,16 +63,17 @@ class Decrypter:
 
 
 def _keys(version: _Version, connection_id: bytes) -> tuple[CipherContext, AESGCM, int]:
-    secret = _expand(hmac.digest(version.salt, connection_id, "sha256"), b"client in", 32)
-    header_key = algorithms.AES(_expand(secret, version.label + b" hp", 16))
+    initial = HMAC(_sign(version.salted, connection_id), _SHA256)
+    client = HMAC(_sign(initial, _CLIENT_SECRET), _SHA256)
     return (
-        Cipher(header_key, modes.ECB()).encryptor(),
-        AESGCM(_expand(secret, version.label + b" key", 16)),
-        int.from_bytes(_expand(secret, version.label + b" iv", 12)),
+        Cipher(algorithms.AES(_sign(client, version.header_key)[:16]), _ECB).encryptor(),
+        AESGCM(_sign(client, version.key)[:16]),
+        int.from_bytes(_sign(client, version.nonce)[:12]),
     )
 
 
-def _expand(secret: bytes, label: bytes, length: int) -> bytes:
-    """TLS 1.3's HKDF-Expand-Label, for at most one block."""
-    info = bytes([0, length, 6 + len(label)]) + b"tls13 " + label + b"\0"
-    return hmac.digest(secret, info + b"\1", "sha256")[:length]
+def _sign(keyed: HMAC, message: bytes) -> bytes:
+    """Copying an HMAC takes a third of the time of making one."""
+    signer = keyed.copy()
+    signer.update(message)
+    return signer.finalize()

@@ -33,7 +33,9 @@ cdef class Resolutions:
     cdef unsigned long long secret
     cdef double now, next_due
 
+    cdef unsigned long long asker_key(self, PacketRef packet) noexcept nogil
     cdef int add(self, Bytes data, PacketRef packet, MessageRef message, Name name) except -1 nogil
+    cdef int prefetch_entries(self, unsigned long long client, MessageRef message, Name name) except -1 nogil
     cdef int add_query(self, unsigned long long key, Bytes data, PacketRef packet, MessageRef message, Name name) except -1 nogil
     cdef int describe(self, ObservationRef row, Bytes data, PacketRef packet, MessageRef message, Name name) except -1 nogil
     cdef int is_forwarded(self, MessageRef message, Name name) except -1 nogil

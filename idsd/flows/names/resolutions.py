@@ -28,6 +28,7 @@ from cython.cimports.idsd.flows.packet import PacketRef
 from cython.cimports.idsd.flows.schedule import Schedule
 from cython.cimports.libc.math import INFINITY
 
+DNS_PORT = cython.declare(cython.int, 53)
 MAX_WAITING = 16_384
 ENTRIES = 32_768
 # Of one client. Without a limit, each packet of a DNS flood would become a row.
@@ -57,6 +58,10 @@ class Resolutions:
         self.secret = secrets.randbits(64)
         self.next_due = INFINITY
 
+    def asker_key(self, packet: PacketRef) -> cython.ulonglong:
+        """For prefetching: where in `askers` a packet to or from a DNS server is likely to look."""
+        return hash_host(self.secret, packet.src if packet.dst_port == DNS_PORT else packet.dst)
+
     def add(self, data: Bytes, packet: PacketRef, message: MessageRef, name: Name) -> cython.int:
         """`name` must have been split."""
         self.now = max(self.observer.sensor_clock.now, 1e-9)  # 0 is "never"
@@ -66,6 +71,7 @@ class Resolutions:
             hash_pair(hash_host(client, message.server), name.digest),
             port << 32 | cython.cast(cython.uint, message.transaction << 16 | message.query_type),
         )
+        self.prefetch_entries(client, message, name)
         asker = cython.cast(AskerRef, self.askers.claim(client))
         if not message.is_response:
             asker.query.clock = self.now
@@ -93,6 +99,20 @@ class Resolutions:
             self.describe(row, data, packet, message, name)
         row.dns_answer = message.answer
         return self.add_addresses(row, message, name)
+
+    def prefetch_entries(
+        self, client: cython.ulonglong, message: MessageRef, name: Name
+    ) -> cython.int:
+        """Starts to load what `is_forwarded` and `add_addresses` will look up, side by side."""
+        if message.is_query:
+            server: cython.ulonglong = hash_host(self.secret, message.server)
+            self.questions.prefetch_entry(hash_pair(client, name.domain_digest))
+            self.questions.prefetch_entry(hash_pair(server, name.domain_digest))
+            self.questions.prefetch_entry(mix(self.secret, name.digest))
+        index: cython.int
+        for index in range(message.address_count):
+            self.given.prefetch_entry(hash_host(client, message.addresses[index]))
+        return 0
 
     def add_query(
         self, key: cython.ulonglong, data: Bytes, packet: PacketRef, message: MessageRef, name: Name
@@ -148,8 +168,6 @@ class Resolutions:
     def add_addresses(self, lookup: ObservationRef, message: MessageRef, name: Name) -> cython.int:
         client: cython.ulonglong = hash_host(self.secret, message.client)
         index: cython.int
-        for index in range(message.address_count):
-            self.given.prefetch_entry(hash_host(client, message.addresses[index]))
         for index in range(message.address_count):
             address = message.addresses[index]
             given = cython.cast(LatestRef, self.given.claim(hash_host(client, address)))

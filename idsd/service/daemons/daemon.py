@@ -14,7 +14,6 @@ from idsd import __version__
 from idsd.common.errors import IdsdError
 from idsd.common.users import current_user
 from idsd.config import RELOADABLE, Settings, changed_keys
-from idsd.flows.covert.suffixes import suffix_table
 from idsd.outputs.addresses import OFF
 from idsd.outputs.metrics import Snapshot
 from idsd.outputs.terminal import StdoutSink, formatter
@@ -103,7 +102,6 @@ class Daemon(ABC):
         for name in LATE_IMPORTS:
             import_module(name)
         selftest.import_lazy_modules(self._first_model)
-        suffix_table()  # otherwise read at the first DNS name
         self._node.handler.hand_over(account.uid, account.gid)
         become(account)
 

@@ -15,7 +15,7 @@ from idsd.common.errors import IdsdError
 from idsd.detect.encoding import Encoding
 from idsd.detect.forest import Forest
 from idsd.detect.packing import pack, read_manifest, unpack
-from idsd.detect.parts import Floats, Part, floats, require, require_array
+from idsd.detect.parts import Floats, Part, Rows, floats, require, require_array
 from idsd.detect.scorer import Distances, clipped_sqrt, in_blocks
 from idsd.detect.verdicts import CLASSES
 
@@ -96,14 +96,22 @@ class AlarmFilter(Part, frozen=True):
         width = len(self.encoding.names) + len(CLASSES)
         require(self.sieve.width == width, "the filter does not match its encoding")
 
-    def is_false(self, attributes: Floats, classes: NDArray[np.uint8]) -> NDArray[np.bool_]:
-        """Which of these alarms, of the classes that the model gave them, to drop."""
-        verdicts = np.zeros(len(classes), np.bool_)
+    def is_false(
+        self, attributes: Floats, classes: NDArray[np.uint8], positions: Rows | None = None
+    ) -> NDArray[np.bool_]:
+        """Which of these alarms, of the classes that the model gave them, to drop.
+
+        `positions` has each alarm's row in `attributes`, unless they simply match one for one.
+        """
+        positions = np.arange(len(classes)) if positions is None else positions
+        verdicts, by_row = np.zeros(len(classes), np.bool_), np.zeros(len(attributes), np.bool_)
         for attack_class in np.flatnonzero(np.bincount(classes)):
-            rows = np.flatnonzero(classes == attack_class)
+            own = classes == attack_class
+            rows = np.flatnonzero(np.bincount(positions[own]))  # each once
             points, runs = self.encoding.encode_runs(attributes, rows)
             alarms = with_classes(points, np.full(len(points), attack_class, np.uint8))
-            verdicts[rows] = self.sieve.is_false(alarms)[runs]
+            by_row[rows] = self.sieve.is_false(alarms)[runs]
+            verdicts[own] = by_row[positions[own]]
         return verdicts
 
     def to_bytes(self) -> bytes:

@@ -75,7 +75,7 @@ class ListedPeers:
 
     def _to_alarms(self, matches: Records, from_history: bool) -> tuple[Records, Verdicts]:
         rows, count = matches.observations, len(matches)
-        matches.attributes[:] *= KEPT
+        matches = Records(rows, matches.attributes * KEPT)
         rows["reversed"] = rows["new_accepted_login"] = rows["new_failed_logins"] = 0
         rows["first"] |= rows["topic"] == Topic.lookup  # so that each counts
         self._note(matches, from_history)

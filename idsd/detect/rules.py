@@ -10,6 +10,7 @@ from idsd.detect.explanation import shown_value
 from idsd.detect.parts import Floats
 from idsd.detect.verdicts import CLASS_OF_KIND, NORMAL, Reason, Verdicts
 from idsd.features.attributes import COLUMN
+from idsd.features.records import Records
 
 RULES = sorted(
     ((kind_id, kind.rule) for kind_id, kind in enumerate(KINDS) if kind.rule),
@@ -17,16 +18,17 @@ RULES = sorted(
 )
 
 
-def with_rules(verdicts: Verdicts, attributes: Floats) -> Verdicts:
+def with_rules(verdicts: Verdicts, records: Records) -> Verdicts:
     """Leaves `verdicts` as they are."""
-    columns, result = Columns(attributes), verdicts
+    columns, result = Columns(records.distinct), verdicts
     ruled = verdicts.kinds == ADDED_KIND  # these rows are copies, and the rules see the originals
     for kind_id, rule in RULES:
         holds = rule.holds(columns)
         if not holds.any():
             continue
         if result is verdicts:
-            result = verdicts[np.arange(len(attributes))]
+            result = verdicts[np.arange(len(records))]
+        holds = holds[records.positions]
         rows = holds & (result.classes == NORMAL if rule.is_fallback else ~ruled)
         result.classes[rows], result.kinds[rows] = CLASS_OF_KIND[kind_id], kind_id
         result.confidence[rows], ruled[rows] = 1, True

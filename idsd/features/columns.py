@@ -27,13 +27,15 @@ class Attribute:
     sentence: Callable[[float], str] | None = None  # says a value as the reason for an alert
 
 
-class Stage(Protocol):
+class HasTables(Protocol):
+    def tables(self) -> Mapping[str, TableUse]: ...
+
+
+class Stage(HasTables, Protocol):
     """State across connections. It takes observations in clock order, one by one."""
 
     def measure(self, observations: ObservationArray) -> Values:
         """Adds a batch, and gives named values as they stood just after each of its rows."""
-
-    def tables(self) -> Mapping[str, TableUse]: ...
 
 
 def share(part: Column, whole: Column) -> Column:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from itertools import accumulate
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.features.attributes import COLUMN
 from idsd.flows.observation import ObservationArray, join_rows, take_rows
 
 
@@ -17,44 +19,68 @@ class _Indexable(Protocol):
 Results = TypeVar("Results", bound=_Indexable)
 
 
-class Shared(NamedTuple):
-    """Of records that hold a flood's repeats, which share their attributes with other rows."""
-
-    measured: "Records"
-    attributes: NDArray[np.float32]  # each set once
-    positions: NDArray[np.intp]  # where each record's set is in `attributes`
-
-
 @dataclass(frozen=True, slots=True)
 class Records:
-    """Rows in `clock` order. `attributes` has a column for each of ATTRIBUTES."""
+    """Rows in `clock` order, each with a value for each of ATTRIBUTES.
+
+    A flood's repeats share their attributes with other rows. `distinct` then has each set of
+    attributes once, and `origins` says which is a record's. Otherwise it has one for each record.
+    """
 
     observations: ObservationArray
-    attributes: NDArray[np.float32]
-    shared: Shared | None = None
+    distinct: NDArray[np.float32]
+    origins: NDArray[np.intp] | None = None
+    _measured: "Records | None" = None
+
+    @property
+    def attributes(self) -> NDArray[np.float32]:
+        """[records, attributes]. Where records share them, this is a costly, read-only copy."""
+        if self.origins is None:
+            return self.distinct
+        copy = self.distinct.T.take(self.origins, axis=1).T
+        copy.flags.writeable = False
+        return copy
+
+    @property
+    def positions(self) -> NDArray[np.intp]:
+        """Where each record's attributes are in `distinct`."""
+        return np.arange(len(self)) if self.origins is None else self.origins
 
     @property
     def measured(self) -> "Records":
-        """Without a flood's repeats."""
-        return self.shared.measured if self.shared else self
+        """Of a whole batch from `features`: the records without a flood's repeats."""
+        return self if self._measured is None else self._measured
+
+    def attributes_of(self, row: int) -> NDArray[np.float32]:
+        return np.array(self.distinct[row if self.origins is None else self.origins[row]])
 
     def per_row(self, function: Callable[[NDArray[np.float32]], Results]) -> Results:
         """Applies a function of each row's attributes, and only once to those that rows share."""
-        if not self.shared:
-            return function(self.attributes)
-        results: Results = function(self.shared.attributes)[self.shared.positions]
-        return results
+        results = function(self.distinct)
+        return results if self.origins is None else results[self.origins]
+
+    def column(self, name: str) -> NDArray[np.float32]:
+        return self.per_row(lambda attributes: attributes[:, COLUMN[name]])
 
     def __len__(self) -> int:
         return len(self.observations)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         if isinstance(rows, slice):
-            return type(self)(self.observations[rows], self.attributes[rows])
-        chosen = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return type(self)(take_rows(self.observations, chosen), self.attributes.T[:, chosen].T)
+            observations = self.observations[rows]
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+            observations = take_rows(self.observations, rows)
+        if self.origins is None:
+            return type(self)(observations, self.distinct.T[:, rows].T)
+        return type(self)(observations, self.distinct, self.origins[rows])
 
 
 def joined(batches: Sequence[Records]) -> Records:
     observations = join_rows([batch.observations for batch in batches])
-    return Records(observations, np.concatenate([batch.attributes for batch in batches]))
+    distinct = np.concatenate([batch.distinct for batch in batches])
+    if all(batch.origins is None for batch in batches):
+        return Records(observations, distinct)
+    starts = accumulate((len(batch.distinct) for batch in batches), initial=0)
+    origins = [start + batch.positions for start, batch in zip(starts, batches, strict=False)]
+    return Records(observations, distinct, np.concatenate(origins))

@@ -1,6 +1,6 @@
 """The `features` stage: observations go in, records come out."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from idsd.common.fields import contiguous
 from idsd.common.table import TableUse
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
-from idsd.features.columns import Column, Stage, Values
+from idsd.features.columns import Column, HasTables, Stage, Values
 from idsd.features.context.attributes import COUNTERS
 from idsd.features.context.stage import ContextCounts
 from idsd.features.covert.stage import CovertChannels
@@ -19,16 +19,15 @@ from idsd.features.names.stage import Names
 from idsd.features.neighbours.stage import Neighbours
 from idsd.features.profiles.stage import Profiles
 from idsd.features.records import Records
+from idsd.features.repeats.stage import WEIGHT, Repeats, Selection
+from idsd.features.repeats.stand_ins import StandIns
 from idsd.features.signatures import Signatures
-from idsd.features.stand_ins import StandIns
 from idsd.features.tenants import Tenants
 from idsd.features.windows.stage import WindowsActivity
 from idsd.flows.limits import Limits
 from idsd.flows.observation import OBSERVATION, ObservationArray, Topic, take_rows
 
 _FINDINGS = OBSERVATION["findings"].names or ()
-_FIRST_STAGES = ("locality", "tenants", "names")  # they say who is at each end
-_COUNTING_STAGES = ("windows", "counts")  # the last that a flood's repeats pass through
 
 
 class Features:
@@ -52,18 +51,19 @@ class Features:
         self.names = Names(limits, seed)
         self.profiles = Profiles(limits, seed)
         self.windows_hosts = WindowsActivity()
-        self._stand_ins = StandIns(len(self.attributes)) if shares_in_floods else None
-        # Each one that is `Resumable` is saved under its name.
-        self.stages: dict[str, Stage] = {
+        self._first_stages: dict[str, Stage] = {
             "locality": self.locality,
             "tenants": Tenants(seed),
             "names": self.names,
-            "windows": Windows(limits.max_hosts),
         }
+        self._repeats = Repeats(seed) if shares_in_floods else None
+        self._stand_ins = self._repeats and StandIns(self._repeats, len(self.attributes))
+        self._windows = Windows(limits.max_hosts)
+        self._counts: ContextCounts | None = None
+        self._last_stages: dict[str, Stage] = {}
         if not kdd_only:
-            repeats = self._stand_ins.repeats if self._stand_ins else None
-            self.stages |= {
-                "counts": ContextCounts(COUNTERS, limits.max_context_entries, seed, repeats),
+            self._counts = ContextCounts(COUNTERS, limits.max_context_entries, seed)
+            self._last_stages = {
                 "profiles": self.profiles,
                 "neighbours": Neighbours(),
                 "daily_logins": DailyLogins(seed),
@@ -72,34 +72,40 @@ class Features:
                 "windows_hosts": self.windows_hosts,
             }
 
+    @property
+    def stages(self) -> dict[str, HasTables]:
+        """In their order. Each one that is `Resumable` is saved under its name."""
+        counting = {"repeats": self._repeats, "windows": self._windows, "counts": self._counts}
+        stages = {**self._first_stages, **counting, **self._last_stages}
+        return {name: stage for name, stage in stages.items() if stage is not None}
+
     def add(self, observations: ObservationArray) -> Records:
         """Gives a record for each row, except those that only tell `names` of an address."""
-        measured = self._measure(_FIRST_STAGES, observations)
+        measured = self.identify_ends(observations)
         # DNS's addresses can be half of all rows, so they end here.
         rows = np.flatnonzero(observations["topic"] != Topic.named_address.value)
         observations, measured = _only(rows, observations, measured)
-        measured |= self._measure(_COUNTING_STAGES, observations)
-        if not self._stand_ins:
-            return self._records(observations, measured)
-        rows = self._stand_ins.rows_to_measure()
-        records = self._records(*_only(rows, observations, measured))
-        return self._stand_ins.complete(observations, rows, records)
+        selection = self._repeats.select(observations) if self._repeats else _all(observations)
+        selected, measured = _only(selection.rows, observations, measured)
+        measured |= self._windows.measure(observations, selection.rows)
+        if self._counts:
+            measured |= self._counts.measure(selected, selection.weights)
+        records = self._records(selected, measured)
+        if self._stand_ins:
+            return self._stand_ins.complete(observations, selection, records)
+        return records
 
-    def _measure(self, names: Container[str], observations: ObservationArray) -> dict[str, Column]:
-        measured: dict[str, Column] = {}
-        for name, stage in self.stages.items():
-            if name in names:
-                measured |= stage.measure(observations)
-        return measured
+    def identify_ends(self, observations: ObservationArray) -> dict[str, Column]:
+        """Runs the first stages, which write into the rows who is at each end."""
+        return _measure(self._first_stages, observations)
 
     def _records(self, observations: ObservationArray, measured: Values) -> Records:
-        """Runs the remaining stages, and the formulas."""
+        """Runs the last stages, and the formulas."""
         columns = np.empty((len(self.attributes), len(observations)), np.float32)
         if len(observations):
-            remaining = self.stages.keys() - {*_FIRST_STAGES, *_COUNTING_STAGES}
             values = _Values(observations, self._fields)
             values.update(measured)
-            values.update(self._measure(remaining, observations))
+            values.update(_measure(self._last_stages, observations))
             values.copy_fields()
             for attribute, column in zip(self.attributes, columns, strict=True):
                 column[:] = (
@@ -110,6 +116,18 @@ class Features:
 
     def tables(self) -> dict[str, TableUse]:
         return {name: use for stage in self.stages.values() for name, use in stage.tables().items()}
+
+
+def _measure(stages: Mapping[str, Stage], observations: ObservationArray) -> dict[str, Column]:
+    measured: dict[str, Column] = {}
+    for stage in stages.values():
+        measured |= stage.measure(observations)
+    return measured
+
+
+def _all(observations: ObservationArray) -> Selection:
+    rows = np.arange(len(observations))
+    return Selection(rows, np.zeros(len(rows), WEIGHT), rows)
 
 
 def _only(

@@ -12,7 +12,6 @@ import numpy as np
 
 from idsd.common.errors import IdsdError
 from idsd.common.table import TableUse
-from idsd.features.attributes import COLUMN
 from idsd.features.records import Records
 from idsd.history import parquet
 from idsd.history.archive import Archive
@@ -67,7 +66,7 @@ class HistoryWriter:
 
     def add(self, records: Records) -> None:
         observations = records.observations
-        services = np.ascontiguousarray(records.attributes[:, COLUMN["service"]])
+        services = np.ascontiguousarray(records.column("service"))
         for at in range(0, len(records), BATCH_ROWS):
             part = slice(at, at + BATCH_ROWS)
             self._collector.add(observations[part], services[part])

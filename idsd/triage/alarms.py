@@ -1,20 +1,17 @@
 """Flagged records in the form that the compiled grouping reads: the attacker is the source."""
 
 from enum import IntEnum
-from socket import IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_TCP
 
 import numpy as np
 from numpy.typing import NDArray
 
-from idsd.attacks.judges import Columns
 from idsd.attacks.registry import FAMILIES, FAMILY_OF, KINDS
 from idsd.attacks.summary import Sample
-from idsd.common.fields import contiguous, copy_columns
 from idsd.common.home import Home
 from idsd.detect.verdicts import NORMAL, Verdicts
-from idsd.features.columns import Column, Values, of_end
 from idsd.features.records import Records
-from idsd.flows.observation import OBSERVATION, Outcome, Shows
+from idsd.flows.observation import OBSERVATION
+from idsd.triage.grouping.filling import fill_alarms
 
 Alarms = NDArray[np.void]
 News = IntEnum("News", ("none", "sampled", "announced"), start=0)
@@ -63,12 +60,6 @@ SAMPLED = np.dtype(  # type: ignore[call-overload]
         "itemsize": ALARM.itemsize,
     }
 )
-COPIED_FIELDS = ("clock", "start", "last", "id", "new_failed_logins", "first")
-READ_FIELDS = (
-    *COPIED_FIELDS,
-    *("src", "dst", "src_port", "dst_port", "protocol", "reversed", "local", "outcome", "shows"),
-    *("new_packets", "new_src_bytes", "new_dst_bytes", "dst_payload", "new_accepted_login"),
-)
 HASH_FACTOR = 0x9E3779B97F4A7C15
 
 
@@ -80,35 +71,19 @@ def select(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
 
 
 def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:
-    seen = contiguous({name: records.observations[name] for name in READ_FIELDS})
-    attributes, family = Columns(records.attributes), FAMILY_OF_KIND.take(verdicts.kinds)
-    columns = {
-        **{name: seen[name] for name in COPIED_FIELDS},
-        **{name: attributes[name] for name in ("ports_tried", "hosts_tried", "failed_logins")},
-        **_ends(seen),
-        "packets": seen["new_packets"],
-        "earlier_connections": attributes["unflagged_connections"],
-        "accepted": (seen["new_accepted_login"] != 0) & (attributes["daily_login"] == 0),
-        "attack_class": verdicts.classes,
-        "confidence": verdicts.confidence,
-        "kind_id": verdicts.kinds,
-        "family": family,
-        "failed": attributes["failed"] > 0,
-        "decisive": IS_DECISIVE.take(verdicts.kinds),
-        "subject": records.observations["tenant"].astype(np.uint64),
-    }
-    for at in np.flatnonzero(np.bincount(family)).tolist():
-        grouping, own = FAMILIES[at].grouping, family == at
-        for name in grouping.decisive_attributes:
-            columns["decisive"] |= own & (attributes[name] > 0)
-        if grouping.split_by:
-            columns["subject"][own] += _hashed(records.observations[grouping.split_by][own])
-    if (is_asked := IS_OWNED_BY_SOURCE.take(family) | (columns["accepted"] != 0)).any():
-        high, low, local = (columns[f"source_{name}"] for name in ("high", "low", "local"))
-        columns["inside"] = is_asked & home.match(high, low, local != 0)
     alarms = np.zeros(len(records) * ALARM.itemsize, np.uint8).view(ALARM)
-    typed = [column.astype(ALARM[name], copy=False) for name, column in columns.items()]
-    copy_columns(typed, [alarms[name] for name in columns])
+    family, decisive = FAMILY_OF_KIND.take(verdicts.kinds), IS_DECISIVE.take(verdicts.kinds)
+    present = np.flatnonzero(np.bincount(family)).tolist()
+    for at in present:
+        for name in FAMILIES[at].grouping.decisive_attributes:
+            decisive |= (family == at) & (records.column(name) > 0)
+    fill_alarms(alarms, records, verdicts, family, decisive.view(np.uint8))
+    for at in present:
+        if field := FAMILIES[at].grouping.split_by:
+            alarms["subject"][family == at] += _hashed(records.observations[field][family == at])
+    if (is_asked := IS_OWNED_BY_SOURCE.take(family) | (alarms["accepted"] != 0)).any():
+        high, low, local = (alarms[f"source_{name}"].copy() for name in ("high", "low", "local"))
+        alarms["inside"] = is_asked & home.match(high, low, local != 0)
     return alarms
 
 
@@ -119,7 +94,7 @@ def to_sample(alarms: Alarms, records: Records, row: int) -> Sample:
     return Sample(
         alarm=np.frombuffer(packed, ALARM),
         observation=observation,
-        attributes=records.attributes[row].copy(),
+        attributes=records.attributes_of(row),
         source=source,
         target=target,
         port=port,
@@ -127,28 +102,6 @@ def to_sample(alarms: Alarms, records: Records, row: int) -> Sample:
         is_verified=is_verified,
         local=tuple(local),
     )
-
-
-def _ends(seen: Values) -> dict[str, Column]:
-    turned, protocol = seen["reversed"] != 0, seen["protocol"].astype(np.uint32)
-    src, dst = seen["src"].view(np.uint64), seen["dst"].view(np.uint64)
-    is_icmp = (protocol == int(IPPROTO_ICMP)) | (protocol == int(IPPROTO_ICMPV6))
-    # A server sends data only to a client that has echoed its number, which a forger cannot do.
-    is_answered = (
-        (seen["outcome"] == Outcome.answered.value) & (protocol == int(IPPROTO_TCP)) & ~turned
-    )
-    has_handshake = seen["shows"] & Shows.handshake.value != 0
-    return {
-        "source_high": of_end(seen, src[:, 0], dst[:, 0]),
-        "source_low": of_end(seen, src[:, 1], dst[:, 1]),
-        "target_high": of_end(seen, dst[:, 0], src[:, 0]),
-        "target_low": of_end(seen, dst[:, 1], src[:, 1]),
-        "bytes": of_end(seen, seen["new_src_bytes"], seen["new_dst_bytes"]),
-        "source_local": of_end(seen, seen["local"] & 1, seen["local"] >> 1),
-        "target_local": of_end(seen, seen["local"] >> 1, seen["local"] & 1),
-        "port": protocol << 16 | np.where(turned ^ is_icmp, seen["src_port"], seen["dst_port"]),
-        "verified": is_answered & has_handshake & (seen["dst_payload"] > 0),
-    }
 
 
 def _hashed(values: NDArray[np.generic]) -> NDArray[np.uint64]:

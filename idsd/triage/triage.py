@@ -80,7 +80,7 @@ class Triage:
         if not len(records):
             return []
         self.open_ports.add(records.observations)
-        flagged, verdicts = correct(*select(records, with_rules(verdicts, records.attributes)))
+        flagged, verdicts = correct(*select(records, with_rules(verdicts, records)))
         if len(flagged):
             reporter = self._grouper.reporter
             self._alarms += np.bincount(verdicts.classes, minlength=len(CLASSES))

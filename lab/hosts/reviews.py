@@ -50,8 +50,7 @@ def reviews_of(recording: Recording) -> Rows:
 
 def _reviewed(features: Features, observations: ObservationArray) -> _Seen:
     """Runs only the stages that the profiles need, in a third of the time of all."""
-    for name in ("locality", "tenants", "names"):
-        features.stages[name].measure(observations)
+    features.identify_ends(observations)
     changes, described = features.profiles.add(observations)
     is_due = described["is_due"] > 0
     rows = observations[described["row"][is_due]]

@@ -1,5 +1,6 @@
 cimport cython
 
+from idsd.common.lookahead cimport Lookahead
 from idsd.common.table cimport HashTable
 from idsd.common.views cimport Buffer
 
@@ -56,10 +57,9 @@ cdef class CounterTable:
 
     cdef EntryRef claim(self, unsigned long long key, double now, bint is_proven, bint in_flood) except NULL nogil
     cdef WaitingRef place_in_overflow(self, unsigned long long key) except NULL nogil
-    cdef int prefetch_entry(self, unsigned long long key) except -1 nogil
+    cdef int prefetch(self, Lookahead lookahead, unsigned long long key) except -1 nogil
     cdef int make_room(self, double now, bint is_proven) except -1 nogil
     cdef EntryRef decay(self, void* item, double now) noexcept nogil
-    cdef void add_unseen(self, EntryRef entry, Signals signals) noexcept nogil
     cdef void add(self, EntryRef entry, Signals signals, Counts out, Py_ssize_t stride) noexcept nogil
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cython
 import numpy as np
+from cython.cimports.idsd.common.lookahead import Lookahead
 from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.idsd.features.context.counters import (
@@ -119,12 +120,12 @@ class CounterTable:
         at: cython.Py_ssize_t = (key >> 32 & OVERFLOW_ENTRIES - 1) * self.waiting_bytes
         return cython.cast(WaitingRef, cython.address(self.overflow[at]))
 
-    def prefetch_entry(self, key: cython.ulonglong) -> cython.int:
+    def prefetch(self, lookahead: Lookahead, key: cython.ulonglong) -> cython.int:
         if self.overflowing:
             start = cython.cast(cython.p_uchar, self.place_in_overflow(key))
             prefetch(start)
             prefetch(start + self.waiting_bytes - 1)
-        return self.table.prefetch_entry(key)
+        return lookahead.want(self.table, key)
 
     def use(self) -> TableUse:
         """What the overflow table drops counts as evicted too."""
@@ -175,14 +176,6 @@ class CounterTable:
         for at in range(self.size):
             count: cython.float = counts[at] + signals[slots[at].signal]
             counts[at] = out[slots[at].column * stride] = max(count, NOTHING)
-
-    def add_unseen(self, entry: EntryRef, signals: Signals) -> cython.void:
-        """The same for an observation whose counts nobody reads."""
-        counts: Counts = counts_of(entry)
-        slots: SlotRef = self.slots
-        at: cython.int
-        for at in range(self.size):
-            counts[at] = max(counts[at] + signals[slots[at].signal], NOTHING)
 
 
 def decayed_share(times: cython.double) -> cython.float:

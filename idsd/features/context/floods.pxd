@@ -1,8 +1,10 @@
 from idsd.features.context.counters cimport EntryRef
 from idsd.features.context.signals cimport EarlierRef, EntriesRef, SignalRef
+from idsd.features.repeats.stage cimport Weight
 from idsd.flows.observation cimport ObservationRef
 
 cdef void signal_load(ObservationRef row, EntriesRef entries, EarlierRef earlier, SignalRef signal) noexcept nogil
+cdef void signal_repeats(Weight weight, SignalRef signal) noexcept nogil
 cdef bint is_excused(ObservationRef row, EntriesRef entries, EarlierRef earlier) noexcept nogil
 cdef void signal_first_message(ObservationRef row, EntriesRef entries, SignalRef signal) noexcept nogil
 cdef void signal_summed_requests(ObservationRef row, EntriesRef entries, SignalRef signal) noexcept nogil

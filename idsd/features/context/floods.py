@@ -12,6 +12,7 @@ from cython.cimports.idsd.features.context.signals import (
     is_from_home,
     shows_no_answer,
 )
+from cython.cimports.idsd.features.repeats.stage import Weight
 from cython.cimports.idsd.flows.content.findings import HTTP, TLS
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
@@ -77,6 +78,16 @@ def signal_load(
     signal.stalled_or_slow = stalled_change(
         row, row.was_stalled | row.was_slow, row.stalled | row.slow
     )
+
+
+def signal_repeats(weight: Weight, signal: SignalRef) -> cython.void:
+    """Adds to a bare attempt's signals those of the like attempts that it stands for."""
+    signal.spread_packets += weight.spread * min(signal.futile_packets, STREAM_PACKETS)
+    signal.same_size += weight.repeats
+    signal.connection += weight.repeats
+    signal.failed += weight.repeats
+    signal.failed_source += weight.repeats
+    signal.futile_packets *= 1 + weight.repeats
 
 
 def is_excused(row: ObservationRef, entries: EntriesRef, earlier: EarlierRef) -> cython.bint:

@@ -1,22 +1,23 @@
 cimport cython
 
+from idsd.common.lookahead cimport Lookahead
 from idsd.common.views cimport Buffer
 from idsd.features.context.answers cimport Answers
 from idsd.features.context.counters cimport CounterTable, Counts, EntryRef
-from idsd.features.context.repeats cimport Repeats
 from idsd.features.context.signals cimport Earlier, EarlierRef, EntriesRef, Signal, SignalRef
+from idsd.features.repeats.stage cimport Weight
 from idsd.flows.observation cimport ObservationRef
 
 
 cdef enum:
-    GROUP_ROWS = 16
+    KEPT_KEYS = 16  # of the next rows; more than ROWS_AHEAD
 
 
 cdef struct Keys:  # an observation's keyed hashes
     unsigned long long source, target, port, service, pair, contact, sweep
 
 ctypedef Keys* KeysRef
-ctypedef Keys[GROUP_ROWS] KeyGroup
+ctypedef Keys[KEPT_KEYS] KeyRing
 ctypedef EntryRef* EntryList
 
 
@@ -27,17 +28,14 @@ cdef class ContextCounts:
     cdef dict by_key
     cdef list names
     cdef Answers answers
-    cdef Repeats repeats
-    cdef bint finds_repeats, has_repeated
+    cdef Lookahead lookahead
     cdef Buffer scratch
     cdef int[:, ::1] earlier_places  # for each field of Earlier: its key, and its place there
     cdef int failed_sources_at, service_failed_at, spread_packets_at
     cdef unsigned long long secret
 
-    cdef int prefetch(self, ObservationRef rows, KeysRef keys, Py_ssize_t size) except -1 nogil
-    cdef int count(self, ObservationRef row, KeysRef keys, Py_ssize_t at, Counts out, Py_ssize_t stride) except -1 nogil
-    cdef int is_repeat(self, ObservationRef row, KeysRef keys, Py_ssize_t at, EntriesRef entries) except -1 nogil
-    cdef int count_repeat(self, ObservationRef row, EntriesRef entries) except -1 nogil
+    cdef int prepare(self, ObservationRef row, KeysRef keys) except -1 nogil
+    cdef int count(self, ObservationRef row, KeysRef keys, Weight weight, Counts out, Py_ssize_t stride) except -1 nogil
     cdef void write_keys(self, ObservationRef row, KeysRef keys) noexcept nogil
     cdef int blame_unseen_caller(self, ObservationRef row, KeysRef keys) except -1 nogil
     cdef int comes_from_service(self, ObservationRef row) except -1 nogil

@@ -1,12 +1,12 @@
 """Keeps the counters that attributes.py declares."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import is_ipv4, subnet_of
 from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
+from cython.cimports.idsd.common.lookahead import ROWS_AHEAD, Lookahead
 from cython.cimports.idsd.common.views import Matrix
 from cython.cimports.idsd.features.context.answers import Answers
 from cython.cimports.idsd.features.context.counters import (
@@ -18,9 +18,8 @@ from cython.cimports.idsd.features.context.counters import (
     Signals,
     counts_of,
 )
-from cython.cimports.idsd.features.context.floods import signal_load
+from cython.cimports.idsd.features.context.floods import signal_load, signal_repeats
 from cython.cimports.idsd.features.context.logins import signal_logins
-from cython.cimports.idsd.features.context.repeats import Repeats, is_bare_attempt
 from cython.cimports.idsd.features.context.scans import signal_probes
 from cython.cimports.idsd.features.context.signals import (
     JUST_NOW,
@@ -36,12 +35,13 @@ from cython.cimports.idsd.features.context.signals import (
     shows_no_answer,
 )
 from cython.cimports.idsd.features.context.stage import (
-    GROUP_ROWS,
+    KEPT_KEYS,
     EntryList,
-    KeyGroup,
+    KeyRing,
     KeysRef,
     struct_arrays,
 )
+from cython.cimports.idsd.features.repeats.stage import Weight, Weights
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     REFUSED,
@@ -55,7 +55,6 @@ from cython.cimports.idsd.flows.observation import (
     target_port,
 )
 from cython.cimports.idsd.flows.packet import TCP, UDP, is_icmp
-from cython.cimports.libc.math import INFINITY
 from cython.cimports.libc.string import memset
 
 from idsd.common.saved import LAYOUT, Arrays, nested, pack
@@ -85,15 +84,10 @@ class ContextCounts:
 
     It also corrects an observation where only other connections show what it is: see `Answers`,
     `comes_from_service` and `blame_unseen_caller`. `seed` keys the tables' hash.
-
-    If it is given `repeats`, it notes a flood's repeats there, and gives no counts for them.
     """
 
-    def __init__(
-        self, counters: Sequence[Counter], capacity: int, seed: int, repeats: Repeats | None = None
-    ) -> None:
-        self.repeats: Any = repeats
-        self.finds_repeats, self.has_repeated = repeats is not None, 0
+    def __init__(self, counters: Sequence[Counter], capacity: int, seed: int) -> None:
+        self.lookahead = Lookahead()
         self.secret = mix(seed, 1)
         self.answers = Answers(capacity, self.secret)
         self.names = [counter.name for counter in counters]
@@ -126,63 +120,39 @@ class ContextCounts:
     def restore(self, saved: Arrays) -> None:
         restore_tables(self.by_key, saved)
 
-    def measure(self, rows: Observations) -> Values:
+    def measure(self, rows: Observations, weights: Weights) -> Values:
+        """`weights` has for each row the repeats of a flood that it stands for."""
         stride: cython.Py_ssize_t = len(rows) | 17  # a power of two would collide in the cache
         columns = np.zeros((len(self.names), stride), np.float32)
         out: Matrix = columns
-        group = cython.declare(KeyGroup)
-        start: cython.Py_ssize_t = 0
-        at: cython.Py_ssize_t
-        if self.finds_repeats:
-            self.repeats.begin_batch(len(rows))
+        ring = cython.declare(KeyRing)
+        later: cython.Py_ssize_t
         with cython.nogil:
-            while start < len(rows):
-                first: ObservationRef = cython.address(rows[start])
-                size: cython.Py_ssize_t = min(len(rows) - start, GROUP_ROWS)
-                self.prefetch(first, group, size)
-                for at in range(size):
-                    if first[at].has_news:
-                        counts: Counts = cython.address(out[0, start + at])
-                        keys: KeysRef = cython.address(group[at])
-                        self.count(first + at, keys, start + at, counts, stride)
-                start += size
+            for later in range(len(rows) + ROWS_AHEAD):
+                if later < len(rows) and rows[later].has_news:
+                    self.prepare(cython.address(rows[later]), ring + later % KEPT_KEYS)
+                at: cython.Py_ssize_t = later - ROWS_AHEAD
+                if at >= 0 and rows[at].has_news:
+                    counts: Counts = cython.address(out[0, at])
+                    keys: KeysRef = ring + at % KEPT_KEYS
+                    self.count(cython.address(rows[at]), keys, weights[at], counts, stride)
         return dict(zip(self.names, columns[:, : len(rows)], strict=True))
 
-    def prefetch(self, rows: ObservationRef, keys: KeysRef, size: cython.Py_ssize_t) -> cython.int:
-        """Writes the keys of a few rows, and lets their entries load from memory side by side."""
-        at: cython.Py_ssize_t
-        for at in range(size):
-            if not rows[at].has_news:
-                keys[at].service = 0
-                continue
-            self.write_keys(rows + at, keys + at)
-            if self.has_repeated and at and keys[at].service == keys[at - 1].service:
-                # It is likely to be a repeat too, which reads nothing but these indexes.
-                self.by_source_target.table.prefetch_entry(keys[at].pair)
-                self.by_source_port.table.prefetch_entry(keys[at].sweep)
-                self.by_source.table.prefetch_entry(keys[at].source)
-                continue
-            self.by_target.prefetch_entry(keys[at].target)
-            self.by_target_port.prefetch_entry(keys[at].service)
-            self.by_source_target_port.prefetch_entry(keys[at].contact)
-            self.by_source_target.prefetch_entry(keys[at].pair)
-            self.by_source_port.prefetch_entry(keys[at].sweep)
-            self.by_source.table.prefetch_entry(keys[at].source)
-        for at in range(size):
-            if rows[at].has_news and (at == 0 or keys[at].service != keys[at - 1].service):
-                self.by_target.table.prefetch_item(keys[at].target)
-                self.by_target_port.table.prefetch_item(keys[at].service)
-                self.by_source_target_port.table.prefetch_item(keys[at].contact)
-                self.by_source_target.table.prefetch_item(keys[at].pair)
-                self.by_source_port.table.prefetch_item(keys[at].sweep)
-                self.by_source.table.prefetch_item(keys[at].source)
-        return 0
+    def prepare(self, row: ObservationRef, keys: KeysRef) -> cython.int:
+        """Writes the keys of a row that will soon be counted, and starts to load their entries."""
+        self.write_keys(row, keys)
+        self.by_target.prefetch(self.lookahead, keys.target)
+        self.by_target_port.prefetch(self.lookahead, keys.service)
+        self.by_source_target_port.prefetch(self.lookahead, keys.contact)
+        self.by_source_target.prefetch(self.lookahead, keys.pair)
+        self.by_source_port.prefetch(self.lookahead, keys.sweep)
+        return self.by_source.prefetch(self.lookahead, keys.source)
 
     def count(
         self,
         row: ObservationRef,
         keys: KeysRef,
-        at: cython.Py_ssize_t,
+        weight: Weight,
         out: Counts,
         stride: cython.Py_ssize_t,
     ) -> cython.int:
@@ -199,9 +169,6 @@ class ContextCounts:
         entries: EntriesRef = cython.address(found)
         in_flood: cython.bint = self.find_target(row, keys, entries)
         self.widen_new_source(row, keys, in_flood)
-        self.has_repeated = self.finds_repeats and self.is_repeat(row, keys, at, entries)
-        if self.has_repeated:
-            return self.count_repeat(row, entries)
         self.find_pairs(row, keys, entries, in_flood)
         if row.protocol == UDP and shows_no_answer(row) and not row.reply and not in_flood:
             self.answers.note_request(row)
@@ -218,53 +185,20 @@ class ContextCounts:
         self.find_source(row, keys, entries, signal)
 
         signals = cython.cast(Signals, signal)
-        self.by_target.add(entries.target, signals, out, stride)
-        self.by_target_port.add(entries.target_port, signals, out, stride)
         self.by_source_target_port.add(entries.source_target_port, signals, out, stride)
         self.by_source_target.add(entries.source_target, signals, out, stride)
         self.by_source_port.add(entries.source_port, signals, out, stride)
-        if entries.target_subnet:
-            self.by_target_subnet.add(entries.target_subnet, signals, out, stride)
         if entries.source:
             self.by_source.add(entries.source, signals, out, stride)
         entries.observation = cython.cast(EntryRef, cython.address(self.scratch[0]))
         memset(entries.observation, 0, len(self.scratch))
         self.by_observation.add(entries.observation, signals, out, stride)
-        return 0
-
-    def is_repeat(
-        self, row: ObservationRef, keys: KeysRef, at: cython.Py_ssize_t, entries: EntriesRef
-    ) -> cython.int:
-        """A source that any counter knows is measured, since it may be a client or a scanner."""
-        if self.repeats.is_recent_source(keys.source, row.clock):
-            return False
-        if counts_of(entries.target_port)[self.service_failed_at] <= FLOOD_FAILURES:
-            return False
-        if (
-            not is_bare_attempt(row)
-            or self.by_source_target.table.find(keys.pair) >= 0
-            or self.by_source_port.table.find(keys.sweep) >= 0
-            or self.by_source.table.find(keys.source) >= 0
-        ):
-            return False
-        return self.repeats.is_repeat(row, at, keys.service)
-
-    def count_repeat(self, row: ObservationRef, entries: EntriesRef) -> cython.int:
-        """Counts it for its target alone. Its source has no past, and is given no entries."""
-        blank = cython.declare(Entry)
-        earlier = cython.declare(Earlier)
-        signal = cython.declare(Signal)
-        memset(cython.address(blank), 0, cython.sizeof(Entry))
-        memset(cython.address(earlier), 0, cython.sizeof(Earlier))
-        memset(cython.address(signal), 0, cython.sizeof(Signal))
-        blank.idle = INFINITY
-        entries.source_target_port = cython.address(blank)
-        entries.source_target = entries.source_port = entries.source_target_port
-        signal_load(row, entries, cython.address(earlier), cython.address(signal))
-        signals = cython.cast(Signals, cython.address(signal))
-        self.by_target.add_unseen(entries.target, signals)
-        self.by_target_port.add_unseen(entries.target_port, signals)
-        self.by_target_subnet.add_unseen(entries.target_subnet, signals)
+        if weight.repeats:  # they came from other sources, so they count for the target alone
+            signal_repeats(weight, signal)
+        self.by_target.add(entries.target, signals, out, stride)
+        self.by_target_port.add(entries.target_port, signals, out, stride)
+        if entries.target_subnet:
+            self.by_target_subnet.add(entries.target_subnet, signals, out, stride)
         return 0
 
     def write_keys(self, row: ObservationRef, keys: KeysRef) -> cython.void:

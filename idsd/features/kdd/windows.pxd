@@ -59,6 +59,7 @@ cdef struct Remembered:
     unsigned int tag  # tells it from the other connections that share its place
     unsigned short values[WINDOW_ATTRIBUTES]
 
+ctypedef const Py_ssize_t[::1] Positions
 ctypedef unsigned short* WindowValues
 ctypedef Remembered* RememberedRef
 ctypedef Tally* TallyRef
@@ -80,11 +81,13 @@ cdef class Windows:
     cdef unsigned long long secret
 
     cdef int service_of(self, ObservationRef row) except -1 nogil
+    cdef RememberedRef place_of(self, ObservationRef row) except NULL nogil
     cdef WindowValues values_of(self, ObservationRef row, int service) except NULL nogil
-    cdef int add(self, ObservationRef row, double start, int service, WindowValues out) except -1 nogil
+    cdef HostRef add(self, ObservationRef row, double start, int service) except NULL nogil
     cdef VisitRef visit(self, long long number) except NULL nogil
     cdef PastRef past_of(self, int slot) except NULL nogil
     cdef int prefetch(self, ObservationRef soon, ObservationRef later) except -1 nogil
+    cdef int prefetch_leaving(self) except -1 nogil
     cdef int evict(self) except -1 nogil
     cdef int slot_of(self, unsigned long long key) except -1 nogil
     cdef int count_burst(self, VisitRef visit, int step) except -1 nogil
@@ -93,6 +96,7 @@ cdef class Windows:
     cdef void write_history(self, HostRef host, int service, unsigned short port, WindowValues out) noexcept nogil
 
 
+cdef unsigned long long number_of(ObservationRef row) noexcept nogil
 cdef int prefetch_past(PastRef past, int service) noexcept nogil
 cdef int error_of(ObservationRef row) noexcept nogil
 cdef void count(TallyRef tally, int error, int step, int members) noexcept nogil

@@ -27,6 +27,7 @@ from cython.cimports.idsd.features.kdd.windows import (
     HostService,
     Past,
     PastRef,
+    Positions,
     Remembered,
     RememberedRef,
     Tally,
@@ -76,24 +77,30 @@ class Windows:
         burst = TableUse(self.visits - self.burst_start, BURST_CAPACITY, self.overflowed)
         return {"time_window": burst, "host_windows": self.hosts.use()}
 
-    def measure(self, rows: Observations) -> Values:
-        columns = np.zeros((len(NAMES), len(rows) | 16), np.float32)
+    def measure(self, rows: Observations, measured: Positions) -> Values:
+        """Gives the values of the `measured` rows. The others, a flood's repeats, only count."""
+        columns = np.zeros((len(NAMES), len(measured) | 16), np.float32)
         out: Matrix = columns
+        done: cython.Py_ssize_t = 0
         at: cython.Py_ssize_t
         index: cython.int
         with cython.nogil:
             for at in range(len(rows)):
                 row: ObservationRef = cython.address(rows[at])
+                service: cython.int = self.service_of(row)
+                if done == len(measured) or measured[done] != at:
+                    self.add(row, row.start_clock, service)
+                    continue
                 if at + 2 * PREFETCH_AHEAD < len(rows):
                     self.prefetch(row + PREFETCH_AHEAD, row + 2 * PREFETCH_AHEAD)
-                service: cython.int = self.service_of(row)
-                out[WINDOW_ATTRIBUTES, at] = service
+                out[WINDOW_ATTRIBUTES, done] = service
                 if row.has_news:
                     values: WindowValues = self.values_of(row, service)
                     for index in range(WINDOW_ATTRIBUTES):
                         is_count: cython.bint = index in (0, 1, 9, 10)
-                        out[index, at] = values[index] * (1.0 if is_count else 0.01)
-        return dict(zip(NAMES, columns[:, : len(rows)], strict=True))
+                        out[index, done] = values[index] * (1.0 if is_count else 0.01)
+                done += 1
+        return dict(zip(NAMES, columns[:, : len(measured)], strict=True))
 
     def service_of(self, row: ObservationRef) -> cython.int:
         service: cython.int = 0
@@ -106,22 +113,25 @@ class Windows:
             service = self.services[2 if row.protocol == ICMP else 3, message]
         return service
 
+    def place_of(self, row: ObservationRef) -> RememberedRef:
+        at: cython.Py_ssize_t = number_of(row) % REMEMBERED_CONNECTIONS * cython.sizeof(Remembered)
+        return cython.cast(RememberedRef, cython.address(self.remembered[at]))
+
     def values_of(self, row: ObservationRef, service: cython.int) -> WindowValues:
-        """A connection keeps its first values. One that outlives their place enters anew."""
-        number: cython.ulonglong = row.id + row.sensor * SENSOR_SPACING
-        at: cython.Py_ssize_t = number % REMEMBERED_CONNECTIONS * cython.sizeof(Remembered)
-        kept = cython.cast(RememberedRef, cython.address(self.remembered[at]))
-        tag: cython.uint = number // REMEMBERED_CONNECTIONS + 1
+        """A connection keeps its first values. One that no longer has them here enters anew."""
+        kept = self.place_of(row)
+        tag: cython.uint = number_of(row) // REMEMBERED_CONNECTIONS + 1
         if row.first or kept.tag != tag:
             kept.tag = tag
             start: cython.double = row.start_clock if row.first else row.clock - BURST_SECONDS
-            self.add(row, start, service, kept.values)
+            host = self.add(row, start, service)
+            self.write_burst(host, service, kept.values)
+            self.write_history(host, service, row.src_port, kept.values)
+            self.prefetch_leaving()
         return kept.values
 
-    def add(
-        self, row: ObservationRef, start: cython.double, service: cython.int, out: WindowValues
-    ) -> cython.int:
-        """Takes connections in start order."""
+    def add(self, row: ObservationRef, start: cython.double, service: cython.int) -> HostRef:
+        """Takes connections in start order. Gives the entry of this one's host."""
         error: cython.int = error_of(row)
         while self.burst_start < self.visits:
             oldest = self.visit(self.burst_start)
@@ -155,10 +165,7 @@ class Windows:
         host.past.errors[host.cursor] = error
         count_history(host, 1)
         host.cursor = (host.cursor + 1) % HISTORY
-
-        self.write_burst(host, service, out)
-        self.write_history(host, service, row.src_port, out)
-        return 0
+        return host
 
     def visit(self, number: cython.longlong) -> VisitRef:
         at: cython.Py_ssize_t = (number & BURST_CAPACITY - 1) * cython.sizeof(Visit)
@@ -194,13 +201,27 @@ class Windows:
         return prefetch_past(self.past_of((slot + PREFETCH_AHEAD) % self.hosts.capacity), 0)
 
     def prefetch(self, soon: ObservationRef, later: ObservationRef) -> cython.int:
-        self.hosts.prefetch_entry(
-            hash_host(secret_for(self.secret, later), load_address(later.dst))
-        )
-        slot: cython.int = self.hosts.prefetch_item(
-            hash_host(secret_for(self.secret, soon), load_address(soon.dst))
-        )
-        return prefetch_past(self.past_of(slot), self.service_of(soon)) if slot >= 0 else 0
+        """Loads what the next rows need. Only a connection's first row looks up its host."""
+        if later.has_news:
+            prefetch(self.place_of(later))
+            prefetch(self.place_of(later) + 1)  # for a place that ends in the next cache line
+        if later.first and later.has_news:
+            key = hash_host(secret_for(self.secret, later), load_address(later.dst))
+            self.hosts.prefetch_entry(key)
+        if soon.first and soon.has_news:
+            key = hash_host(secret_for(self.secret, soon), load_address(soon.dst))
+            slot: cython.int = self.hosts.prefetch_item(key)
+            if slot >= 0:
+                prefetch_past(self.past_of(slot), self.service_of(soon))
+        return 0
+
+    def prefetch_leaving(self) -> cython.int:
+        """Loads the counts of a connection that will soon leave the burst."""
+        if self.burst_start + 2 * PREFETCH_AHEAD < self.visits:
+            visit = self.visit(self.burst_start + 2 * PREFETCH_AHEAD)
+            self.hosts.prefetch_slot(visit.slot)
+            prefetch(cython.address(self.past_of(visit.slot).by_service[visit.service]))
+        return 0
 
     def count_burst(self, visit: VisitRef, step: cython.int) -> cython.int:
         host = cython.cast(HostRef, self.hosts.item(visit.slot))
@@ -264,6 +285,11 @@ class Windows:
         out[7] = percent(own.in_history[SYN_ERROR] + syn, of_service)
         out[8] = percent(host.history.errors[REJECT_ERROR], size)
         out[9] = percent(own.in_history[REJECT_ERROR] + reject, of_service)
+
+
+def number_of(row: ObservationRef) -> cython.ulonglong:
+    number: cython.ulonglong = row.id + row.sensor * SENSOR_SPACING
+    return number
 
 
 def prefetch_past(past: PastRef, service: cython.int) -> cython.int:

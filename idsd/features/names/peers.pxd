@@ -1,7 +1,9 @@
 cimport cython
 
 from idsd.common.address cimport Address
-from idsd.common.world.domains cimport Domains
+from idsd.common.lookahead cimport Lookahead
+from idsd.common.table cimport Words
+from idsd.common.world.domains cimport Domain, Domains
 from idsd.features.names.rows cimport AnswerRef, ClientRef, KeyedRows, TextRef
 from idsd.flows.observation cimport ObservationRef, Observations
 
@@ -14,17 +16,27 @@ cdef struct Choice:  # what a connection was first named by, so that its later s
 ctypedef Choice* ChoiceRef
 
 
+cdef struct Described:  # what the lists say of a name that came lately
+    unsigned long long name_id
+    Domain domain
+
+ctypedef Described* DescribedRef
+
+
 @cython.final
 cdef class PeerNames:
     cdef Domains domains
     cdef readonly KeyedRows texts, answers, supports, clients
-    cdef unsigned char[::1] choices
+    cdef unsigned char[::1] choices, described
+    cdef Lookahead lookahead
     cdef public double last_named
 
-    cdef int write_keys(self, Observations rows) except -1 nogil
-    cdef int prefetch(self, ObservationRef row) except -1 nogil
-    cdef int write_key(self, ObservationRef row) except -1 nogil
-    cdef int add_answer(self, ObservationRef row) except -1 nogil
+    cdef int write_ids(self, Observations rows, Words name_ids) except -1 nogil
+    cdef DescribedRef description_of(self, unsigned long long name_id) except NULL nogil
+    cdef ChoiceRef choice_of(self, ObservationRef row) except NULL nogil
+    cdef int prefetch(self, ObservationRef row, unsigned long long name_id) except -1 nogil
+    cdef int write_key(self, ObservationRef row, unsigned long long name_id) except -1 nogil
+    cdef int add_answer(self, ObservationRef row, unsigned long long name_id) except -1 nogil
     cdef int note_answer(self, Address address, Address client, unsigned long long name_id, double time) except -1 nogil
     cdef int name_connection(self, ObservationRef row) except -1 nogil
     cdef unsigned long long answered_name(self, Address address, Address client, double start) except? 1 nogil

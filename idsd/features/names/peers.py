@@ -3,9 +3,12 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import Address, load_address
-from cython.cimports.idsd.common.world.domains import PRIVATE_NAME, Domain
+from cython.cimports.idsd.common.lookahead import ROWS_AHEAD, Lookahead
+from cython.cimports.idsd.common.table import Words
+from cython.cimports.idsd.common.views import prefetch
+from cython.cimports.idsd.common.world.domains import PRIVATE_NAME
 from cython.cimports.idsd.common.world.domains import name_id as id_of
-from cython.cimports.idsd.features.names.peers import Choice, ChoiceRef
+from cython.cimports.idsd.features.names.peers import Choice, ChoiceRef, Described, DescribedRef
 from cython.cimports.idsd.features.names.rows import (
     Answer,
     AnswerRef,
@@ -44,7 +47,7 @@ CACHED_SECONDS = cython.declare(cython.double, 600)
 # also uses a resolver that the sensor cannot read. It is then not checked for a week.
 MIN_HIDDEN_KEYS = cython.declare(cython.int, 4)
 HIDDEN_SECONDS = cython.declare(cython.double, 7 * 86_400)
-PREFETCHED_ROWS = cython.declare(cython.int, 8)
+DESCRIBED_NAMES = cython.declare(cython.int, 1 << 15)  # a cache, by the name's ID
 CHOICES = cython.declare(cython.int, 1 << 18)  # a ring, by the connection's ID
 
 
@@ -60,67 +63,92 @@ class PeerNames:
         self.supports = KeyedRows(max(max_answers // 2, 16), SUPPORT, 3, secret)
         self.clients = KeyedRows(max_clients, CLIENT, 2, secret)
         self.choices = np.zeros(CHOICES * cython.sizeof(Choice), np.uint8)
+        self.described = np.zeros(DESCRIBED_NAMES * cython.sizeof(Described), np.uint8)
+        self.lookahead = Lookahead()
         self.last_named = 0  # when the feed last showed any name
 
     def add(self, rows: Observations) -> None:
         """Writes into the rows."""
-        at: cython.Py_ssize_t
+        name_ids: Words = np.zeros(len(rows) + ROWS_AHEAD, np.ulonglong)
+        later: cython.Py_ssize_t
         with cython.nogil:
-            self.write_keys(rows)
-            for at in range(len(rows)):
-                if self.last_named and at + PREFETCHED_ROWS < len(rows):
-                    self.prefetch(cython.address(rows[at + PREFETCHED_ROWS]))
-                row: ObservationRef = cython.address(rows[at])
+            self.write_ids(rows, name_ids)
+            for later in range(len(rows) + ROWS_AHEAD):
+                if later < len(rows):
+                    prefetch(self.description_of(name_ids[later + ROWS_AHEAD]))
+                    self.write_key(cython.address(rows[later]), name_ids[later])
+                    self.prefetch(cython.address(rows[later]), name_ids[later])
+                if later < ROWS_AHEAD:
+                    continue
+                row: ObservationRef = cython.address(rows[later - ROWS_AHEAD])
                 if row.topic == CONNECTION:
                     if self.last_named or row.name_source:
                         self.name_connection(row)
                 elif row.topic == NAMED_ADDRESS:
-                    self.add_answer(row)
+                    self.add_answer(row, name_ids[later - ROWS_AHEAD])
 
-    def write_keys(self, rows: Observations) -> cython.int:
-        """A lookup's addresses follow it, and share its key."""
-        before: ObservationRef = cython.NULL
+    def write_ids(self, rows: Observations, name_ids: Words) -> cython.int:
+        """Of the rows that name a peer. A lookup's addresses follow it, and share its name."""
+        before: cython.Py_ssize_t = -1
         at: cython.Py_ssize_t
         for at in range(len(rows)):
             row: ObservationRef = cython.address(rows[at])
-            if not row.name_source or row.topic not in (CONNECTION, LOOKUP, NAMED_ADDRESS):
-                continue
-            if before and not memcmp(before.name, row.name, cython.sizeof(row.name)):
-                row.peer_key, row.key_at = before.peer_key, before.key_at
-                row.popularity, row.name_traits = before.popularity, before.name_traits
-            else:
-                self.write_key(row)
-            before = row
+            if row.topic == NAMED_ADDRESS or (
+                row.name_source and row.topic in (CONNECTION, LOOKUP)
+            ):
+                if before >= 0 and not memcmp(rows[before].name, row.name, cython.sizeof(row.name)):
+                    name_ids[at] = name_ids[before]
+                else:
+                    name_ids[at] = id_of(row.name, name_length(row))
+                before = at
         return 0
 
-    def prefetch(self, row: ObservationRef) -> cython.int:
-        """The tables are too large for the CPU's cache, so their misses must overlap."""
-        key = Answer(load_address(row.dst), Address(0, 0), 0, 0, 0, 0)
-        if row.topic == NAMED_ADDRESS or (row.topic == CONNECTION and not row.name_source):
-            self.answers.prefetch(cython.address(key))
-        if row.topic == NAMED_ADDRESS:
-            key.client = home_key(row.src, row.tenant)
-            self.answers.prefetch(cython.address(key))
-        if row.peer_key and row.topic != LOOKUP:
-            support = Support(key.address, row.peer_key, 0)
-            self.supports.prefetch(cython.address(support))
-        return 0
+    def description_of(self, name_id: cython.ulonglong) -> DescribedRef:
+        place: cython.Py_ssize_t = (name_id & (DESCRIBED_NAMES - 1)) * cython.sizeof(Described)
+        return cython.cast(DescribedRef, cython.address(self.described[place]))
 
-    def write_key(self, row: ObservationRef) -> cython.int:
-        length: cython.int = name_length(row)
-        if not length:
+    def choice_of(self, row: ObservationRef) -> ChoiceRef:
+        place: cython.Py_ssize_t = (row.id & (CHOICES - 1)) * cython.sizeof(Choice)
+        return cython.cast(ChoiceRef, cython.address(self.choices[place]))
+
+    def prefetch(self, row: ObservationRef, name_id: cython.ulonglong) -> cython.int:
+        """Starts to load what a row will soon need."""
+        is_answer: cython.bint = row.topic == NAMED_ADDRESS
+        if not self.last_named or not (is_answer or row.topic == CONNECTION):
             return 0
-        domain = cython.declare(Domain)
-        self.domains.describe(row.name, length, cython.address(domain))
-        if domain.traits & PRIVATE_NAME and ord("0") <= row.name[length - 1] <= ord("9"):
-            domain.start, domain.id = 0, id_of(row.name, length)  # an address, asked of a proxy
+        asker = home_key(row.src, row.tenant)
+        key = Answer(load_address(row.dst), Address(0, 0), 0, 0, 0, 0)
+        if is_answer:
+            self.texts.prefetch(self.lookahead, cython.address(name_id))
+        else:
+            prefetch(self.choice_of(row))
+        if is_answer or not row.name_source:
+            self.answers.prefetch(self.lookahead, cython.address(key))
+            key.client = asker
+            self.answers.prefetch(self.lookahead, cython.address(key))
+        if is_answer or (row.name_source and row.first):
+            support = Support(key.address, row.peer_key, 0)
+            self.supports.prefetch(self.lookahead, cython.address(support))
+        self.clients.prefetch(self.lookahead, cython.address(asker))
+        return 0
+
+    def write_key(self, row: ObservationRef, name_id: cython.ulonglong) -> cython.int:
+        if not name_id or not row.name_source or not row.name[0]:
+            return 0
+        described = self.description_of(name_id)
+        domain = cython.address(described.domain)
+        if described.name_id != name_id:
+            described.name_id = name_id
+            length: cython.int = name_length(row)
+            self.domains.describe(row.name, length, domain)
+            if domain.traits & PRIVATE_NAME and ord("0") <= row.name[length - 1] <= ord("9"):
+                domain.start, domain.id = 0, name_id  # an address, asked of a proxy
         row.peer_key, row.key_at = domain.id, domain.start
         row.popularity, row.name_traits = domain.popularity, domain.traits
         return 0
 
-    def add_answer(self, row: ObservationRef) -> cython.int:
+    def add_answer(self, row: ObservationRef, name_id: cython.ulonglong) -> cython.int:
         self.last_named = row.last
-        name_id: cython.ulonglong = id_of(row.name, name_length(row))
         text = cython.cast(TextRef, self.texts.claim(cython.address(name_id), row.last))
         text.peer_key, text.key_at, text.name = row.peer_key, row.key_at, row.name
         text.last = row.last
@@ -148,8 +176,7 @@ class PeerNames:
         return 0
 
     def name_connection(self, row: ObservationRef) -> cython.int:
-        place: cython.Py_ssize_t = (row.id & (CHOICES - 1)) * cython.sizeof(Choice)
-        choice = cython.cast(ChoiceRef, cython.address(self.choices[place]))
+        choice = self.choice_of(row)
         if row.first and choice.connection == row.id:  # of an earlier input
             choice.connection = 0
         is_chosen: cython.bint = not row.first and choice.connection == row.id

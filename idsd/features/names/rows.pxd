@@ -5,6 +5,7 @@ cimport cython
 
 from idsd.common.address cimport Address, load_address
 from idsd.common.hashing cimport mix
+from idsd.common.lookahead cimport Lookahead
 from idsd.common.table cimport HashTable
 from idsd.flows.observation cimport NAME_BYTES
 
@@ -68,7 +69,7 @@ cdef class KeyedRows:
     cdef unsigned long long secret
 
     cdef unsigned long long hash(self, Key key) noexcept nogil
-    cdef int prefetch(self, Key key) except -1 nogil
+    cdef int prefetch(self, Lookahead lookahead, Key key) except -1 nogil
     cdef void* find(self, Key key) except? NULL nogil
     cdef void* claim(self, Key key, double now) except NULL nogil
 

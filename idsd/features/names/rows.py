@@ -3,6 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
+from cython.cimports.idsd.common.lookahead import Lookahead
 from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.features.names.rows import Key, KeyWords, row_arrays
 from cython.cimports.libc.string import memcpy
@@ -40,8 +41,8 @@ class KeyedRows:
             digest = mix(digest, cython.cast(KeyWords, key)[word])
         return digest
 
-    def prefetch(self, key: Key) -> cython.int:
-        self.table.prefetch_entry(self.hash(key))
+    def prefetch(self, lookahead: Lookahead, key: Key) -> cython.int:
+        lookahead.want(self.table, self.hash(key))
         return 0
 
     def find(self, key: Key) -> cython.p_void:
@@ -51,7 +52,8 @@ class KeyedRows:
 
     def claim(self, key: Key, now: cython.double) -> cython.p_void:
         """The row, which is made if need be."""
-        slot: cython.int = self.table.recall(self.hash(key))
+        digest = self.hash(key)
+        slot: cython.int = self.table.recall(digest)
         if slot >= 0:
             return self.table.item(slot)
         if self.table.used == self.table.capacity:
@@ -59,6 +61,6 @@ class KeyedRows:
             last = cython.cast(cython.p_double, self.table.item(slot))[self.key_words]
             self.table.evicted += now - last < LIVE_SECONDS
             self.table.release(slot)
-        row: cython.p_void = self.table.item(self.table.insert(self.hash(key)))
+        row: cython.p_void = self.table.item(self.table.insert(digest))
         memcpy(row, key, 8 * self.key_words)
         return row

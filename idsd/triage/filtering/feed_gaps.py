@@ -8,7 +8,6 @@ flood.
 import numpy as np
 
 from idsd.attacks.floods import PACKET_FLOOD
-from idsd.attacks.judges import Columns
 from idsd.attacks.registry import KINDS
 from idsd.detect.verdicts import DOS, NORMAL, PROBE, Verdicts
 from idsd.features.records import Records
@@ -19,16 +18,16 @@ FLOOD_PACKETS = 500
 
 def correct(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
     """Leaves both as they are, and returns those that are still alarms or logins."""
-    rows, classes = Columns(records.attributes), verdicts.classes
-    is_server_side = (rows["from_server"] > 0) & ((classes == PROBE) | (classes == DOS))
-    is_dropped = (rows["unheard_client"] > 0) & (classes == DOS)
+    column, classes = records.column, verdicts.classes
+    is_server_side = (column("from_server") > 0) & ((classes == PROBE) | (classes == DOS))
+    is_dropped = (column("unheard_client") > 0) & (classes == DOS)
     if not (is_server_side | is_dropped).any():
         return records, verdicts
-    is_dropped |= is_server_side & (classes == PROBE) & (rows["target_packets"] < FLOOD_PACKETS)
+    is_dropped |= is_server_side & (classes == PROBE) & (column("target_packets") < FLOOD_PACKETS)
     kept = ~is_dropped | (records.observations["new_accepted_login"] != 0)
     verdicts = Verdicts(np.where(is_dropped, NORMAL, classes), verdicts.confidence, verdicts.kinds)
     is_flood = is_server_side & ~is_dropped
-    is_turned = is_flood & (rows["answers_target"] > 0)
+    is_turned = is_flood & (column("answers_target") > 0)
     records, verdicts = records[kept], verdicts[kept]
     verdicts.classes[is_flood[kept]] = DOS
     verdicts.kinds[is_flood[kept]] = KINDS.index(PACKET_FLOOD)

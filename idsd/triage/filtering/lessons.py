@@ -51,7 +51,7 @@ def recognised(
     found = among & np.isin(alarms["kind_id"], kinds)
     if lesson.filter and found.any():
         found[found] = lesson.filter.is_false(
-            records.attributes[found], alarms["attack_class"][found]
+            records.distinct, alarms["attack_class"][found], records.positions[found]
         )
     return found
 

@@ -82,15 +82,11 @@ class Suppressor:
         if time.time() >= min(self._rules.expires, self._marks.expires):
             self._compile()
         free = alarms["attack_class"] != NORMAL
-        attributes = records.attributes
         self._divert(alarms, records, self._rules, free)
         is_its_own = alarms["kind_id"] != ADDED_KIND
         if model_filter is not None and len(rows := np.flatnonzero(free & is_its_own)):
-            classes = alarms["attack_class"]
-            if 2 * len(rows) > len(alarms):  # copying most rows costs more than asking about all
-                rows = rows[model_filter.is_false(attributes, classes)[rows]]
-            else:
-                rows = rows[model_filter.is_false(attributes[rows], classes[rows])]
+            classes, positions = alarms["attack_class"][rows], records.positions[rows]
+            rows = rows[model_filter.is_false(records.distinct, classes, positions)]
             if self._confirmed:
                 rows = rows[
                     self._confirmed.first_match(alarms, records.observations)[rows] == NO_MATCH

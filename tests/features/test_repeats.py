@@ -2,7 +2,9 @@ from functools import cache
 from ipaddress import ip_address
 
 import numpy as np
+import pytest
 
+from idsd.attacks.floods import SUBNET_PACKETS
 from idsd.config import Settings
 from idsd.detect.model import load_model
 from idsd.features.attributes import COLUMN, KDD_ATTRIBUTES
@@ -19,11 +21,11 @@ RATE, SECONDS = 5000, 6
 OTHER_SERVER, SCANNER, SWEEPER, USER = "10.0.3.9", "203.0.113.7", "203.0.113.8", "203.0.113.9"
 
 
-def flood(target, first_source, begin):
+def flood(target, first_source, begin, rate=RATE):
     first = ip_address(first_source)
     return [
-        (START + turn / RATE, tcp(str(first + turn), 1024 + turn, target, 80, "S", turn))
-        for turn in range(begin * RATE, SECONDS * RATE)
+        (START + turn / rate, tcp(str(first + turn), 1024 + turn, target, 80, "S", turn))
+        for turn in range(begin * rate, SECONDS * rate)
     ]
 
 
@@ -42,6 +44,10 @@ def observations():
         web_visit(USER, SERVER, time=START - 5),
         [(START + 4, tcp(USER, 40001, SERVER, 80, "S"))],
     )
+    return observed(packets)
+
+
+def observed(packets):
     flows = Flows(Limits())
     return join_rows([*flows.feed(block(packets)), *flows.finish()])
 
@@ -82,15 +88,37 @@ def test_repeats_count_in_full_for_their_target():
     measured = joined([each.measured for each in records(shares_in_floods=True)])
     ids, all_ids = measured.observations["id"], exact.observations["id"]
     assert len(ids) < len(all_ids) == len(set(all_ids.tolist()))
-    names = [
-        *(each.name for each in KDD_ATTRIBUTES),
-        "service_failures",
-        "target_sources",
-        "target_packets",
-    ]
-    columns = [COLUMN[name] for name in names]
     expected = exact.attributes[np.isin(all_ids, ids)]
-    np.testing.assert_array_equal(measured.attributes[:, columns], expected[:, columns])
+    kdd = len(KDD_ATTRIBUTES)
+    np.testing.assert_array_equal(measured.attributes[:, :kdd], expected[:, :kdd])
+    columns = [COLUMN[name] for name in ("service_failures", "target_sources", "target_packets")]
+    errors = measured.attributes[:, columns] / expected[:, columns].clip(1) - 1
+    is_flooded = expected[:, columns] > 1000
+    # A client's row lacks the repeats since the latest stand-in, and a stand-in's lacks none.
+    assert np.abs(errors[is_flooded]).max() < 0.05
+    assert np.abs(errors[-1]).max() < 0.01
+
+
+@pytest.mark.parametrize("flooded_hosts", [1, 3])
+def test_other_traffic_does_not_change_what_a_flood_looks_like(flooded_hosts):
+    """A stand-in that follows a visit, or a failure at another host, is unlike its repeats."""
+    floods = [flood(f"10.0.7.{1 + at}", f"198.18.{40 * at}.0", 0, 1500) for at in range(3)]
+    others = []
+    for turn in range(SECONDS * 40):
+        client, time = f"203.0.113.{turn + 1}", START + turn / 40
+        others.append(web_visit(client, "10.0.7.1", time=time))
+        others.append([(time + 0.01, tcp(client, 40001, "10.0.7.200", 443, "S"))])
+    rows = observed(merged(*floods[:flooded_hosts], *others))
+    exact = Features(Limits()).add(join_rows([rows]))
+    weighted = Features(Limits(), shares_in_floods=True).add(rows)
+    late = (rows["start"] > START + 5) & (rows["dst_port"] == 80) & (exact.column("failed") > 0)
+    assert len(weighted.measured) < 0.8 * len(exact)
+    alike, spread = (
+        [each.column(name)[late].mean() for each in (weighted, exact)]
+        for name in ("service_alike_rate", "subnet_packets")
+    )
+    assert alike[0] == pytest.approx(alike[1], abs=0.03)
+    assert spread[0] == pytest.approx(spread[1], rel=0.1, abs=SUBNET_PACKETS / 10)
 
 
 def test_the_cut_into_batches_changes_nothing():

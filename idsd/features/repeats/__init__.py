@@ -1,0 +1,1 @@
+"""Lets one attempt of a SYN flood stand for many like ones."""

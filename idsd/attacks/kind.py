@@ -30,11 +30,11 @@ class MarkScope:
 
     recurs: bool = True  # otherwise a mark dismisses one incident, and silences no later one
     any_target: bool = False  # its targets change from one time to the next
-    any_breadth: bool = False  # so do its ports, and the number of its targets
+    any_breadth: bool = False  # its ports and the number of its targets change too
     also_covers: tuple[str, ...] = ()  # kinds that it may begin as
     # The fields of Counts that measure its size. A beacon has none: it is harmless or not.
     amounts: tuple[str, ...] = ("connections", "packets", "failed_logins", "bytes")
-    # Attributes that tell its program, from which a mark's filter learns to know it elsewhere.
+    # Attributes that characterise its program. A mark's filter learns to recognise it by them.
     traits: tuple[str, ...] = ()
 
 

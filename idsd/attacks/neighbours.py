@@ -20,7 +20,7 @@ PROTOCOLS = {NameSource.llmnr: "LLMNR", NameSource.netbios: "NetBIOS", NameSourc
 
 
 def is_spoofing(rows: Columns) -> NDArray[np.bool_]:
-    """Teamed adapters share an address too. They pass because neither has a second one."""
+    """Teamed adapters share an address too, but are not flagged, since neither has another."""
     is_foreign = (rows["other_owner"] > 0) | (rows["other_address"] > 0)
     insists = (rows["unasked_claims"] >= REPEATED_CLAIMS) & is_foreign
     retakes = (rows["owner_changes"] >= REPEATED_TAKEOVERS) & (rows["other_address"] > 0)

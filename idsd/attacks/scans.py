@@ -218,7 +218,7 @@ HOST_SWEEP = Kind(
 SLOW_SCAN = dataclasses.replace(
     PORT_SCAN,
     name="slow_scan",
-    meaning="20 ports, or 30 hosts on an administrators' port, fail one source over hours.",
+    meaning="Over hours, one source tries 20 ports in vain, or an admin port on 30 hosts.",
     advice="Treat it as a scan that tries to hide.",
     signature="Slow scan",
     signature_id=1_900_103,

@@ -1,4 +1,4 @@
-"""Traffic that is no known attack, but unlike the normal traffic that a model has learned."""
+"""Traffic that is not a known attack, but is unlike the normal traffic that a model has learned."""
 
 from idsd.attacks.judges import Rule
 from idsd.attacks.kind import Family, Grouping, Kind

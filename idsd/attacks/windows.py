@@ -15,7 +15,7 @@ from idsd.features.windows.stage import SIGN_OF_KIND, account_and_subject
 
 DAY_SECONDS = 86_400
 SHOWN_REQUESTS = 3
-WIDENING = 4  # an incident is announced again when it has so many times the targets
+WIDENING = 4  # an incident is announced again when its targets have grown by this factor
 
 _EXECUTION = ("TA0002", "Execution")
 _PERSISTENCE = ("TA0003", "Persistence")

@@ -184,7 +184,7 @@ def _find(name: str, unusable: list[UnusableError]) -> Iterator[_Found]:
             elif path == name:
                 yield identity, (path, None)
             else:
-                unusable.append(UnusableError("is no regular file", _name(path)))
+                unusable.append(UnusableError("is not a regular file", _name(path)))
         except OSError as error:
             if path == name:
                 raise _unreadable(path, error) from error

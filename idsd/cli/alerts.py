@@ -62,9 +62,9 @@ def command() -> None:
     metavar="LEVEL",
     help="This or worse: critical, high, medium or low, or 1 to 4.",
 )
-@click.option("--suppressed", is_flag=True, help="Those that a mark or a rule silenced, instead.")
+@click.option("--suppressed", is_flag=True, help="List those that a mark or a rule silenced.")
 @click.option("--marked", is_flag=True, help="Only those that have a mark.")
-@click.option("--unreviewed", is_flag=True, help="Only those without one: the console's inbox.")
+@click.option("--unreviewed", is_flag=True, help="Only those that have no mark.")
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the latest N.")
 @options.table_format_option
 @store_options.states_option

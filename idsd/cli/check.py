@@ -52,5 +52,5 @@ def command(config: Path | None, seconds: int, output_format: str, **overrides: 
         if finding.level == "problem":
             problems.append(finding.detail)
     if problems:
-        more = f" (and {len(problems) - 1} more problems)" if len(problems) > 1 else ""
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
         raise IdsdError(printable(problems[0]) + more)

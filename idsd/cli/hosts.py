@@ -36,7 +36,7 @@ NO_HOSTS = (
 def host_or_peer(text: str) -> str:
     entries = entries_of(text.partition("%")[0])
     if len(entries) != 1 or "/" in entries[0]:
-        raise ValueError(f"{text!r} is no IP address or domain")
+        raise ValueError(f"{text!r} is not an IP address or a domain")
     return entries[0]
 
 

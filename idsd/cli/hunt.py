@@ -33,7 +33,7 @@ def command(
     states: tuple[str, ...],
     config: Path | None,
 ) -> None:
-    """Rank the channels that deserve a look but no alert.
+    """List leads: traffic that is suspect, but too little for an alert.
 
     They are regular calls and large uploads to peers that hardly any other host uses. This is how
     an infection that is older than the sensor is found. `idsd alerts mark` takes a lead's ID.
@@ -47,4 +47,4 @@ def command(
     else:
         echo(lead_list(leads, names))
     if not leads:
-        click.echo("no channel stands out" if hosts else NO_HOSTS, err=True)
+        click.echo("nothing stands out" if hosts else NO_HOSTS, err=True)

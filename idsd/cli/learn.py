@@ -21,10 +21,12 @@ from idsd.config import Settings, load_settings
 from idsd.detect.folder import check_destination
 from idsd.detect.model import SHIPPED, Model, load_any_model, load_model
 from idsd.detect.panel import main_source
+from idsd.flows.stage import Flows
 from idsd.netflow.files import ExportFiles
+from idsd.outputs.text_layout import minute
 from idsd.service.logs import log_to_stderr
-from idsd.service.pipeline import Pipeline
-from idsd.store.profiles import load_learned, write_file
+from idsd.service.teaching import teach
+from idsd.store.profiles import write_file
 from idsd.triage.alerts import Incident
 
 MOST_LISTED = 20
@@ -69,38 +71,34 @@ def command(
     check_destination(out)
     settings = load_settings(config)
     start = model or main_source({each: load_any_model(each) for each in settings.models})
-    pipeline = Pipeline(without_site_clusters(load_model(start)), settings)
+    learned = replace(without_site_clusters(load_model(start)), name=out.resolve().name)
     blocks: Iterable[Block]
     if exports:
         blocks = ExportFiles(files, settings.exports, settings.limits)
     else:
         blocks = FileSource(files) if files else listen(interfaces, settings, duration)
-    if start not in SHIPPED:
-        load_learned(Path(start), pipeline.profiles, is_live=not files)
-    pipeline.profiles.begin_teaching()
-    incidents = {alert.incident.id: alert.incident for alert in pipeline.run(blocks)}
-    report_left_out([each for each in incidents.values() if each.suppressed_by is None])
-    flows = pipeline.flows
+    flows, earlier = Flows(settings.limits), None if start in SHIPPED else Path(start)
+    taught = teach(blocks, flows, learned, settings, earlier, is_live=not files)
+    report_left_out([each for each in taught.incidents if each.suppressed_by is None])
     if (connections := flows.counters()["connections"]) < LEAST_CONNECTIONS and start in SHIPPED:
         raise IdsdError(
             f"only {connections} connections, and learning needs {LEAST_CONNECTIONS}; "
-            "give it more, best a whole working day"
+            "give it more, ideally a whole working day"
         )
-    pipeline.profiles.end_teaching()
-    learned = replace(pipeline.judge.model, name=out.resolve().name)
     learned.save(out)
-    write_file(out, pipeline.profiles)
+    write_file(out, taught.profiles)
 
     for warning in (blocks if isinstance(blocks, ExportFiles) else flows).warnings().values():
         click.echo(f"warning: {warning}", err=True)
-    if not (hosts := pipeline.profiles.counters()["hosts_known"]):
+    if not (hosts := taught.profiles.counters()["hosts_known"]):
         click.echo(f"warning: {NO_HOSTS}", err=True)
-    click.echo(f"Learned {counted(hosts, 'home host')} from {connections:,} connections.")
+    until = f", up to {minute(taught.until)}" if taught.until else ""
+    click.echo(f"Learned {counted(hosts, 'home host')} from {connections:,} connections{until}.")
     report_saved(learned, out)
 
 
 def without_site_clusters(model: Model) -> Model:
-    """A folder of version 0.1 has them, and they would go on to flag what is learned now."""
+    """A folder from version 0.1 has these clusters, which would flag the traffic learned now."""
     return replace(model, members=tuple(each for each in model.members if each.name != "site"))
 
 

@@ -19,7 +19,7 @@ def pack_address(address: str) -> bytes:
             return socket.inet_pton(socket.AF_INET6, address.partition("%")[0])
         return MAPPED_PREFIX + socket.inet_pton(socket.AF_INET, address)
     except OSError:
-        raise ValueError(f"{address!r} is no IP address") from None
+        raise ValueError(f"{address!r} is not an IP address") from None
 
 
 def to_address(packed: bytes | NDArray[np.uint8]) -> IPv4Address | IPv6Address:

@@ -22,7 +22,7 @@ def read_folder(folder: Path, *kinds: type[P]) -> P:
     try:
         if not (folder / MANIFEST).is_file():
             raise IdsdError(
-                f"{folder} is no model, as it holds no {MANIFEST}: "
+                f"{folder} is not a model, since it has no {MANIFEST}: "
                 "name default, kdd99 or a folder that `idsd train` or `idsd learn` wrote"
             )
         manifest = read_manifest(_read(folder / MANIFEST, MAX_MANIFEST_BYTES), subject)
@@ -66,7 +66,7 @@ def check_destination(folder: Path) -> None:
         if not os.access(existing, os.W_OK):
             raise _unwritable(folder, "Permission denied")
         if existing == folder and not _is_replaceable(folder):
-            raise IdsdError(f"{folder} holds files and is no model: name a new or empty folder")
+            raise IdsdError(f"{folder} holds files and is not a model: name a new or empty folder")
     except OSError as fault:
         raise _unwritable(folder, fault.strerror) from fault
 

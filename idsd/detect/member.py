@@ -31,7 +31,7 @@ class Member(Part, frozen=True):
         given, taken = len(self.encoding.names), self.scorer.width
         require(given == taken, f"the encoding gives {given} columns and the scorer takes {taken}")
         for name in self.scorer.classes:
-            require(name in CLASSES[1:], f"{name!r} is no attack class")
+            require(name in CLASSES[1:], f"{name!r} is not an attack class")
         for name in self.gate:
             require(name in COLUMN, f"this idsd has no attribute {name!r}")
         require(self.normal, "a member has no normal values")

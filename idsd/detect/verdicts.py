@@ -23,11 +23,6 @@ class Verdicts:
     confidence: NDArray[np.float32]  # 0 to 1
     kinds: NDArray[np.uint8]  # positions in KINDS; they mean nothing where the class is NORMAL
 
-    @classmethod
-    def of_classes(cls, classes: NDArray[np.uint8], confidence: NDArray[np.float32]) -> Self:
-        """Gives each alarm the generic kind of its class."""
-        return cls(classes, confidence, GENERIC_KIND_OF_CLASS[classes])
-
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         return type(self)(self.classes[rows], self.confidence[rows], self.kinds[rows])
 

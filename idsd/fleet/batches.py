@@ -119,7 +119,7 @@ def decode(message: bytes) -> Batch:
             )
         batch = _BATCH.decode(message)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadMessageError(f"it is no batch of observations: {error}") from None
+        raise BadMessageError(f"it is not a batch of observations: {error}") from None
     if not is_sensor_name(batch.sensor) or batch.first > batch.watermark:
         raise BadMessageError("its sensor's name or its times are invalid")
     return batch

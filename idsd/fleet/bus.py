@@ -34,10 +34,10 @@ CALL_SECONDS = 15.0  # for a call with all its requests
 POLL_SECONDS = 0.2
 FETCHED_MESSAGES = 32
 DUPLICATE_SECONDS = 120.0
-CONSUMER_IDLE_SECONDS = 10.0  # after so long the server deletes that of a killed detector
+CONSUMER_IDLE_SECONDS = 10.0  # the server then deletes a killed detector's consumer
 HEADER_BYTES = 256
 REPLICAS = 3
-PLACING_SECONDS = 4.0  # for which a cluster that is starting may lack a server
+PLACING_SECONDS = 4.0  # how long to wait for all servers of a cluster that is starting
 # JetStream's error codes.
 NAME_IN_USE, NOT_CLUSTERED, TOO_FEW_SERVERS = 10058, 10074, (10005, 10023)
 DESCRIPTION = "idsd's observations"
@@ -46,7 +46,7 @@ MAX_MARK_BYTES, MAX_MARKS_BYTES = 1 << 16, 16 << 20
 
 
 class BusError(IdsdError):
-    """It may pass."""
+    """A failure that may be temporary, so the caller can try again."""
 
 
 class Bus:
@@ -113,7 +113,7 @@ class Bus:
         return state.first_seq, state.last_seq
 
     def read(self, sequence: int) -> list[Message]:
-        """The next messages, or none after a short wait. Each call goes on after the last one's."""
+        """The next messages, or none after a short wait. Only a new consumer uses `sequence`."""
         return self._call(lambda js: self._read(js, sequence))
 
     def rewind(self) -> None:
@@ -216,7 +216,7 @@ class Bus:
         return client
 
     def _add_discovered(self, client: Client, via: Server) -> None:
-        """The rest of a cluster, unless its word would lead credentials off loopback in clear."""
+        """Adds the cluster's other servers, except any that would get credentials unencrypted."""
         known = {(each.host, each.port) for each in self._servers}
         for url in client.discovered_servers:
             found = via._replace(host=url.hostname or "", port=url.port or via.port)

@@ -1,4 +1,4 @@
-"""Reads what proves a process to the bus, and the bus to it, before root is given up."""
+"""Reads the bus's password, credentials and certificates, before root is given up."""
 
 import base64
 import re
@@ -28,7 +28,7 @@ def read_credentials(path: str | None) -> dict[str, Any]:
         key = nkeys.from_seed(bytearray(seed.encode()))
     except (ValueError, nkeys.NkeysError):
         raise IdsdError(
-            f"fleet.credentials_file {path} is no .creds file with a user's JWT and seed"
+            f"fleet.credentials_file {path} is not a .creds file with a user's JWT and seed"
         ) from None
     return {
         "user_jwt_cb": jwt.encode,

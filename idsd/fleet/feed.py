@@ -12,7 +12,7 @@ from idsd.fleet.shards import Shard
 from idsd.fleet.witnesses import Witnesses
 from idsd.triage.alerts import Alert
 
-CONNECTIONS_PER_FLOW = 2  # a detector remembers so many times `max_flows`, ended ones included
+CONNECTIONS_PER_FLOW = 2  # of `max_flows`, since a detector also remembers ended connections
 
 
 class FleetFeed:

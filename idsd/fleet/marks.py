@@ -37,7 +37,7 @@ class SharedMarks:
         self._held = contextlib.ExitStack()
         self._store: StoreReader | None = None
         with contextlib.suppress(IdsdError):
-            self._open()  # now, since the daemon's user may be unable to
+            self._open()  # while still root, since the daemon's user may not reach the folder
 
     def sync(self, bus: "Bus") -> None:
         if (revision := bus.marks_revision()) != self._revision:

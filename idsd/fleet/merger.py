@@ -32,11 +32,11 @@ from idsd.flows.observation import (
 log = logging.getLogger(__name__)
 
 MAX_SENSORS = 1000
-MAX_HELD_BYTES = 256 << 20  # a batch beyond these is fetched again when its time comes
-MAX_WAITING_BATCHES = 1_000_000  # beyond these, no sensor is waited for
-LATE_SECONDS = 2.0  # rows that are less late than this simply count as of now
+MAX_HELD_BYTES = 256 << 20  # further batches are dropped, and fetched again when they are due
+MAX_WAITING_BATCHES = 1_000_000  # with more, it stops waiting for slow sensors
+LATE_SECONDS = 2.0  # rows that are less late than this are simply judged at the current time
 OVERLAP_SECONDS = 1.5  # how long a row waits for another sensor's view of its connection
-LAST_SECONDS = 1.5  # the clock goes so far past the last row, for its incident to open
+LAST_SECONDS = 1.5  # the clock runs this far past the last row, so that its incident opens
 STEP_ROWS = 8192
 INTERFACES_PER_SENSOR = 64
 
@@ -85,9 +85,11 @@ class Merger:
         self.refused = 0  # messages
         self.clock = 0.0  # all rows up to here have been released
         self._shard, self._wait, self._fetch = shard, wait_seconds, fetch
-        self._merged = self._due = 0.0  # rows up to these have been noted, and are to be
+        self._merged = 0.0  # `overlap` has noted the rows up to this time
+        self._due = 0.0  # rows up to this time need wait for no sensor
         self._deadlines: deque[tuple[float, float]] = deque()  # the bus's time, the fleet's
-        self._latest = self._backlog_end = 0.0  # of all watermarks, and of the backlog's replays
+        self._latest = 0.0  # the highest watermark of any sensor
+        self._backlog_end = 0.0  # the highest of the replays that were on the bus at the start
         self._is_backlog, self._has_finished = True, False
         self._heard_at = 0.0
         self._waiting: list[_Waiting] = []
@@ -124,7 +126,7 @@ class Merger:
             )
 
     def end_backlog(self, now: float) -> None:
-        """Until this, no replay is judged: one that was published later may have the same times."""
+        """Replays wait until the backlog is read, since a later one may cover the same times."""
         self._is_backlog = False
         self._deadlines.append((now + self._wait, self._backlog_end))
 
@@ -245,7 +247,7 @@ class Merger:
             self._due = max(self._due, min(watermarks, default=self._latest + LAST_SECONDS))
 
     def _excuse_outage(self, now: float) -> None:
-        """When nobody was heard, the bus was away. All get time to deliver their spools."""
+        """If no sensor was heard, the bus was down, so all get time to deliver their spools."""
         if now > self._heard_at + self._wait / 2:
             for sender in self.senders.values():
                 if sender.is_live and sender.heard_at >= self._heard_at - self._wait:
@@ -284,7 +286,7 @@ class Merger:
         if waiting.clock_error:
             for name in ("start", "last"):
                 rows[name] = np.clip(rows[name] - waiting.clock_error, 0, MAX_TIME)
-        # Each sensor's links are its own: two of them may well have two DHCP servers.
+        # Keeps the sensors' links apart, or their DHCP servers would look like rivals.
         rows["interface"] %= INTERFACES_PER_SENSOR
         rows["interface"] += sender.number * INTERFACES_PER_SENSOR
         return rows
@@ -302,5 +304,5 @@ class Merger:
 
     def _refuse(self, sequence: int, error: BadMessageError) -> None:
         self.refused += 1
-        if self.refused.bit_count() == 1:  # ever more rarely
+        if self.refused.bit_count() == 1:  # the 1st, 2nd, 4th, 8th ...
             log.warning("message %d on the bus is refused: %s", sequence, error)

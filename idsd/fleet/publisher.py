@@ -125,7 +125,7 @@ class Publisher:
             self._gathered.append(rows)
 
     def send(self, progress: Progress) -> None:
-        """Spools what was added, if it is much or it is time. A batch of no rows is a heartbeat."""
+        """Spools the added rows once they are many or due. An empty batch is a heartbeat."""
         gathered, now, is_last = self._gathered, time.monotonic(), progress.is_last
         if not is_last and now < self._next_send and 2 * sum(map(len, gathered)) < MAX_ROWS:
             return

@@ -39,12 +39,12 @@ class Received(NamedTuple):
 
 
 class Receiver:
-    """Delivers every message from a position on, once and in order, whatever befalls the bus."""
+    """Delivers every message from a position on, once and in order, even across outages."""
 
     def __init__(self, bus: Bus, marks: SharedMarks) -> None:
         self._bus, self._marks = bus, marks
         self._next, self._stored_at = 1, 0.0
-        self._skips_until = 0.0  # in a stream that was replaced, what is no later has been read
+        self._skips_until = 0.0  # in a replaced stream, messages up to this time were read
         self._lock = threading.Lock()  # of the bus
         self._queue: queue.Queue[Received] = queue.Queue(QUEUED_READS)
         self.thread = threading.Thread(target=self._receive, name="bus", daemon=True)
@@ -134,8 +134,8 @@ class Receiver:
 
     def _start_over(self) -> None:
         log.warning(
-            "the stream has been restored or made anew, so it is read from its start, "
-            "for whatever came after the last batch that was judged"
+            "the stream has been restored or recreated, so it is read from its start, "
+            "skipping the batches that were already judged"
         )
         self._skips_until = max(self._skips_until, self._stored_at)
         self._next, self._stored_at, self._has_position = 1, 0.0, False

@@ -34,12 +34,12 @@ class Sender:
     clock_errors: list[float] = field(default_factory=list)
 
     def is_other_sensor(self, batch: Batch) -> bool:
-        """A sensor never returns to an earlier run, so news from one shows that there are two."""
+        """A sensor never returns to an earlier run, so new rows from one mean a second sensor."""
         is_earlier = batch.run in self.runs and batch.run != next(reversed(self.runs))
         return is_earlier and batch.rows_before >= self.runs[batch.run][0] and batch.rows > 0
 
     def hear(self, batch: Batch, stored_at: float, sent_at: float | None) -> bool:
-        """Returns false for a batch that came before, as after a retry that the bus let in."""
+        """Returns False for a duplicate batch, such as a retry that the bus did not drop."""
         if batch.run not in self.runs:
             self.runs = dict([*self.runs.items()][1 - REMEMBERED_RUNS :])
             self.runs[batch.run] = batch.rows_before, 0
@@ -63,7 +63,7 @@ class Sender:
 
     def _measure_clock(self, ahead: float) -> None:
         self.clock_errors = [*self.clock_errors, ahead][-CLOCK_SAMPLES:]
-        error = max(self.clock_errors)  # time on the way only makes a clock seem behind
+        error = max(self.clock_errors)  # network delay can only make a clock seem behind
         if abs(error - self.clock_error) <= MAX_CLOCK_ERROR_SECONDS:
             return
         self.clock_error = error if abs(error) > MAX_CLOCK_ERROR_SECONDS else 0.0

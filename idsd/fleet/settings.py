@@ -63,13 +63,13 @@ class FleetSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ] = OFF
     user: Annotated[str | None, Meta(description="The user on the bus.")] = None
     password_file: Annotated[
-        str | None, Meta(description="Holds that user's password, or without a user a token.")
+        str | None, Meta(description="A file with the password. Without `user`, a token.")
     ] = None
     credentials_file: Annotated[
         str | None, Meta(description="A NATS .creds file, in place of a user and password.")
     ] = None
     ca_file: Annotated[
-        str | None, Meta(description="Signs the servers' certificates. If unset, the system's CAs.")
+        str | None, Meta(description="The CA of the servers' certificates. Unset: the system's.")
     ] = None
     certificate_file: Annotated[str | None, Meta(description="A client certificate.")] = None
     key_file: Annotated[str | None, Meta(description="Its key, if in a file of its own.")] = None

@@ -16,9 +16,9 @@ from idsd.history.settings import HistorySettings
 log = logging.getLogger(__name__)
 
 INDEXED_ROWS = 10_000
-MERGED_AT = 20  # small files of a day that still gets rows
+MERGED_AT = 20  # the current day's small files are merged once they are this many
 LARGE_BYTES = MEGABYTE  # such a file is not merged again
-LARGE_SHARE = 1 / 50  # nor one with this much of the history's size, since files are deleted whole
+LARGE_SHARE = 1 / 50  # nor is one with this share of the size limit, since files are deleted whole
 
 
 class Archive:

@@ -28,7 +28,7 @@ def narrowed(history: History, search: Search, matcher: Matcher) -> Search:
 
 
 def past_matches(history: History, matcher: Matcher) -> Records:
-    """What would have raised `listed_peer`, had the entries been there. It has no `clock` yet."""
+    """The past rows that these entries would have flagged. The caller sets their `clock`."""
     search = narrowed(history, Search(src_home=True), matcher)
     if not any(search.any_peer or ()):
         return _records([])

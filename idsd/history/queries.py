@@ -155,9 +155,8 @@ class History:
         """Oldest first. With a limit, the latest ones."""
         latest = f"(FROM rows ORDER BY start DESC LIMIT {limit:d})" if limit else "rows"
         query = f"SELECT {_COLUMNS} FROM {latest} ORDER BY start, kind, src_ip, src_port"
-        if (
-            limit and limit <= ROWS_AT_ONCE and (span := self.span())
-        ):  # the last day may have enough
+        # The last day alone may have enough rows, and is much quicker to search.
+        if limit and limit <= ROWS_AT_ONCE and (span := self.span()):
             since = max(min(span[1], search.until or math.inf) - DAY_SECONDS, search.since or 0)
             rows = list(self._select(query, dataclasses.replace(search, since=since)))
             if len(rows) == limit and rows[0][0] >= since:
@@ -170,15 +169,6 @@ class History:
         """Busiest first. A client is the originator, wherever it is."""
         query = _SUMS_BY[by] + (f" LIMIT {limit:d}" if limit else "")
         return [Sum(*row) for row in self._select(query, search)]
-
-    def users_of(self, address: str | None, name: str | None = None) -> list[Sum]:
-        """The hosts that contacted a peer or looked it up, the earliest first.
-
-        A peer with a name is sought by the name alone, since strangers may share its address.
-        """
-        search = Search(name=name) if name else Search(dest_ip=address or "", kind="connection")
-        users = [each for each in self.sums(search, "client") if each.key]
-        return sorted(users, key=lambda each: each.first)
 
     def timeline(self, search: Search, step: float) -> list[Period]:
         """Sums for each `step` seconds in which anything began, oldest first."""

@@ -22,9 +22,9 @@ from idsd.history.settings import HistorySettings
 
 log = logging.getLogger(__name__)
 
-PIECE_ROWS = 120_000  # a busy sensor writes a file for so many
+PIECE_ROWS = 120_000  # a busy sensor writes a file early when it has this many
 BATCH_ROWS = 8192
-WRITE_SECONDS = 30.0  # a crash loses the rows of this long
+WRITE_SECONDS = 30.0  # so a crash loses at most this much
 WAITING_PIECES = 4
 
 

@@ -33,7 +33,7 @@ def refang(text: str) -> str:
 
 
 def entries_of(text: str) -> list[str]:
-    """Nothing if the text is no peer. A URL stands for its host, and a port is ignored."""
+    """Empty if the text names no peer. A URL stands for its host, and a port is ignored."""
     if is_plain_entry(text):
         return [text]
     text = text.strip(_WRAPPING)[:MAX_CHARACTERS].lower()

@@ -46,7 +46,7 @@ _EMPTY_CELLS = ("", "-", "None")
 
 
 def read_items(file: TextIO, reject: Reject) -> Iterator[Item]:
-    """Raises ValueError if the file as a whole is no list."""
+    """Raises ValueError if the file as a whole is not a list."""
     start = file.read(4096)
     file.seek(0)
     if "\0" in start:
@@ -105,7 +105,7 @@ def _header(line: str) -> _Table | None:
 
 
 def _cells(line: str, table: _Table) -> list[str]:
-    """Nothing if the line is no row of the table."""
+    """Nothing if the line is not a row of the table."""
     try:
         cells = next(csv.reader([line], delimiter=table.delimiter, skipinitialspace=True))
     except csv.Error:
@@ -189,7 +189,7 @@ def _read_stix(text: str, reject: Reject) -> Iterator[Item]:
     try:
         objects = msgspec.json.decode(text, type=_Bundle).objects
     except (msgspec.DecodeError, RecursionError) as error:
-        raise ValueError(f"it is JSON, but no STIX 2 bundle: {error}") from None
+        raise ValueError(f"it is JSON, but not a STIX 2 bundle: {error}") from None
     # Beside indicators, a bare address or domain may be a victim's.
     used = [each for each in objects if each.type == "indicator"] or [
         each for each in objects if each.type in _STIX_TYPES

@@ -157,7 +157,7 @@ class Indicators:
 
 
 def load_list(path: Path, home_networks: Iterable[str], forced: Iterable[str]) -> IndicatorList:
-    """Raises IdsdError if the file cannot be read, or is no list."""
+    """Raises IdsdError if the file cannot be read, or is not a list."""
     entries = {entry for text in forced for entry in entries_of(text) or [text.lower()]}
     return IndicatorList(path, Screen(home_networks), entries)
 

@@ -1,1 +1,1 @@
-"""Stage 6: alerts go to syslog, Prometheus, EVE JSON, the terminal and the store."""
+"""Alerts go to syslog, Prometheus, EVE JSON, a webhook and the terminal."""

@@ -19,7 +19,7 @@ MAX_FETCHED_ALERTS = 1000  # at once, since decoding them holds up detection
 CLOSING_RETRIES = 3  # in a row, after `close`
 CLOSING_SECONDS = 60.0  # the longest that `close` waits for one retry
 
-# Gives at most so many alerts after the one with this number, or None if it cannot just now.
+# Takes an alert's number and a limit. Gives the alerts after it, or None if it cannot just now.
 Backlog = Callable[[int, int], list[Alert] | None]
 
 

@@ -198,21 +198,38 @@ _SENSOR = ("sensor",)
 FLEET = (
     Metric("idsd_bus_up", "gauge", "0 while the bus cannot be used."),
     Metric("idsd_bus_published_observations_total", "counter", "Observations that the bus took."),
-    Metric("idsd_bus_published_bytes_total", "counter", "Their compressed size."),
-    Metric("idsd_spool_bytes", "gauge", "What a sensor holds until the bus takes it."),
-    Metric("idsd_spool_lost_observations_total", "counter", "Those that a full spool dropped."),
+    Metric(
+        "idsd_bus_published_bytes_total", "counter", "The compressed size of those observations."
+    ),
+    Metric("idsd_spool_bytes", "gauge", "Observations that wait in a sensor for the bus."),
+    Metric(
+        "idsd_spool_lost_observations_total", "counter", "Observations that a full spool dropped."
+    ),
     Metric("idsd_bus_unread_messages", "gauge", "Batches that a detector has yet to read."),
-    Metric("idsd_bus_expired_messages_total", "counter", "Those that left the stream unread."),
-    Metric("idsd_bus_refused_messages_total", "counter", "Those that were no valid batch."),
+    Metric(
+        "idsd_bus_expired_messages_total", "counter", "Batches that expired before they were read."
+    ),
+    Metric("idsd_bus_refused_messages_total", "counter", "Messages that were not a valid batch."),
     Metric("idsd_fleet_lag_seconds", "gauge", "The age of the latest moment that has been judged."),
     Metric(
-        "idsd_fleet_duplicate_observations_total", "counter", "Those that another sensor had too."
+        "idsd_fleet_duplicate_observations_total",
+        "counter",
+        "Observations that two sensors both sent.",
     ),
     Metric("idsd_sensor_up", "gauge", "0 while a live sensor is silent.", _SENSOR),
-    Metric("idsd_sensor_clock_error_seconds", "gauge", "Against the bus, if over 1 s.", _SENSOR),
+    Metric(
+        "idsd_sensor_clock_error_seconds",
+        "gauge",
+        "How far a sensor's clock is ahead of the bus's, if they differ by over 1 s.",
+        _SENSOR,
+    ),
     Metric("idsd_sensor_observations_total", "counter", "Observations received.", _SENSOR),
-    Metric("idsd_sensor_late_observations_total", "counter", "Those that came late.", _SENSOR),
-    Metric("idsd_sensor_lost_observations_total", "counter", "Those that never came.", _SENSOR),
+    Metric(
+        "idsd_sensor_late_observations_total", "counter", "Observations that came late.", _SENSOR
+    ),
+    Metric(
+        "idsd_sensor_lost_observations_total", "counter", "Observations that never came.", _SENSOR
+    ),
 )
 
 SENSOR = (
@@ -265,7 +282,7 @@ HISTORY = (
     Metric("idsd_history_errors_total", "counter", "Writes that failed, and damaged files."),
     Metric("idsd_history_bytes", "gauge", "The history's size, as of its latest write."),
     Metric("idsd_indicators", "gauge", "A list's entries in use.", ("list",)),
-    Metric("idsd_indicators_left_out", "gauge", "Its lines that are not used.", ("list",)),
+    Metric("idsd_indicators_left_out", "gauge", "A list's lines that are not used.", ("list",)),
     Metric("idsd_indicator_list_ok", "gauge", "0 while a list's file cannot be used.", ("list",)),
 )
 

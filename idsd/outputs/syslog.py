@@ -72,7 +72,7 @@ def _quoted(value: str, limit: int) -> str:
 
 
 def _end_of(name: str | None) -> str | None:
-    """A name's end says whose it is, so a long one loses its start."""
+    """Shortens a long name at its start, since the end has the domain."""
     is_long = name and name.isascii() and len(name) > MAX_NAME_BYTES
     return f"*{name[1 - MAX_NAME_BYTES :]}" if name and is_long else name
 

@@ -117,7 +117,8 @@ def _judged_remarks(stats: Mapping[str, Any]) -> list[str]:
         )
     if repeated := stats["already_learned"]:
         lines.append(
-            f"{repeated:,} connections were no later than the profiles, and left out of them"
+            f"{repeated:,} connections are older than the learned host profiles, "
+            "so they were not judged for changes in a host"
         )
     lines += [f"rule {reason!r}: {hits:,} alarms" for reason, hits in stats["rule_hits"].items()]
     return lines

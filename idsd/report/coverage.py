@@ -152,7 +152,7 @@ def _stretches(periods: Sequence[Period], end: float) -> Iterator[Stretch]:
 
 
 def _without_pauses(stretches: Sequence[Stretch]) -> Iterator[Stretch]:
-    """A short silence after traffic is no fault."""
+    """A short silence after traffic is not a fault."""
     for before, stretch in zip([None, *stretches], stretches, strict=False):
         is_pause = stretch.status == "quiet" and stretch.seconds < QUIET_SECONDS
         if is_pause and before and before.status == "watching":

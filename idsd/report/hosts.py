@@ -18,7 +18,7 @@ from idsd.triage.settings import Rule
 
 MAX_NEW_HOSTS = 20
 MAX_LEADS = 8
-RANKED_LEADS = 200  # of all times, among which those of the period are sought
+RANKED_LEADS = 200  # read in all; only those in the period are shown
 MIN_JUDGED_SHARE = 0.95  # any network has a few newcomers, which are still learning
 
 

@@ -22,7 +22,7 @@ Entry = tuple[Summary, Incident]
 class Section:
     host: str  # empty for the incidents of several hosts
     by_severity: Counter[int]
-    cards: list[Entry] = field(default_factory=list)  # told in full
+    cards: list[Entry] = field(default_factory=list)  # shown in full
     rows: list[Entry] = field(default_factory=list)
 
     @property

@@ -1,4 +1,4 @@
-"""Tells the host profiles of incidents."""
+"""Tells the host profiles which hosts are in an incident, so that an attack is not learned."""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -6,6 +6,7 @@ import os
 import queue
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 
 from idsd.common.text import printable
@@ -17,7 +18,11 @@ FINAL_WRITE_SECONDS = 1.0
 class _OneLine(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
-        return level + printable(record.getMessage())
+        message = record.getMessage()
+        if record.exc_info and (error := record.exc_info[1]):  # a bug, so say where it is
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            message += f" ({error!r} at {place.filename}:{place.lineno}; please report this fault)"
+        return level + printable(message)
 
 
 class _NonBlockingHandler(logging.Handler):

@@ -51,7 +51,7 @@ class _Change(msgspec.Struct, array_like=True):
     name: str
     row_type: str
     shape: tuple[int, ...]
-    blocks: int  # its content is so many block numbers, and then the blocks
+    blocks: int  # how many changed. The content is their numbers, and then the blocks
     size: int = 0  # of that content, compressed
     crc: int = 0
 

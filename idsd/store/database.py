@@ -27,7 +27,7 @@ Access = Literal["read", "write", "create"]
 
 
 def connect(folder: Path, access: Access) -> sqlite3.Connection:
-    """Raises IdsdError for a file that is no store that it can use, else OSError or SQLite's.
+    """Raises IdsdError if the file is not a usable store, or else OSError or sqlite3.Error.
 
     Reading changes nothing: an older store is migrated in a private copy, since the release that
     wrote it may still be running.

@@ -100,7 +100,7 @@ class HealthLog:
                 del self._slots[next(iter(self._slots))]
 
     def warn_of_replay(self, warnings: Mapping[str, str]) -> None:
-        """They are known only at its end, and count for all of it."""
+        """A replay's warnings are known only at its end, so they go to all of its periods."""
         for period in self._slots.values() if warnings else ():
             period.warnings |= warnings
             self._hold(period)

@@ -21,7 +21,7 @@ Selection = Callable[[str, Rows], NDArray[np.bool_] | slice]
 
 
 def read_hosts(folders: Iterable[Path]) -> list[HostSummary]:
-    """In the order of their addresses. Of two hosts with one address, the later comes first."""
+    """Sorted by address. If two hosts had one address, the more recent comes first."""
     tables = ("hosts", "services", "names")
     hosts = [host for it in folders for host in with_names(it, summarise(_read(it, tables)))]
     return sorted(hosts, key=lambda host: (host.packed, -host.last_seen))

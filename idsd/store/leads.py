@@ -20,7 +20,7 @@ from idsd.triage.filtering.patterns import between_times, exactly, includes, wit
 from idsd.triage.settings import Rule
 
 MAX_LEADS = 100_000
-SPARE_LEADS = 10  # times as many are read, where some may be silenced
+SPARE_LEADS = 10  # it reads this many times the limit, since some may be silenced
 
 
 def review_leads(
@@ -40,7 +40,7 @@ def review_leads(
 
 
 def reviewed(leads: Sequence[Lead], rules: Sequence[Rule], marks: Sequence[Mark]) -> list[Lead]:
-    """As for alarms, a rule outranks a true mark, and that a false one."""
+    """As for alarms, a rule wins over a true mark, and a true mark over a false one."""
     by_id = {mark.incident_id: mark for mark in marks}
     ordered = sorted(marks, key=lambda mark: mark.verdict == "false")
     conditions = [*map(of_rule, rules), *(it for mark in ordered for it in all_of_mark(mark))]
@@ -107,7 +107,7 @@ def _domain(lead: Lead) -> str:
 
 
 def _dropped_by_filter(stores: Stores, limit: int) -> Iterator[Lead]:
-    """They are stored as silent incidents, and keep those IDs."""
+    """The incidents that a mark's filter silenced, as leads with the same IDs."""
     silent = stores.find(Query(suppressed=True, kinds=[kind.name for kind in COMPROMISES.kinds]))
     dropped = [each for each in silent if (each.suppressed_by or "").startswith("filter ")]
     for summary, incident in stores.with_details(dropped[-limit:]):

@@ -17,7 +17,7 @@ from idsd.triage.filtering.marks import Mark, make_mark
 
 MAX_NOTE_CHARACTERS = 1000
 MAX_OPPOSITE_EXAMPLES = 500
-MAX_LEADS = 10_000  # among which an ID is sought
+MAX_LEADS = 10_000  # how many are searched for an ID
 Decision = Literal["false", "true", "clear"]
 
 

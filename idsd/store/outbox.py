@@ -1,4 +1,4 @@
-"""The announced alerts, numbered, until every output has them and a checkpoint knows of them."""
+"""Keeps announced alerts, numbered, until every output has them and a checkpoint follows."""
 
 import dataclasses
 import logging
@@ -59,7 +59,7 @@ class Outbox:
         db.execute("DELETE FROM outbox WHERE number <= ?", [unwanted])
 
     def after(self, db: sqlite3.Connection, number: int, most: int) -> list[Alert]:
-        """A replay's are quiet, since it has outputs of its own. A damaged one is left out."""
+        """A replay's alerts come back quiet, as it has sent them. Damaged ones are left out."""
         query = "SELECT * FROM outbox WHERE number > ? ORDER BY number LIMIT ?"
         found = []
         for at, is_live, stored_phase, packed in db.execute(query, (number, most)).fetchall():

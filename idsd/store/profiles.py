@@ -42,12 +42,12 @@ class SavedProfiles:
         return {"format": np.array(FORMAT), **self._profiles.rows()}
 
     def restore(self, saved: Arrays) -> None:
-        # A file knows no date up to which its traffic was judged, except by each host's rows.
+        # A released profile file (it has a `number`) has no timeline to keep out repeated traffic.
         self._profiles.load(_parts(saved, ROW_TYPES), skip_counted="number" in saved)
 
 
 class SavedProfileNotes:
-    """What goes with the rows, apart from them so that a change of its layout costs no host."""
+    """The profiles' other state. It is saved apart, so that a new layout of it loses no host."""
 
     def __init__(self, profiles: Profiles) -> None:
         self._profiles = profiles
@@ -71,7 +71,7 @@ def read_stage(folder: Path, stage: str, tables: Collection[str] | None = None) 
 
 
 def read_latest(folder: Path, tables: Collection[str], use: Callable[[Parts], T]) -> T:
-    """What `use` makes of these tables of the folder's profiles."""
+    """Reads these tables of the folder's profiles, and returns the result of `use`."""
     saved = read_stage(folder, "profiles", {"format", *tables}) or read_files(folder)
     return use(_parts(saved, tables))
 

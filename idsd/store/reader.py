@@ -58,7 +58,7 @@ class Query:
     suppressed: bool | None = False  # None for both
     marked: bool = False
     unreviewed: bool = False  # it has no mark
-    limit: int | None = None  # the latest so many
+    limit: int | None = None  # only the latest
 
 
 class StoreReader:
@@ -96,7 +96,7 @@ class StoreReader:
         return str(self._rows(query)[0])
 
     def starting_with(self, prefix: str) -> list[Summary]:
-        """The first few incidents whose ID starts so."""
+        """The first few incidents whose ID has this prefix."""
         if not (prefix.isascii() and prefix.isalnum()):
             return []
         query = f"{SUMMARIES} WHERE id GLOB ? ORDER BY id LIMIT {LISTED_MATCHES}"
@@ -139,7 +139,7 @@ class StoreReader:
             return rows.read_evidence(self._db, found[0][0]) if found else b""
 
     def periods(self, latest: int = -1) -> list[Period]:
-        """All, or the latest so many. Oldest first."""
+        """All periods, or only the `latest`. Oldest first."""
         periods = []
         query = "SELECT start, CAST(period AS BLOB) FROM health ORDER BY start DESC LIMIT ?"
         for start, stored in reversed(self._rows(query, latest)):

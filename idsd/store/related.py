@@ -1,10 +1,10 @@
-"""The incidents that tell one story with a given one, such as a scan, a break-in and an upload."""
+"""Finds the incidents that belong with a given one, such as a scan, a break-in and an upload."""
 
 from collections.abc import Iterator
 from ipaddress import ip_network
 from typing import NamedTuple
 
-from idsd.attacks.severity import MEDIUM
+from idsd.attacks.severity import CRITICAL, LOW, MEDIUM
 from idsd.store.reader import Query
 from idsd.store.rows import Summary
 from idsd.store.stores import Stores
@@ -19,10 +19,10 @@ class Related(NamedTuple):
 
 
 def related_incidents(stores: Stores, summary: Summary) -> list[Related]:
-    """Oldest first. The story is followed through break-ins, to what came before and after."""
+    """Oldest first. The incidents related to a related break-in are included too."""
     found: dict[str, Related] = {}
     links = [summary]
-    for link in links:  # it grows
+    for link in links:  # break-ins are appended on the way
         for other, why in _neighbours(stores, link):
             if other.id != summary.id and other.id not in found and other.verdict != "false":
                 found[other.id] = Related(other, why if link is summary else f"linked by {link.id}")
@@ -62,7 +62,7 @@ def _of_host(stores: Stores, own: Summary, address: str) -> list[Summary]:
     since, until = own.start - REMEMBERED_SECONDS, own.last + REMEMBERED_SECONDS
     found = {
         each.id: each
-        for severity in (1, MEDIUM, 4)
+        for severity in (CRITICAL, MEDIUM, LOW)
         for each in stores.find(
             Query(
                 network=ip_network(address),

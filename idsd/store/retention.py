@@ -50,7 +50,7 @@ class AgeClock(Struct):
     def now(self) -> float:
         """The earlier of the two times, while they disagree."""
         system = time.time()
-        hour = int(system // 3600 * 3600)  # so that it is seldom stored
+        hour = int(system // 3600 * 3600)  # whole hours, so that it seldom needs saving
         has_lasted = self.jumped_to is not None and hour >= self.jumped_to + DAY
         if self.believed is None or abs(hour - self.believed) <= DAY or has_lasted:
             self.believed, self.jumped_to = hour, None

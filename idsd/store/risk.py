@@ -22,7 +22,7 @@ WEIGHTS = {CRITICAL: 0.9, HIGH: 0.6, MEDIUM: 0.3}
 CONFIRMED_WEIGHT = 0.9  # of what is marked true
 LEAD_WEIGHT = 0.4  # times its score, which is 0.5 where an alarm begins
 HALF_LIFE_SECONDS = 7 * 86_400
-HALF_LIVES = 8  # after so many, nothing is left
+HALF_LIVES = 8  # older incidents are ignored
 
 
 def ranked(
@@ -58,7 +58,7 @@ def ranked(
 
 
 def _involved(stores: Stores, incidents: Sequence[Summary]) -> Iterator[tuple[Summary, str]]:
-    """The home hosts that acted, and those that were broken into. To be attacked is no risk."""
+    """The home hosts that acted, and those that were broken into. A mere target gains no risk."""
     shared = []
     for each in incidents:
         if is_break_in(each.kdd_class, each.severity):

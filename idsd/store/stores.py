@@ -55,7 +55,7 @@ class Stores:
         return found[-query.limit :] if query.limit else found
 
     def by_host(self, query: Query) -> list[HostIncidents]:
-        """In the order of each host's first incident."""
+        """The host with the worst incident comes first."""
         found = [row for reader in self.readers for row in reader.outline(query)]
         if len(self.readers) > 1:
             found = list({row[0]: row for row in reversed(found)}.values())
@@ -74,7 +74,7 @@ class Stores:
         return {each: by_id[each] for each in ids if each in by_id}
 
     def get(self, prefix: str) -> Summary:
-        """The one incident whose ID starts so."""
+        """The one incident whose ID has this prefix."""
         found = self._merge((reader, reader.starting_with(prefix)) for reader in self.readers)
         if len(found) > 1:
             some = ", ".join(each.id for each in found)

@@ -66,7 +66,7 @@ class StoreWriter:
         is_live: bool = False,
     ) -> None:
         self.health = HealthLog(is_live=is_live)
-        self.fault: str | None = None  # what befell the file
+        self.fault: str | None = None  # what happened to the file, such as its deletion
         self._folder = folder
         self._settings = settings or StoreSettings()
         capacity = math.ceil(self._settings.max_megabytes * OUTBOX_ALERTS_PER_MEGABYTE)
@@ -76,7 +76,7 @@ class StoreWriter:
         self._db: sqlite3.Connection | None = None
         self._watch: FileWatch | None = None
         self._waiting: dict[str, _Update] = {}  # by incident
-        self._memory: dict[str, bytes] = {}  # likewise waiting
+        self._memory: dict[str, bytes] = {}  # what `remember` has yet to write
         self._remembered: dict[str, bytes] = {}
         self._counts = dict.fromkeys(("written", "errors", "lost", "pruned"), 0)
         self._age_clock = AgeClock()
@@ -86,7 +86,7 @@ class StoreWriter:
         try:
             self._connection()
         except FAULTS as error:
-            if not _may_pass(error):
+            if not _is_temporary(error):
                 self.close()
                 raise error if isinstance(error, IdsdError) else refusal(folder, error) from None
             self._fail(error)
@@ -176,7 +176,7 @@ class StoreWriter:
         return now
 
     def _connection(self) -> sqlite3.Connection:
-        """To the file that now has the store's name."""
+        """Connects again if the store's file has been deleted or replaced."""
         if self._watch and self._watch.is_gone():
             self._note_fault("deleted or replaced")
             self._counts["errors"] += 1
@@ -285,7 +285,7 @@ class StoreWriter:
         self._is_failing = True
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     """A full disk or a busy file must not keep the sensor from starting."""
     if isinstance(error, OSError):
         return error.errno in (errno.ENOSPC, errno.EDQUOT)

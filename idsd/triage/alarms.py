@@ -38,9 +38,9 @@ ALARM = np.dtype(
         *((name, "u1") for name in ("first", "failed", "accepted")),
         ("inside", "u1"),  # the source is a home host; unset where the target owns every alarm
         ("verified", "u1"),  # the source completed a handshake
-        *((name, "u1") for name in ("source_local", "target_local")),  # by the feed's word
+        *((name, "u1") for name in ("source_local", "target_local")),  # the feed calls it local
         ("expected", "u1"),  # an operator's rule suppresses it
-        ("news", "u1"),  # to its case
+        ("news", "u1"),  # a `News`: whether its case samples or announces it
     ],
     align=True,
 )

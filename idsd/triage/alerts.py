@@ -74,7 +74,7 @@ class Cause(msgspec.Struct, frozen=True):
 
 
 class Participants(msgspec.Struct, frozen=True, kw_only=True):
-    """Of each, the first 256 that raised alarms and the busiest, which comes first."""
+    """Each list has the busiest first, and then up to 256 in the order of their first alarms."""
 
     sources: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     confidence: float  # the mean over its alarms, 0 to 1
     technique: Technique | None
     attacker: Host  # the busiest, where there are many
-    target: Host  # likewise
+    target: Host  # the busiest, where there are many
     direction: Direction
     start: float  # the first packet of its alarms, in seconds since the epoch
     last: float  # its latest
@@ -130,7 +130,7 @@ class Alert:
     # Of a sample of the alarms, for the store.
     attributes: NDArray[np.float32] = field(compare=False, repr=False)
     is_quiet: bool = False  # people have been told this already
-    is_late_end: bool = False  # it ends an incident to which nothing has come since a stop
+    is_late_end: bool = False  # it ends an incident that had no alarm since the sensor restarted
     number: int = field(default=0, compare=False)  # in the store's outbox, once announced
 
     @property
@@ -140,7 +140,7 @@ class Alert:
 
     @property
     def is_last(self) -> bool:
-        """Of its incident in this run."""
+        """Whether this run sends no further alert on the incident."""
         return self.phase in ("interrupted", "ended")
 
     def announcement(self) -> "Alert":

@@ -54,7 +54,9 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             parse_domain(domain)
         for kind in as_tuple(self.kind):
             if kind not in KIND_BY_NAME:
-                raise ValueError(f"{kind!r} is no kind; these are: {', '.join(KIND_BY_NAME)}")
+                raise ValueError(
+                    f"{kind!r} is not a kind; the kinds are: {', '.join(KIND_BY_NAME)}"
+                )
             own_class = FAMILY_OF[KIND_BY_NAME[kind]].attack_class
             if self.kdd_class and own_class not in as_tuple(self.kdd_class):
                 raise ValueError(f"the kind {kind} has the class {own_class}, so it never matches")

@@ -40,7 +40,7 @@ def chosen(name: str, choices: Mapping[str, T]) -> T:
 
     def known(text: str) -> str:
         if text not in choices:
-            raise ValueError(f"{text!r} is none of {', '.join(filter(None, choices))}")
+            raise ValueError(f"{text!r} is not one of {', '.join(filter(None, choices))}")
         return text
 
     return choices[parsed(name, known) or next(iter(choices))]
@@ -54,7 +54,7 @@ def entry_of(text: str) -> str | None:
 
 def network(text: str) -> IPv4Network | IPv6Network:
     if (entry := entry_of(text)) is None or is_domain(entry):
-        raise ValueError(f"{text!r} is no address or network")
+        raise ValueError(f"{text!r} is not an address or a network")
     return ip_network(entry)
 
 

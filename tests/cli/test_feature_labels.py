@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -89,12 +90,22 @@ def test_the_first_row_of_a_file_of_hosts_and_times_that_matches_gives_the_label
     assert "row 5 matches no connection" in result.stderr
 
 
+def test_an_end_without_a_time_includes_its_day(features):
+    day = time.strftime("%Y-%m-%d", time.localtime(ROWS[0][0]))
+    rules = f"host;label;port;start;end;comment\n10.0.0.5;web;80.0;{day};{day};{'a,' * 20}\n"
+    assert rows(features("unlabelled", rules=rules))[0]["label"] == "web"
+
+
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        ("ip,label\n10.0.0.5,x\n", "row 1: is no header of host, label"),
+        ("ip,label\n10.0.0.5,x\n", "row 1: the first row must be a header"),
+        ("host,label,pear\n10.0.0.5,x,10.0.0.6\n", "row 1: unknown column 'pear'"),
+        ("host,label,start\n10.0.0.5,x,45244\n", "row 2: '45244' is not a time"),
+        ("host,label,end\n10.0.0.5,x,1700000000000\n", "is not a time"),
+        ("host,label,start,end\n10.0.0.5,x,2024-02-02,2024-02-01\n", "ends before it starts"),
         ("host,label\n10.0.0.555,x\n", "row 2: '10.0.0.555' does not appear to be"),
-        ("host,label,start\n10.0.0.5,x,01/02/2024\n", "row 2: '01/02/2024' is no time"),
+        ("host,label,start\n10.0.0.5,x,01/02/2024\n", "row 2: '01/02/2024' is not a time"),
         ("host,label\n10.0.0.5\n", "row 2: needs a host and a label"),
         ("host,label\n", "must have from 1 to"),
     ],

@@ -77,6 +77,15 @@ def test_learning_again_adds_to_what_is_known(idsd, learned, tmp_path):
     )
 
 
+@pytest.mark.parametrize("wrong", [START + 365 * DAY, 4e9], ids=["a year on", "in the future"])
+def test_a_wrong_date_does_not_blind_the_model(idsd, tmp_path, wrong):
+    misdated = (web_visit("10.0.2.7", sport=50000 + n, time=wrong + n) for n in range(3))
+    capture = write_pcap(tmp_path / "monday.pcap", merged(office(1, START), *misdated))
+    assert "not learned" in idsd("learn", capture, "--out", tmp_path / "site").stderr
+    later = write_pcap(tmp_path / "tuesday.pcap", chat(START + DAY))
+    assert incidents(idsd, later, tmp_path / "site") == {("anomaly", "10.0.2.7")}
+
+
 def test_too_little_traffic_is_refused(idsd, tmp_path):
     capture = write_pcap(tmp_path / "one.pcap", web_visit())
     assert "needs 200" in idsd("learn", capture, "--out", tmp_path / "site", status=1).stderr

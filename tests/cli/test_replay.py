@@ -94,7 +94,7 @@ def test_a_capture_without_frames_is_no_error(idsd, tmp_path):
     ("options", "status", "message"),
     [
         (("missing.pcap",), 1, "cannot read missing.pcap"),
-        (("--model", "missing"), 1, "is no model"),
+        (("--model", "missing"), 1, "is not a model"),
         (("--eve", "/dev/full"), 1, "2 alerts never reached eve (No space left on device)"),
         (("--syslog", "unix://missing"), 1, "2 alerts never reached syslog"),
         (("--syslog", "somewhere"), 2, "is not udp://HOST:PORT"),

@@ -68,7 +68,7 @@ def test_a_table_needs_normal_rows_and_attacks(rows, message, tmp_path):
 
 
 def test_a_bad_destination_is_refused_before_any_reading(table, tmp_path):
-    assert "holds files and is no model" in train("absent.csv", "--out", tmp_path, status=1)
+    assert "holds files and is not a model" in train("absent.csv", "--out", tmp_path, status=1)
 
 
 def test_usage(table, tmp_path):

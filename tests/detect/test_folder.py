@@ -105,7 +105,7 @@ def test_a_newer_format_is_refused_with_advice(saved):
 
 
 def test_missing_and_oversized_files_are_refused(saved, tmp_path):
-    assert "is no model" in refusal(tmp_path / "absent")
+    assert "is not a model" in refusal(tmp_path / "absent")
     os.truncate(arrays_of(saved), folders.MAX_ARRAY_BYTES + 1)
     assert "over the limit of 256 MiB" in refusal(saved)
     arrays_of(saved).unlink()
@@ -124,7 +124,7 @@ def test_saving_replaces_a_model_and_keeps_its_card(saved):
 @pytest.mark.parametrize("name", ["thesis.tex", "model.json"])
 def test_saving_refuses_a_folder_that_is_no_model(tmp_path, name):
     (tmp_path / name).write_text("{}")
-    with pytest.raises(IdsdError, match="holds files and is no model"):
+    with pytest.raises(IdsdError, match="holds files and is not a model"):
         SMALL.save(tmp_path)
     with pytest.raises(IdsdError, match="is a file"):
         SMALL.save(tmp_path / name)

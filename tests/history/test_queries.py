@@ -6,6 +6,7 @@ import pytest
 from idsd.history import queries
 from idsd.history.files import list_files
 from idsd.history.queries import Search, open_history
+from idsd.store.peers import read_peer
 from tests.history.rows import DAY, START, lookup, read, records, write
 
 
@@ -63,9 +64,9 @@ def test_sums_take_the_home_hosts_side(state):
 
 
 def test_the_users_of_a_name_are_clients_not_resolvers_or_neighbours_at_its_address(state):
-    with open_history([state]) as history:
-        by_name = history.users_of("203.0.113.9", "evil.example")
-        by_address = history.users_of("203.0.113.9")
+    by_name, by_address = (
+        read_peer([state], it).use.hosts for it in ("evil.example", "203.0.113.9")
+    )
     assert [(it.key, it.first - START) for it in by_name] == [("10.0.0.5", 0), ("10.0.3.6", 2)]
     assert [it.key for it in by_address] == ["10.0.0.5", "10.0.4.7"]
 

@@ -187,7 +187,7 @@ def test_a_tenant_of_a_popular_provider_is_used(load):
     [
         ("<html><body>429 Too Many Requests</body></html>", "names no address"),
         ("evil.example".encode("utf-16"), "not UTF-8"),
-        ('{"query_status": "no_auth"}', "no STIX 2 bundle"),
+        ('{"query_status": "no_auth"}', "not a STIX 2 bundle"),
     ],
 )
 def test_a_file_that_is_no_list_is_refused(load, content, cause):

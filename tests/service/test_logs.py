@@ -2,7 +2,7 @@ import logging
 import os
 import sys
 
-from idsd.service.logs import QUEUED_LINES, logging_without_blocking
+from idsd.service.logs import QUEUED_LINES, log_to_stderr, logging_without_blocking
 
 
 def test_lines_that_an_unread_log_drops_are_counted(monkeypatch):
@@ -20,3 +20,16 @@ def test_lines_that_an_unread_log_drops_are_counted(monkeypatch):
             log.info("later")
             assert pipe.readline().startswith("warning: 7 lines were dropped")
             assert pipe.readline() == "later\n"
+
+
+def test_an_unexpected_error_is_logged_with_its_cause_and_place(monkeypatch, capsys):
+    log = logging.getLogger("idsd")
+    for name in ("handlers", "propagate"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+    log_to_stderr()
+    try:
+        {}["key"]
+    except KeyError:
+        log.exception("a page failed")
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"error: a page failed (KeyError('key') at {__file__}:")

@@ -89,7 +89,7 @@ class LogFollower:
                     head = file.read(HEAD_BYTES).lstrip(b"\0")
                     is_truncated_tsv = b"\t" in head and b"\0" not in head
                     if head.strip() and not is_log(head) and not is_truncated_tsv:
-                        raise IdsdError(f"cannot follow {path}: it is no uncompressed log")
+                        raise IdsdError(f"cannot follow {path}: it is not an uncompressed log")
             except OSError as error:
                 raise IdsdError(
                     f"cannot follow {error.filename}: {error.strerror}; the daemon's user must be"

@@ -109,7 +109,7 @@ class LogReader:
         self._stream = stream
         self._skip_lines = skip_lines
         self._header = _Header()
-        self._header_problem = "it is no JSON object, and no #fields line comes before it"
+        self._header_problem = "it is not a JSON object, and no #fields line comes before it"
         self._header_type = UNKNOWN
         self._absent_columns: set[str] = set()
         self._in_long_line = self._has_rows = self._has_other_rows = False
@@ -238,7 +238,7 @@ class LogReader:
 
 def _check_start(stream: Stream) -> None:
     """Raises if the log cannot hold wanted rows. Any row may follow one that names its type."""
-    header, reason = _Header(), "has no #fields line and no JSON row, so it is no log"
+    header, reason = _Header(), "has no #fields line and no JSON row, so it is not a log"
     for line in first_lines(stream):
         if header.read(line):
             try:

@@ -27,7 +27,7 @@ COLUMNS = ("label", "detailed_label")
 MAX_RULES = 10_000
 HEAD_BYTES = 8192
 BUFFER_BYTES = 1 << 20
-MAX_PENDING_BYTES = 16 << 20  # without a line end, it is no log
+MAX_PENDING_BYTES = 16 << 20  # a file with a longer line is not a log
 Label = tuple[str, str]  # a cell for each of COLUMNS
 
 _DETAIL_FIELDS = ("detailed-label", "detailed_label", "detailedlabel", "det_label")
@@ -36,6 +36,8 @@ _RULE_COLUMNS = ("host", "label", "peer", "port", "start", "end")
 # IoT-23 puts spaces before its labels, where the other fields have tabs.
 _SEPARATOR = re.compile(r"\t| {3}")
 _TIME_FACTOR = 0x9E3779B97F4A7C15
+# Any other number is more likely a spreadsheet's day number, 20260131, or milliseconds.
+_UNIX_SECONDS = 1e8, 1e11
 
 
 @dataclass(slots=True)
@@ -51,8 +53,9 @@ class _Rule:
 
 
 class Labels:
-    """A row of the hosts' file comes first, then a log's own label. With that file, the rest is
-    normal; without it, unlabelled.
+    """Labels each connection by the first matching row of `hosts_file`, or else by its log.
+
+    All other connections are normal if there is such a file, and unlabelled if not.
     """
 
     def __init__(self, paths: Sequence[str], hosts_file: Path | None) -> None:
@@ -114,7 +117,8 @@ class Labels:
             text = path.read_text("utf-8-sig", errors="replace")
         except OSError as error:
             raise IdsdError(f"cannot read {path}: {error.strerror}") from error
-        reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.count))
+        header = next((line for line in text.splitlines() if "label" in line.lower()), "")
+        reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=header.count))
         names: list[str] = []
         rules: list[_Rule] = []
         try:
@@ -128,8 +132,7 @@ class Labels:
                     rules.append(self._rule(reader.line_num, dict(zip(names, cells, strict=False))))
                     continue
                 names = [cell.lower() for cell in cells]
-                if not {"host", "label"} <= {*names} <= {*_RULE_COLUMNS, "comment", ""}:
-                    raise ValueError(f"is no header of {', '.join(_RULE_COLUMNS)} and comment")
+                _check_header(names)
         except (ValueError, csv.Error) as error:
             raise IdsdError(f"{path}, row {reader.line_num}: {error}") from error
         if not 0 < len(rules) <= MAX_RULES:
@@ -142,9 +145,12 @@ class Labels:
             raise ValueError("needs a host and a label")
         for network in filter(None, (host, peer)):
             _network(network)
+        port = port.removesuffix(".0")  # as pandas writes a column that has empty cells
         if port and not (port.isdecimal() and int(port) < 1 << 16):
-            raise ValueError(f"{port!r} is no port")
-        times = _seconds(start) if start else -np.inf, _seconds(end) if end else np.inf
+            raise ValueError(f"{port!r} is not a port")
+        times = _rule_time(start) if start else -np.inf, _rule_end(end) if end else np.inf
+        if times[1] < times[0]:
+            raise ValueError("ends before it starts")
         position = self._position((_word(label), ""))
         return _Rule(row, position, host, peer, int(port) if port else None, *times)
 
@@ -163,20 +169,41 @@ def _network(text: str) -> list[NDArray[Any]]:
     return [np.frombuffer(pack_address(str(network[at])), ">u8") for at in (0, -1)]
 
 
+def _check_header(names: list[str]) -> None:
+    if not {"host", "label"} <= {*names}:
+        raise ValueError("the first row must be a header, with the columns host and label")
+    known = (*_RULE_COLUMNS, "comment")
+    for name in filter(None, names):
+        if name not in known:  # it may be a misspelt condition
+            raise ValueError(f"unknown column {name!r}; use {', '.join(known)}")
+        if names.count(name) > 1:
+            raise ValueError(f"the column {name} is there twice")
+
+
+def _is_number(text: str) -> bool:
+    return text.replace(".", "", 1).isdecimal()
+
+
 def _seconds(text: str) -> float:
-    try:
-        return (
-            float(text)
-            if text.replace(".", "", 1).isdecimal()
-            else datetime.fromisoformat(text).timestamp()
-        )
-    except ValueError:
-        raise ValueError(f"{text!r} is no time such as 2026-01-31T08:00Z or 1769846400") from None
+    return float(text) if _is_number(text) else datetime.fromisoformat(text).timestamp()
+
+
+def _rule_time(text: str) -> float:
+    with suppress(ValueError):
+        if not _is_number(text) or _UNIX_SECONDS[0] <= float(text) <= _UNIX_SECONDS[1]:
+            return _seconds(text)
+    raise ValueError(f"{text!r} is not a time such as 2026-01-31T08:00Z or 1769846400")
+
+
+def _rule_end(text: str) -> float:
+    """A date without a time includes that whole day."""
+    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text)
+    return _rule_time(f"{text}T23:59:59.999999" if is_date else text)
 
 
 @lru_cache(4096)
 def _word(label: str) -> str:
-    """Needs no quotes in any layout, and is no formula to a spreadsheet."""
+    """The label as one word, which needs no quotes and cannot be a spreadsheet's formula."""
     return re.sub(r"[^\w:./&+-]+", "_", label[:200]).lstrip("+-_").rstrip("_")
 
 

@@ -41,7 +41,7 @@ LATE_IMPORTS = (
 
 
 class Daemon(ABC):
-    """A subclass opens its inputs and `_node` with root's rights, and then calls `_settle_in`."""
+    """A subclass opens its inputs and `_node` with root's rights, and then calls `_end_setup`."""
 
     _node: Node[Any]
 
@@ -85,7 +85,7 @@ class Daemon(ABC):
     @abstractmethod
     def _activity(self) -> str: ...
 
-    def _settle_in(self, output_format: str, interfaces: Sequence[str] = ()) -> None:
+    def _end_setup(self, output_format: str, interfaces: Sequence[str] = ()) -> None:
         # The journal would otherwise hold each alert twice.
         if not (stdout_is_journal() and self._first_settings.outputs.syslog.startswith("unix:")):
             self._node.sinks.add_output("stdout", StdoutSink(formatter(output_format, interfaces)))

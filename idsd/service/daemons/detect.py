@@ -18,7 +18,7 @@ class DetectDaemon(Daemon):
         self._node, self._source = detector_node(
             self._first_model, self._first_settings, shard, is_live=True
         )
-        self._settle_in(output_format)
+        self._end_setup(output_format)
 
     def _work(self) -> None:
         ticked = time.monotonic()

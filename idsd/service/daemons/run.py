@@ -33,13 +33,13 @@ class RunDaemon(Daemon):
         self._inputs = LiveInputs(settings)
         self._reader = Reader(self._inputs.feeds)
         self._node = sensor_node(model, settings, is_live=True, input_parts=self._inputs.parts())
-        self._settle_in(output_format, self._inputs.interface_names)
+        self._end_setup(output_format, self._inputs.interface_names)
         if self._inputs.logs:
             self._inputs.logs.check_access()
         self._delays = Histogram()
         self._clock_steps = self._dropped_before = 0
         self._down: set[str] = set()
-        self._knows_hosts = True  # until `run` has said otherwise
+        self._knows_hosts = True  # so that nothing is logged before `_log_learning` first runs
         self._warned: dict[str, float] = {}
         self._collector_warnings: dict[str, str] = {}
 
@@ -99,7 +99,7 @@ class RunDaemon(Daemon):
             warnings = warnings_by_kind(collector.status)
             self._warn_rarely(dict(sorted(warnings.items() - self._collector_warnings.items())))
             self._collector_warnings = warnings
-        if self._inputs.interfaces or self._inputs.logs:  # these speak of mirrors
+        if self._inputs.interfaces or self._inputs.logs:  # their advice does not fit flow exports
             self._warn_rarely(self._node.source.stats()["warnings"])
         if not self._knows_hosts and self._node.handler.stats()["hosts_known"]:
             self._log_learning()

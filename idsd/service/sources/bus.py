@@ -31,7 +31,7 @@ WAIT_SECONDS = 0.1
 class _Saved(msgspec.Struct):
     shard: str = ""
     sequence: int = 0  # the next to read
-    stored_at: float = 0.0  # of the message before it
+    stored_at: float = 0.0  # when the bus stored the previous message
     marks: Marks = {}
 
 

@@ -49,11 +49,11 @@ class Ledger:
         return [*filter(None, map(self._translate, alerts))] if self._known else alerts
 
     def own_ids(self, told_ids: set[str]) -> set[str]:
-        """The judge's IDs of the incidents that people know by others."""
+        """The judge's own IDs for the incidents that were announced under these IDs."""
         return {own for own, told in self._told_ids.items() if told in told_ids}
 
     def finish(self) -> None:
-        """What has not been found again by now is no longer looked for."""
+        """Forgets the announced incidents that the judge has not found again."""
         self._known = {told: self._known[told] for told in self._told_ids.values()}
 
     def save(self) -> Arrays:

@@ -38,7 +38,7 @@ def released_state(folder: Path, store: StoreWriter) -> Arrays:
 
 
 def forget_released_state(folder: Path, store: StoreWriter) -> None:
-    """Once a checkpoint has it, or deleting the checkpoints would bring it back."""
+    """Call it once a checkpoint exists. Otherwise, deleting the checkpoints would revive it."""
     for name in MEMORIES:
         if store.recall(name):
             store.remember(name, b"")

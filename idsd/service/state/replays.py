@@ -14,7 +14,7 @@ class Replays(msgspec.Struct):
     """A recording is known by its first observation."""
 
     finished: list[int] = []
-    unfinished: int | None = None  # the one in hand, or one that a crash cut short
+    unfinished: int | None = None  # the current one, or one that a crash cut short
     judged: int = 0  # its observations so far
 
     def begin(self, rows: ObservationArray) -> tuple[bool, int]:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 SAVE_SECONDS = (5.0, 45.0)
 BYTES_PER_SECOND = 20_000
 SHARE_OF_TIME = 0.005
-# What a sensor reads again from its logs after a crash, a detector counts twice.
+# A sensor that forwards logs saves this often: a detector counts twice what it reads again.
 FORWARDED_LOG_SECONDS = 1.0
 
 
@@ -56,7 +56,7 @@ class Saver:
         return self._writer.fault
 
     def resume(self, parts: Mapping[str, Resumable]) -> None:
-        """What no part claims, such as a daemon's place in its logs during a replay, is kept."""
+        """Arrays that no part uses stay saved, such as a daemon's log position during a replay."""
         self._parts = parts
         restore_parts(parts, self._saved)
         self._saved = {

@@ -14,7 +14,7 @@ from idsd.service.judge import Judge
 HOUR, DAY = 3600.0, 86_400.0
 JUMP_SECONDS = HOUR  # a longer gap in all traffic may be a wrong date
 LATE_SECONDS = 2 * HOUR  # what ended longer before a timeline's end is not part of it
-# After a longer gap a timeline does not go on: sooner if its hosts were still being learned.
+# Traffic after a longer gap begins a new timeline. A young one has under a day of traffic.
 LONGEST_GAP_SECONDS, LONGEST_YOUNG_GAP_SECONDS = 90 * DAY, 7 * DAY
 # How far the start of a recording may overlap the end of the one before. A log's row is written
 # only after its connection's timeout, so it may be in the next file.
@@ -64,9 +64,9 @@ class Timeline:
     def gap_before(self, date: float) -> float:
         return 0.0 if self.span.end is None else date - self.span.end
 
-    def can_bridge(self, date: float) -> bool:
+    def can_bridge(self, date: float, longest_young_gap: float) -> bool:
         is_young = self.span.watched < DAY
-        longest = LONGEST_YOUNG_GAP_SECONDS if is_young else LONGEST_GAP_SECONDS
+        longest = longest_young_gap if is_young else LONGEST_GAP_SECONDS
         return self.gap_before(date) <= longest
 
     def is_continued_by(self, rows: ObservationArray, dates: Dates) -> bool:

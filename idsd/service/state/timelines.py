@@ -1,6 +1,6 @@
 """Keeps a wrong date, or older traffic, from spoiling what a judge knows.
 
-A judge needs time to run forward, and traffic does not always oblige: a clock is wrong for an hour,
+A judge needs time to run forward, but dates do not always do so: a clock is wrong for an hour,
 one row is dated next year, last week's logs are replayed today. So each observation goes to the
 timeline that its date continues, and one that continues none begins a new timeline with a judge of
 its own. Nearly always there is just one.
@@ -24,6 +24,7 @@ from idsd.service.state.timeline import (
     DAY,
     JUMP_SECONDS,
     LATE_SECONDS,
+    LONGEST_YOUNG_GAP_SECONDS,
     Dates,
     Span,
     Timeline,
@@ -37,7 +38,7 @@ MAX_TIMELINES = 3
 ROWS_PER_BACKUP = 1000  # sparse traffic has many gaps, and a copy at each would be slow
 # A timeline is dropped when others have had so much traffic since its last, or as much as it had.
 BACKUP_SECONDS, LEAST_KEPT_SECONDS = 2 * DAY, 30 * DAY
-# A change of timelines splits the incidents under way, so the other must know this much more.
+# Switching timelines splits the open incidents, so the other must have this much more traffic.
 TAKEOVER_SECONDS = 3600.0
 MAX_WARNINGS = 5
 
@@ -52,7 +53,14 @@ class Timelines:
 
     reads_older_layouts = True  # each judge checks its own
 
-    def __init__(self, new_judge: Callable[[Arrays], Judge], *, is_live: bool) -> None:
+    def __init__(
+        self,
+        new_judge: Callable[[Arrays], Judge],
+        *,
+        is_live: bool,
+        longest_young_gap: float = LONGEST_YOUNG_GAP_SECONDS,
+    ) -> None:
+        self._longest_young_gap = longest_young_gap
         self._new_judge, self._is_live = new_judge, is_live
         self._current = Timeline(Span(0), {})
         self._all = [self._current]
@@ -66,9 +74,17 @@ class Timelines:
 
     @property
     def judge(self) -> Judge:
-        """The one to report on: of those that have had traffic in this run, it knows most."""
-        in_use = self._in_use()[::-1] or [self._current]
-        return self._judge_of(max(in_use, key=lambda each: each.span.watched))
+        return self._judge_of(self._reported())
+
+    @property
+    def latest_date(self) -> float:
+        """Of the traffic that `judge` has seen, or 0."""
+        return self._reported().span.end or 0.0
+
+    @property
+    def has_parted(self) -> bool:
+        """Whether another judge than `judge` has had some of this run's traffic."""
+        return len(self._in_use()) > 1
 
     def judges(self) -> list[Judge]:
         return [each.judge for each in self._all if each.judge]
@@ -90,7 +106,7 @@ class Timelines:
         return self._take_alerts()
 
     def advance(self, clock: float, date: float) -> list[Alert]:
-        """Lets time pass, which in a recording it does only for the latest traffic's timeline."""
+        """Lets time pass: live for every timeline, and in a replay only for the current one."""
         current = self._current
         is_quiet_start = self._is_live and current.shift is None and current.span.end is not None
         if is_quiet_start and clock and abs(current.gap_before(date)) <= JUMP_SECONDS:
@@ -193,7 +209,11 @@ class Timelines:
             knows = timeline.span.watched + TAKEOVER_SECONDS * is_current
             return gap <= JUMP_SECONDS, is_next, knows
 
-        possible = [each for each in self._all if is_not_ahead(each) and each.can_bridge(date)]
+        possible = [
+            each
+            for each in self._all
+            if is_not_ahead(each) and each.can_bridge(date, self._longest_young_gap)
+        ]
         if not possible:
             return self._begin_timeline(date)
         chosen = max(possible, key=rank)
@@ -277,7 +297,7 @@ class Timelines:
         self._alerts += self._unless_open_elsewhere(timeline, alerts)
 
     def _unless_open_elsewhere(self, timeline: Timeline, alerts: list[Alert]) -> list[Alert]:
-        """A copy of a timeline has the same incidents, and the one in use speaks for them."""
+        """A timeline and its backup have the same incidents. Only the current one reports them."""
         if timeline is self._current:
             return alerts
         going_on = self._judge_of(self._current).triage.open_ids()
@@ -297,6 +317,10 @@ class Timelines:
         """The current one last."""
         used = [each for each in self._all if each.shift is not None]
         return sorted(used, key=lambda each: each is self._current)
+
+    def _reported(self) -> Timeline:
+        """Of those that have had traffic in this run, the one that has seen the most."""
+        return max(self._in_use()[::-1] or [self._current], key=lambda each: each.span.watched)
 
     def _main(self) -> Timeline:
         """The one whose hosts people are shown."""

@@ -44,7 +44,7 @@ def describe_structure(table: Table, seed: int) -> Section:
     }
     summary = (
         f"Factors and clusters fitted afresh to {len(table):,} of the table's distinct rows. "
-        "They describe the data, and are no part of a model above."
+        "They describe the data, and are not part of a model above."
     )
     plots = factor_plots(factors, list(encoder.encoding_.names))
     return Section(title, summary, plots=[clusters_plot(accuracies, "accuracy"), *plots])

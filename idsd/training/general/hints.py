@@ -20,7 +20,7 @@ def suggesting_options(paths: Sequence[str], advice: str) -> Iterator[None]:
         yield
     except IdsdError as error:
         path = next((each for each in paths if str(error).startswith(f"{each}: ")), None)
-        is_label = "is no known label" in str(error)
+        is_label = "is not a known label" in str(error)
         if path and Path(path).is_file() and (options := _likely_options(path, is_label)):
             cause = f"{error}; or" if is_label else f"{path} does not have KDD's 41 columns:"
             raise IdsdError(f"{cause} {advice.format(options)}") from error

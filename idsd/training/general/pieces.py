@@ -121,7 +121,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     except csv.Error as error:
-        raise IdsdError(f"is no well-formed table: {error}") from error
+        raise IdsdError(f"is not a well-formed table: {error}") from error
 
 
 def _distinct_names(cells: list[str]) -> list[str]:
@@ -205,7 +205,7 @@ def _parse(text: str, form: _Form) -> pd.DataFrame:
             low_memory=False,
         )
     except pd.errors.ParserError as error:
-        raise IdsdError(f"is no well-formed table: {str(error).strip()}") from error
+        raise IdsdError(f"is not a well-formed table: {str(error).strip()}") from error
 
 
 def _json_rows(piece: Piece, form: _Form) -> pd.DataFrame:

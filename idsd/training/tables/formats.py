@@ -89,7 +89,7 @@ def _layout(line: str, row: int, delimiter: str, declared: list[str]) -> Layout:
         rows = csv.reader(io.StringIO(line), delimiter=delimiter, skipinitialspace=True)
         written = next(rows)
     except csv.Error as error:
-        raise IdsdError(f"is no well-formed table: {error}") from error
+        raise IdsdError(f"is not a well-formed table: {error}") from error
     if line.count('"') % 2 and "\n" in written[-1]:
         raise IdsdError(f"row {row}: a quote is never closed")
     first = [column_name(cell) for cell in written]

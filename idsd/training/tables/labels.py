@@ -23,5 +23,6 @@ def class_of(label: str) -> int:
         return _CLASS_OF[label.partition(":")[0]]
     except KeyError:
         raise ValueError(
-            f"is no known label: use a KDD attack type, one of {', '.join(CLASSES)}, or CLASS:TYPE"
+            "is not a known label: use a KDD attack type, "
+            f"one of {', '.join(CLASSES)}, or CLASS:TYPE"
         ) from None

@@ -78,7 +78,7 @@ def _split_delimited(piece: Piece, layout: Layout) -> pd.DataFrame:
             ) from error
         if found := re.search(r"inside string starting at row (\d+)", str(error)):
             raise IdsdError(f"row {above + 1 + int(found[1])}: a quote is never closed") from error
-        raise IdsdError(f"is no well-formed table: {str(error).strip()}") from error
+        raise IdsdError(f"is not a well-formed table: {str(error).strip()}") from error
     cells.index += above + 1
     cells = cells.astype("category")
     skipped = _rows_where(cells[0], opens_comment)

@@ -22,7 +22,7 @@ def parse_domain(text: str) -> bytes:
     except UnicodeError:
         domain = b""
     if not _DOMAIN.fullmatch(domain) or len(domain) >= SORTED_BYTES - 2:
-        raise ValueError(f"{text!r} is no domain, such as example.com")
+        raise ValueError(f"{text!r} is not a domain, such as example.com")
     return domain
 
 

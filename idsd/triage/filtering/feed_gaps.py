@@ -17,7 +17,7 @@ FLOOD_PACKETS = 500
 
 
 def correct(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
-    """Leaves both as they are, and returns those that are still alarms or logins."""
+    """Returns corrected copies, with only the rows that are still alarms or logins."""
     column, classes = records.column, verdicts.classes
     is_server_side = (column("from_server") > 0) & ((classes == PROBE) | (classes == DOS))
     is_dropped = (column("unheard_client") > 0) & (classes == DOS)

@@ -10,7 +10,7 @@ KINDS = {"spoofing", *windows.KINDS}
 
 
 class Intruders:
-    """Nothing that such a host does is taken for its job, until the mark expires."""
+    """Until its mark expires, such a host is never excused as an administrator or a server."""
 
     def __init__(self) -> None:
         self._marks: dict[object, list[Mark]] = {}  # by packed address

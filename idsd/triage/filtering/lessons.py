@@ -1,8 +1,8 @@
 """What a mark teaches the false-alarm filter: to know the same program at another peer or host.
 
-A mark carries a k-means→tree filter, which was trained on its incident's alarms against those of
-the opposite verdict. That of a false mark is asked only about the marked host's other peers, and
-about other hosts' calls to the marked peer. That of a true mark overrules it anywhere.
+A mark carries a k-means→tree filter, trained on its incident's alarms against those of marks with
+the opposite verdict. A false mark's filter is asked only about the marked host's other peers, and
+about other hosts' calls to the marked peer. A true mark's filter overrules it, on any host or peer.
 """
 
 import logging

@@ -36,7 +36,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     subject: str  # such as a tunnel's domain; empty for most kinds
     direction: Direction
     sources: tuple[str, ...]  # addresses, and home subnets
-    targets: tuple[str, ...] | None  # likewise, or None for any in that direction
+    targets: tuple[str, ...] | None  # as `sources`, or None for any in that direction
     ports: tuple[int, ...]  # as in Participants
     other_ports: int  # how many more it tried, which are not known by number
     limits: dict[str, int]  # by the name of a field of Counts

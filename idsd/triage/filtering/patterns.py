@@ -38,7 +38,6 @@ FIELDS: dict[str, Callable[[Alarms], tuple[Words, Words]]] = {
     "source": lambda alarms: _address(alarms, "source"),
     "target": lambda alarms: _address(alarms, "target"),
     "time": lambda alarms: _number(np.maximum(alarms["last"], 0) * 1000),
-    "time_of_day": lambda alarms: _number(alarms["start"] % 86_400),
 }
 
 

@@ -1,4 +1,4 @@
-"""Has the last word on whether an incident is silent, once its kind and size are known."""
+"""Makes the final decision on silencing an incident, once its kind and size are known."""
 
 import base64
 import hashlib
@@ -104,7 +104,7 @@ class Review:
     def _covering(
         self, incident: Incident, before: Incident | None, own: Sequence[Condition]
     ) -> Condition | None:
-        """One of its own, which its alarms are known to fit, or else any other."""
+        """A condition that covers the incident. Its `own`, which its alarms matched, come first."""
         for condition in own:
             if not condition.objection(incident, before):
                 return condition

@@ -37,7 +37,7 @@ class Suppressor:
     """Gives an alarm that a rule or a false mark matches the `suppression_id` of that cause.
 
     Such alarms form incidents of their own, and `review.Review` then decides on each as a whole.
-    Neither in old traffic nor in new does an expired rule or mark hold.
+    An expired rule or mark has no effect, even in a replay of traffic from before it expired.
     """
 
     def __init__(self) -> None:

@@ -23,7 +23,7 @@ class Room:
         return len(self._ranks)
 
     def __iter__(self) -> Iterator[IncidentState]:
-        """The latest to be active last."""
+        """The least recently active first."""
         return iter(self._ranks)
 
     def touch(self, state: IncidentState) -> None:

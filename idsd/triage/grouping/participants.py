@@ -17,7 +17,7 @@ class ParticipantList:
         sources, targets, ports, local = saved or ([], [], [], [])
         self._hosts = dict.fromkeys(sources), dict.fromkeys(targets)  # by role
         self._ports = dict.fromkeys(ports)
-        self._local = set(local)  # by the feed's word
+        self._local = set(local)  # the feed calls these local
         self._listed: tuple[object, Participants] = None, Participants()
 
     def save(self) -> SavedParticipants:

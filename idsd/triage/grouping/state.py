@@ -12,7 +12,7 @@ from idsd.triage.alerts import Cause, Flow
 from idsd.triage.grouping.participants import ParticipantList
 
 MAX_SAMPLES, FIRST_SAMPLES = 64, 7
-BACKGROUND = b"background"  # the anchor of background noise, which is no address
+BACKGROUND = b"background"  # the anchor of background noise, which is not an address
 
 
 @dataclass(slots=True, eq=False)

@@ -14,7 +14,7 @@ from idsd.detect.verdicts import CLASSES, Reason
 from idsd.features.attributes import ATTRIBUTES, COLUMN, PROTOCOLS
 
 ACCEPTED_LOGIN = Reason("accepted_login", 1, 0, 1.0)
-# Each key counts the same things as its values do, and often more. If equal, it says nothing new.
+# Each key includes the counts that it lists. If it equals one of them, it is not shown.
 WIDER_COUNTS = {
     "source_failed_logins": ("failed_logins",),
     "service_failed_logins": ("failed_logins", "source_failed_logins"),

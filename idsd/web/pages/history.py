@@ -43,5 +43,5 @@ def history_page() -> str:
 
 def _port(text: str) -> int:
     if not (text.isdecimal() and int(text) < 65_536):
-        raise ValueError(f"{text!r} is no port from 0 to 65535")
+        raise ValueError(f"{text!r} is not a port from 0 to 65535")
     return int(text)

@@ -95,7 +95,7 @@ def _searched(host: HostSummary, name: str | None) -> str:
 
 def _peer(text: str) -> str:
     if (entry := entry_of(text)) is None or "/" in entry:
-        raise NotFound(f"{text!r} is no IP address or domain")
+        raise NotFound(f"{text!r} is not an IP address or a domain")
     return entry
 
 

@@ -156,7 +156,7 @@ def test_what_cannot_be_followed_is_refused(tmp_path):
     with pytest.raises(IdsdError, match="no such log or folder"):
         LogFollower([str(tmp_path / "absent/conn.log")])
     (path := tmp_path / "conn.log.gz").write_bytes(gzip.compress(tsv([ROW])))
-    with pytest.raises(IdsdError, match="no uncompressed log"):
+    with pytest.raises(IdsdError, match="not an uncompressed log"):
         LogFollower([str(path)]).check_access()
 
 

@@ -148,7 +148,7 @@ def test_a_bad_value_is_named_and_reading_goes_on(read, caplog, column, value):
     [
         (tsv([ROW, ROW])[:-60], "line 6: it has 8 columns"),
         (json_lines([ROW, ROW])[:-60], "line 2: it is not one whole JSON object"),
-        (json_lines([ROW, ROW])[60:], "line 1: it is no JSON object"),
+        (json_lines([ROW, ROW])[60:], "line 1: it is not a JSON object"),
         (json_lines([ROW] * 3).replace(b"}\n", b"}", 1), "line 1: it is not one whole"),
         (tsv([ROW] * 3).replace(b"\t-\n17", b"\t-17", 1), "line 5: it has 31 columns, and #fields"),
         (tsv([ROW]) + tsv([{"ts": 1}], path="weird"), "line 11: its part of the file is another"),

@@ -124,7 +124,7 @@ def test_a_rule_does_not_go_by_a_name_that_the_attacker_chose():
 
 @pytest.mark.parametrize("text", ["https://example.net/", "a b.net", "", "a..net", "*"])
 def test_a_rule_refuses_what_is_no_domain(text):
-    with pytest.raises(msgspec.ValidationError, match="is no domain"):
+    with pytest.raises(msgspec.ValidationError, match="is not a domain"):
         msgspec.convert({"reason": "known", "domain": [text]}, Rule)
 
 

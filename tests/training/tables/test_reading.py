@@ -86,7 +86,7 @@ FAULTS = [
     (edited(1, "duration", "-1"), "row 3, column 1 .* negative"),
     (edited(1, "duration", "1e99"), "row 3, column 1 .* too large"),
     (edited(1, "serror_rate", "50"), "row 3, column 25 .* not between 0 and 1"),
-    (edited(3, "label", "nromal"), "row 5, column 42 .* no known label"),
+    (edited(3, "label", "nromal"), "row 5, column 42 .* not a known label"),
     (edited(3, "label", "normal,1,2"), "row 5 has 44 columns, but row 1 has 42"),
     (edited(3, "label", '"normal'), "row 5: a quote is never closed"),
     ("0,tcp,http\n" + as_text(ROWS), "row 2 has 42 columns, but row 1 has 3"),

@@ -53,7 +53,7 @@ def test_filters(console, filters, found):
     ("path", "status", "cause"),
     [
         ("/?since=soon", 400, "neither an age"),
-        ("/?kind=other", 400, "is none of"),
+        ("/?kind=other", 400, "is not one of"),
         ("/?q=" + "a+" * 11, 400, "at most 10 words"),
         ("/history?port=70000", 400, "not a port"),
         ("/history?address=x", 400, "not an address"),

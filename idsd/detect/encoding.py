@@ -145,6 +145,8 @@ class Encoding(Part, frozen=True):
         """
         require_columns(attributes, self.attributes)
         is_start = run_starts(attributes, rows, *self._compared)
+        if is_start is None:
+            return self._encode(attributes, rows), np.arange(len(rows))
         return self._encode(attributes, rows[is_start]), is_start.cumsum() - 1
 
     def encode(self, attributes: Floats) -> Floats:
@@ -170,7 +172,7 @@ def require_symbols(attribute: str, symbols: tuple[str, ...]) -> None:
 
 
 def require_columns(attributes: Floats, names: tuple[str, ...]) -> None:
-    for name in names:
+    for name in names if attributes.shape[1] < len(ATTRIBUTES) else ():
         if COLUMN[name] >= attributes.shape[1]:
             raise IdsdError(
                 f"the model needs the attribute {name}, which these rows lack: "

@@ -60,7 +60,10 @@ class Member(Part, frozen=True):
     def admits(self, attributes: Floats) -> NDArray[np.bool_]:
         require_columns(attributes, self.attributes)
         if self.gate:
-            return np.ravel(attributes.T[[COLUMN[name] for name in self.gate]].any(axis=0))
+            is_admitted = np.not_equal(attributes[:, COLUMN[self.gate[0]]], 0)
+            for name in self.gate[1:]:
+                is_admitted |= attributes[:, COLUMN[name]] != 0
+            return is_admitted
         if attributes.shape[1] > COLUMN["is_message"]:  # it was trained on connections
             return np.equal(attributes[:, COLUMN["is_message"]], 0)
         return np.ones(len(attributes), np.bool_)
@@ -69,8 +72,8 @@ class Member(Part, frozen=True):
         points, runs = self.encoding.encode_runs(attributes, rows)
         if alarms_only and (is_normal := self.scorer.plainly_normal(points)) is not None:
             scores = np.full((len(points), len(self.classes)), UNJUDGED, np.float32, order="F")
-            rest = np.flatnonzero(~is_normal)
+            rest = (~is_normal).nonzero()[0]
             scores[rest] = in_blocks(self.scorer.scores, points[rest], len(self.classes))
         else:
             scores = in_blocks(self.scorer.scores, points, len(self.classes))
-        return scores.T.take(runs, axis=1).T
+        return scores if len(points) == len(rows) else scores.T.take(runs, axis=1).T

@@ -9,17 +9,27 @@ from numpy.typing import NDArray
 
 from idsd.attacks.registry import KIND_OF_MEMBER, KINDS
 from idsd.common.errors import IdsdError
+from idsd.detect.encoding import require_columns
 from idsd.detect.explanation import Explainer
 from idsd.detect.filter import AlarmFilter
 from idsd.detect.folder import read_folder, write_folder
 from idsd.detect.member import UNJUDGED, Member
 from idsd.detect.packing import pack
-from idsd.detect.parts import Floats, Part, floats, require
+from idsd.detect.parts import Floats, Part, Rows, floats, require
 from idsd.detect.table_model import TableModel
-from idsd.detect.verdicts import CLASS_OF_KIND, CLASSES, GENERIC_KIND_OF_CLASS, Reason, Verdicts
+from idsd.detect.verdicts import (
+    CLASS_OF_KIND,
+    CLASSES,
+    GENERIC_KIND_OF_CLASS,
+    NORMAL,
+    Reason,
+    Verdicts,
+)
 
 SHIPPED = ("default", "kdd99")
 BATCH_ROWS = 12_288  # bounds the memory that a large table takes
+
+Codes = NDArray[np.uint8]
 
 
 class Model(Part, frozen=True):
@@ -55,7 +65,7 @@ class Model(Part, frozen=True):
         return [Explainer(member) for member in self.members]
 
     @cached_property
-    def _kinds(self) -> list[NDArray[np.uint8]]:
+    def _kinds(self) -> list[Codes]:
         """For each member, the kind of each column of its scores."""
         by_member = [GENERIC_KIND_OF_CLASS[member.classes] for member in self.members]
         for member, kinds in zip(self.members, by_member, strict=True):
@@ -72,18 +82,8 @@ class Model(Part, frozen=True):
         scores = np.full(len(attributes), UNJUDGED if self.has_gate else -np.inf, np.float32)
         for start in range(0, len(attributes), BATCH_ROWS):
             batch = np.asarray(attributes[start : start + BATCH_ROWS], np.float32)
-            is_normal = np.ones(len(batch), np.bool_)
-            for member, member_kinds in zip(self.members, self._kinds, strict=True):
-                rows = np.flatnonzero(member.admits(batch) & is_normal)
-                if not len(rows):
-                    continue
-                by_class = member.score_rows(batch, rows, alarms_only=alarms_only)
-                best = by_class.max(axis=1)
-                scores[start + rows] = np.maximum(scores[start + rows], best)
-                if (attack := best > 0).any():
-                    alarms, columns = start + rows[attack], by_class[attack].argmax(axis=1)
-                    classes[alarms], kinds[alarms] = member.classes[columns], member_kinds[columns]
-                    is_normal[rows[attack]] = False
+            part = slice(start, start + BATCH_ROWS)
+            self._judge_batch(batch, classes[part], kinds[part], scores[part], alarms_only)
         return Verdicts(classes, floats(0.5 + 0.5 * np.tanh(np.abs(scores))), kinds)
 
     def score(self, attributes: Floats, attack_class: int) -> Floats:
@@ -106,6 +106,28 @@ class Model(Part, frozen=True):
     def save(self, folder: str | Path) -> None:
         """Writes a new or empty folder, or replaces the model in one, in a single step."""
         write_folder(Path(folder), self)
+
+    def _judge_batch(
+        self, batch: Floats, classes: Codes, kinds: Codes, scores: Floats, alarms_only: bool
+    ) -> None:
+        """Fills in each row's class, kind and highest score."""
+        still_normal: dict[tuple[str, ...], Rows] = {}  # by gate, since members share them
+        for member, member_kinds in zip(self.members, self._kinds, strict=True):
+            require_columns(batch, member.attributes)
+            if (rows := still_normal.get(member.gate)) is None:
+                is_asked = member.admits(batch) & (classes == NORMAL)
+                rows = still_normal[member.gate] = is_asked.nonzero()[0]
+            if not len(rows):
+                continue
+            by_class = member.score_rows(batch, rows, alarms_only=alarms_only)
+            best = by_class.max(axis=1)
+            if alarms_only and best.max() <= 0:
+                continue
+            scores[rows] = np.maximum(scores[rows], best)
+            if (attack := best > 0).any():
+                alarms, columns = rows[attack], by_class[attack].argmax(axis=1)
+                classes[alarms], kinds[alarms] = member.classes[columns], member_kinds[columns]
+                still_normal.clear()
 
     def _strongest(self, row: Floats, candidates: list[tuple[int, int]]) -> tuple[int, int] | None:
         """The first that says "attack", or else the one that comes closest."""

@@ -31,7 +31,7 @@ class Projection(Part, frozen=True):
 
     def __call__(self, points: Floats) -> Floats:
         weights, copied = self._split
-        projected: Floats = np.vstack([weights @ points.T, points.T[copied]])
+        projected: Floats = np.concatenate([weights @ points.T, points.T[copied]])
         projected += self.offset[:, None]
         return projected.T
 
@@ -63,6 +63,6 @@ class RbfScorer(Scorer, frozen=True, tag="rbf"):
 
     def scores(self, points: Floats) -> Floats:
         kernel = self._exponents(self.projection(points) if self.projection else points)
-        np.clip(kernel, LOWEST_EXPONENT, np.float32(0), out=kernel)
+        kernel.clip(LOWEST_EXPONENT, np.float32(0), out=kernel)
         np.exp(kernel, out=kernel)
         return (self.weights @ kernel + self.bias[:, None]).T

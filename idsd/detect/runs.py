@@ -8,18 +8,17 @@ from numpy.typing import NDArray
 
 def run_starts(
     attributes: Attributes, rows: Positions, columns: Positions, caps: Caps
-) -> NDArray[np.bool_]:
+) -> NDArray[np.bool_] | None:
     """Which of `rows` differ from the one before, with values compared up to `caps`.
 
-    Where most do, it says that all do, since looking further would cost more than it saves.
+    Where most do, it gives None, since looking further would cost more than it saves.
     """
     is_start = np.zeros(len(rows), np.bool_)
     starts: Flags = is_start.view(np.uint8)
     at: cython.Py_ssize_t
     for at in range(len(columns) if len(rows) else 0):
         if mark_changes(attributes[:, columns[at]], rows, caps[at], starts) > len(rows) * 7 // 8:
-            is_start[:] = True
-            break
+            return None
     return is_start
 
 

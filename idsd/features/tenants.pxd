@@ -1,6 +1,7 @@
 cimport cython
 
 from idsd.common.table cimport HashTable, Words
+from idsd.features.routers cimport Routers
 from idsd.flows.observation cimport ObservationRef
 
 
@@ -12,19 +13,14 @@ cdef struct Sighting:  # of one address, as a source; tenants.SIGHTING mirrors i
     double clock
     unsigned long long mac, vlan
 
-
-cdef struct Sender:  # one MAC address; tenants.SENDER mirrors it
-    unsigned long long subnet, is_router
-
 ctypedef Sighting* SightingRef
-ctypedef Sender* SenderRef
 
 
 @cython.final
 cdef class Tenants:
-    cdef HashTable sightings, senders
+    cdef HashTable sightings
+    cdef Routers routers
     cdef unsigned long long secret
     cdef Words witnesses
 
     cdef int note(self, ObservationRef row) except -1 nogil
-    cdef int is_router(self, unsigned long long mac) except -1 nogil

@@ -6,10 +6,11 @@ tenant of its own only when one address shows on it and on another, from two dif
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.address import is_ipv4, load_address, load_big_endian, subnet_of
-from cython.cimports.idsd.common.hashing import hash_host, mix
+from cython.cimports.idsd.common.address import ipv4, is_ipv4, load_address, load_big_endian
+from cython.cimports.idsd.common.hashing import hash_host
 from cython.cimports.idsd.common.table import HashTable
-from cython.cimports.idsd.features.tenants import VLANS, SenderRef, Sighting, SightingRef
+from cython.cimports.idsd.features.routers import Routers
+from cython.cimports.idsd.features.tenants import VLANS, Sighting, SightingRef
 from cython.cimports.idsd.flows.observation import (
     CONNECTION,
     LOCAL_ORIGINATOR,
@@ -22,7 +23,6 @@ from idsd.common.table import TableUse
 from idsd.features.columns import Values
 
 SIGHTING = np.dtype([("clock", "f8"), ("mac", "u8"), ("vlan", "u8")])
-SENDER = np.dtype([("subnet", "u8"), ("is_router", "u8")])
 ENTRIES = 65_536
 MOVED_SECONDS = cython.declare(cython.double, 86_400)  # after this, an address may just have moved
 
@@ -30,7 +30,7 @@ MOVED_SECONDS = cython.declare(cython.double, 86_400)  # after this, an address 
 class Tenants:
     def __init__(self, seed: int) -> None:
         self.sightings = HashTable(ENTRIES, SIGHTING.itemsize)
-        self.senders = HashTable(ENTRIES, SENDER.itemsize)
+        self.routers = Routers(seed)
         self.secret = seed
         # For each VLAN, the MAC address that last showed it to be a tenant, or 0.
         self.witnesses = np.zeros(VLANS, np.ulonglong)
@@ -39,12 +39,12 @@ class Tenants:
         return {"vlan_addresses": self.sightings.use()}
 
     def save(self) -> Arrays:
-        tables = {"sightings": self.sightings.save(SIGHTING), "senders": self.senders.save(SENDER)}
+        tables = {"sightings": self.sightings.save(SIGHTING), "routers": self.routers.save()}
         return nested(tables) | {"witnesses": np.asarray(self.witnesses)}
 
     def restore(self, saved: Arrays) -> None:
         self.sightings.restore(group(saved, "sightings"))
-        self.senders.restore(group(saved, "senders"))
+        self.routers.restore(group(saved, "routers"))
         np.asarray(self.witnesses)[:] = saved["witnesses"]
 
     def measure(self, rows: Observations) -> Values:
@@ -65,11 +65,9 @@ class Tenants:
         # DHCP clients all begin as 0.0.0.0.
         if not mac or not is_private or not cython.cast(cython.uint, address.low):
             return 0
-        sender = cython.cast(SenderRef, self.senders.claim(mix(self.secret, mac)))
-        if is_ipv4(address):
-            sender.is_router |= sender.subnet not in (0, subnet_of(address))
-            sender.subnet = subnet_of(address)
-        if sender.is_router:  # it repeats other VLANs' addresses, so it proves nothing
+        if is_ipv4(address):  # an IPv6 host has addresses in several subnets too
+            self.routers.note_packet(mac, address)
+        if self.routers.has(mac, ipv4(0)):  # it repeats other VLANs' addresses
             if mac == self.witnesses[row.vlan]:
                 self.witnesses[row.vlan] = 0
             return 0
@@ -77,11 +75,9 @@ class Tenants:
             return 0
         seen = cython.cast(SightingRef, self.sightings.claim(hash_host(self.secret, address)))
         is_elsewhere: cython.bint = seen.vlan not in (0, row.vlan) and seen.mac != mac
-        if not is_elsewhere or row.clock - seen.clock > MOVED_SECONDS or self.is_router(seen.mac):
-            seen[0] = Sighting(row.clock, mac, row.vlan)
-        else:
+        is_recent: cython.bint = row.clock - seen.clock <= MOVED_SECONDS
+        if is_elsewhere and is_recent and not self.routers.has(seen.mac, ipv4(0)):
             self.witnesses[row.vlan] = mac
+        else:
+            seen[0] = Sighting(row.clock, mac, row.vlan)
         return 0
-
-    def is_router(self, mac: cython.ulonglong) -> cython.int:
-        return cython.cast(SenderRef, self.senders.claim(mix(self.secret, mac))).is_router != 0

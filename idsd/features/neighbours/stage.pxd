@@ -2,6 +2,7 @@ cimport cython
 
 from idsd.common.address cimport Address
 from idsd.common.table cimport HashTable
+from idsd.features.routers cimport Routers
 from idsd.flows.observation cimport ObservationRef
 
 
@@ -17,14 +18,12 @@ cdef struct Station:  # one MAC address, in one version of IP
     double first_offer, last_offer
     Address own  # the latest address that nobody else claimed, and that it claimed openly
     Address forged  # the latest that it told a host unasked
-    unsigned long long subnet  # of its latest connection
     # Rivals are MAC addresses that answered the same question. Each sets one bit by its hash.
     unsigned long long known_rivals
     double known_since
     Address contested  # the latest address that counted towards `rivals`
     unsigned long long partner  # a DHCP server that gives the same settings as this one
     Decaying rivals, missed
-    bint is_router
     bint runs_failover  # it speaks VRRP, CARP or HSRP
 
 
@@ -69,6 +68,7 @@ ctypedef Measured[::1] MeasuredRows
 @cython.final
 cdef class Neighbours:
     cdef HashTable stations, holders, exchanges, offers
+    cdef Routers routers
     cdef unsigned long long secret
 
     cdef StationRef station(self, unsigned long long mac, Address address) except NULL nogil

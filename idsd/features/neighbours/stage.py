@@ -33,6 +33,7 @@ from cython.cimports.idsd.features.neighbours.stage import (
     item_arrays,
     measured_array,
 )
+from cython.cimports.idsd.features.routers import Routers
 from cython.cimports.idsd.flows.observation import (
     CONNECTION,
     DHCP_OFFER,
@@ -47,7 +48,7 @@ from cython.cimports.idsd.flows.observation import (
 from cython.cimports.idsd.flows.packet import UDP
 from cython.cimports.libc.math import exp
 
-from idsd.common.saved import Arrays
+from idsd.common.saved import Arrays, group, nested
 from idsd.common.table import TableUse, restore_tables, save_tables
 from idsd.features.columns import Values
 
@@ -80,17 +81,21 @@ class Neighbours:
         self.exchanges = HashTable(TABLE_ENTRIES, cython.sizeof(Exchange))
         self.offers = HashTable(TABLE_ENTRIES, cython.sizeof(Offer))
         self.secret = secrets.randbits(64)
+        self.routers = Routers(self.secret)
 
     def tables(self) -> dict[str, TableUse]:
         return {"mac_addresses": self.stations.use(), "neighbour_addresses": self.holders.use()}
 
     def save(self) -> Arrays:
         secret = np.array([self.secret], np.uint64)
-        return {"hash_key": secret, **save_tables(self.saved_tables(), item_arrays())}
+        tables = save_tables(self.saved_tables(), item_arrays())
+        return {"hash_key": secret, **tables, **nested({"routers": self.routers.save()})}
 
     def restore(self, saved: Arrays) -> None:
         self.secret = saved["hash_key"].item()
         restore_tables(self.saved_tables(), saved)
+        self.routers = Routers(self.secret)
+        self.routers.restore(group(saved, "routers"))
 
     def saved_tables(self) -> dict[str, object]:
         return {
@@ -144,7 +149,6 @@ class Neighbours:
     def note_forwarding(
         self, mac: cython.p_const_uchar, address: Address, is_home: cython.bint
     ) -> cython.int:
-        """A router's MAC address carries the packets of several subnets."""
         # An IPv6 host has a link-local and a private address beside its public one.
         if (
             not mac_of(mac)
@@ -153,10 +157,7 @@ class Neighbours:
             or (is_home and not is_ipv4(address))
         ):
             return 0
-        station = self.station(mac_of(mac), address)
-        station.is_router |= station.subnet != 0 and station.subnet != subnet_of(address)
-        station.subnet = subnet_of(address)
-        return 0
+        return self.routers.note_packet(mac_of(mac), address)
 
     def note_failover(self, row: ObservationRef) -> cython.int:
         """One election moves addresses of both versions of IP."""
@@ -178,7 +179,8 @@ class Neighbours:
         )
         exchange.asked_at, exchange.asker = row.clock, mac_of(row.src_mac)
         # A router asks for absent neighbours whenever anyone sends them a packet.
-        if is_new and not station.is_router and not same_address(asker, asked):
+        is_router: cython.bint = self.routers.has(mac_of(row.src_mac), asker)
+        if is_new and not is_router and not same_address(asker, asked):
             exchange.is_answered = False
             out.neighbours_missed = add(cython.address(station.missed), 1, row.clock, SWEEP_SECONDS)
         return self.note_claim(row, False, out)
@@ -242,7 +244,7 @@ class Neighbours:
         if (
             is_asked
             and out.other_owner
-            and not station.is_router
+            and not self.routers.has(mac_of(row.src_mac), claimed)
             and not same_address(station.own, claimed)
         ):
             out.rival_owners = add(cython.address(station.rivals), 0, row.clock, SWEEP_SECONDS)
@@ -303,7 +305,7 @@ class Neighbours:
             station.first_offer = row.clock
         station.last_offer = row.clock
         if row.topic == ROUTER_OFFER:
-            station.is_router = True
+            self.routers.note_advertisement(mac_of(row.src_mac), server)
             link: cython.ulonglong = row.sensor
             out.rival_offer = self.find_rival(
                 row, mix(1, link << 32 | row.interface << 16 | row.vlan), 0

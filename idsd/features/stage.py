@@ -9,7 +9,7 @@ from idsd.common.fields import contiguous
 from idsd.common.table import TableUse
 from idsd.features.attributes import ATTRIBUTES, KDD_ATTRIBUTES
 from idsd.features.columns import Column, HasTables, Stage, Values
-from idsd.features.context.attributes import COUNTERS
+from idsd.features.context.counted import COUNTERS
 from idsd.features.context.stage import ContextCounts
 from idsd.features.covert.stage import CovertChannels
 from idsd.features.daily_logins import DailyLogins

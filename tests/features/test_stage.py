@@ -2,7 +2,7 @@ import pytest
 
 from idsd.features import stage
 from idsd.features.attributes import ATTRIBUTES, Attribute
-from idsd.features.context.attributes import COUNTERS
+from idsd.features.context.counted import COUNTERS
 from idsd.features.context.counters import Counter
 from idsd.features.extractor import Extractor
 from tests.packets import block, port_scan

@@ -1,4 +1,4 @@
-"""Decaying counts in capped tables. attributes.py declares them, and stage.py keeps them."""
+"""Decaying counts in capped tables. counted.py declares them, and stage.py keeps them."""
 
 from collections.abc import Sequence
 from itertools import takewhile

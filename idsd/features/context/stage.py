@@ -1,4 +1,4 @@
-"""Keeps the counters that attributes.py declares."""
+"""Keeps the counters that counted.py declares."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from cython.cimports.idsd.common.address import is_ipv4, subnet_of
 from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
 from cython.cimports.idsd.common.lookahead import ROWS_AHEAD, Lookahead
 from cython.cimports.idsd.common.views import Matrix
+from cython.cimports.idsd.features.ahead import prefetch_columns, prefetch_later_row
 from cython.cimports.idsd.features.context.answers import Answers
 from cython.cimports.idsd.features.context.counters import (
     ANSWERED_CLIENT,
@@ -129,8 +130,9 @@ class ContextCounts:
         later: cython.Py_ssize_t
         with cython.nogil:
             for later in range(len(rows) + ROWS_AHEAD):
-                if later < len(rows) and rows[later].has_news:
+                if later < len(rows):
                     self.prepare(cython.address(rows[later]), ring + later % KEPT_KEYS)
+                    prefetch_columns(out, later)
                 at: cython.Py_ssize_t = later - ROWS_AHEAD
                 if at >= 0 and rows[at].has_news:
                     counts: Counts = cython.address(out[0, at])
@@ -140,6 +142,9 @@ class ContextCounts:
 
     def prepare(self, row: ObservationRef, keys: KeysRef) -> cython.int:
         """Writes the keys of a row that will soon be counted, and starts to load their entries."""
+        prefetch_later_row(row)
+        if not row.has_news:
+            return 0
         self.write_keys(row, keys)
         self.by_target.prefetch(self.lookahead, keys.target)
         self.by_target_port.prefetch(self.lookahead, keys.service)

@@ -13,6 +13,7 @@ from cython.cimports.idsd.common.address import load_address
 from cython.cimports.idsd.common.hashing import hash_host
 from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import Matrix, prefetch
+from cython.cimports.idsd.features.ahead import prefetch_columns, prefetch_later_row
 from cython.cimports.idsd.features.kdd.windows import (
     HISTORY,
     NO_ERROR,
@@ -93,6 +94,7 @@ class Windows:
                     continue
                 if at + 2 * PREFETCH_AHEAD < len(rows):
                     self.prefetch(row + PREFETCH_AHEAD, row + 2 * PREFETCH_AHEAD)
+                prefetch_columns(out, done)
                 out[WINDOW_ATTRIBUTES, done] = service
                 if row.has_news:
                     values: WindowValues = self.values_of(row, service)
@@ -202,6 +204,7 @@ class Windows:
 
     def prefetch(self, soon: ObservationRef, later: ObservationRef) -> cython.int:
         """Loads what the next rows need. Only a connection's first row looks up its host."""
+        prefetch_later_row(later)
         if later.has_news:
             prefetch(self.place_of(later))
             prefetch(self.place_of(later) + 1)  # for a place that ends in the next cache line

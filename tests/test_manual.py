@@ -139,8 +139,12 @@ def is_runnable(arguments):
         return "--indicators" not in rest
     has_input = "--describe" in rest or any(word.startswith("examples") for word in rest)
     # The tutorial on models has files of its own, and tests/test_own_model.py runs it.
-    is_plain = not {"--speed", "--labels", "mine"} & {*rest}
+    is_plain = not {"--speed", "--labels", "--indicators", "mine"} & {*rest}
     return name in ("replay", "features") and has_input and is_plain
+
+
+def expanded(word):
+    return sorted(map(str, ROOT.glob(word))) if word.startswith("examples/") else [word]
 
 
 GUIDES = [README, *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -154,6 +158,7 @@ def test_the_commands_run_on_the_examples(page, demo_state, idsd, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for arguments in filter(is_runnable, commands(page)):
         arguments = [incident_id if word == "ID" else word for word in arguments]
+        arguments = [it for word in arguments for it in expanded(word)]
         if arguments[:2] in (["alerts", "show"], ["alerts", "mark"]):
             arguments[2] = incident_id  # an ID in a page's output changes with the model
         if arguments[0] in READS_STATE:

@@ -98,7 +98,7 @@ def command(
     report: Path | None,
     seed: int,
 ) -> None:
-    """Run methods side by side, on your table or under the papers' protocols.
+    """Compare methods, on your table or as the papers did.
 
     \b
     idsd compare KDDTrain+.txt.gz --test KDDTest+.txt.gz --method fa-svm --method kmeans

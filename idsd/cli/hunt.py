@@ -33,7 +33,7 @@ def command(
     states: tuple[str, ...],
     config: Path | None,
 ) -> None:
-    """List leads: traffic that is suspect, but too little for an alert.
+    """List leads: suspect traffic that raised no alert.
 
     They are regular calls and large uploads to peers that hardly any other host uses. This is how
     an infection that is older than the sensor is found. `idsd alerts mark` takes a lead's ID.

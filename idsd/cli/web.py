@@ -63,7 +63,7 @@ def command(
     states: tuple[str, ...],
     config: Path | None,
 ) -> None:
-    """Serve the console, in which you review incidents, hosts and the history.
+    """Serve the web console, for reviewing incidents and hosts.
 
     It prints a link with a secret. Only browsers that have opened that link get an answer.
     """

@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 MANY = "(many)"
 SHOWN_USERS = 10
-LINE = "{:<21}{:<26} {:<40} {:<11}{:<13}{:>8} {:>8} {:>9}  {}"
+LINE = "{:<21}{:<26} {:<46} {:<11}{:<13}{:>8} {:>8} {:>9}  {}"
 HEADING = LINE.format(
     "START", "SOURCE", "DESTINATION", "PORT", "OUTCOME", "SENT", "RECEIVED", "DURATION", ""
 ).rstrip()

@@ -137,7 +137,7 @@ def _participant_lines(incident: Incident) -> Iterator[str]:
 
 def _event_line(event: Event) -> str:
     severity = SEVERITIES[event.severity]
-    return f"{_moment(event.time)}  {event.phase:<8} {severity:<10}{event.sentence}"
+    return f"{_moment(event.time)}  {event.phase:<11} {severity:<10}{event.sentence}"
 
 
 def _flow_line(flow: Flow) -> str:

@@ -47,7 +47,9 @@ class RunDaemon(Daemon):
         super().run()
         stats = self._node.stats() | {"dropped": self._dropped()}
         names = ("frames", "dropped", "connections", "alarms", "incidents")
-        log.info("stopped: %s", " ".join(f"{name}={stats.get(name, 0)}" for name in names))
+        log.info(
+            "stopped: %s", " ".join(f"{name}={stats[name]}" for name in names if name in stats)
+        )
         self._inputs.feeds.close()
 
     def _work(self) -> None:

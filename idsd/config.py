@@ -37,20 +37,22 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sensor: Annotated[
         str | None, Meta(description="Names this sensor in alerts. If unset, the host's name.")
     ] = None
-    interfaces: Annotated[tuple[str, ...], Meta(description="What `run` watches.")] = ()
+    interfaces: Annotated[
+        tuple[str, ...], Meta(description="The interfaces that `run` watches.")
+    ] = ()
     follow: Annotated[
         tuple[str, ...],
         Meta(description="Logs of Zeek or Suricata, or their folders, that `run` follows."),
     ] = ()
     collect: Annotated[
-        tuple[str, ...], Meta(description="Each udp://HOST:PORT at which `run` takes flow exports.")
+        tuple[str, ...], Meta(description="Where `run` receives NetFlow or IPFIX: udp://HOST:PORT.")
     ] = ()
     indicators: Annotated[
         tuple[str, ...], Meta(description="Files that list bad addresses, networks and domains.")
     ] = ()
     forced_indicators: Annotated[
         tuple[str, ...],
-        Meta(description="Entries of those lists to use although they are wide, home or popular."),
+        Meta(description="List entries to use even though ordinary traffic may match them."),
     ] = ()
     model: Annotated[
         ModelName | tuple[ModelName, ...],
@@ -58,7 +60,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = "default"
     state: Annotated[
         str | None,
-        Meta(description="The folder of incidents and marks, or off. If unset, /var/lib/idsd."),
+        Meta(description="The state folder, or off. If unset, /var/lib/idsd."),
     ] = None
     user: Annotated[
         str | None,
@@ -66,7 +68,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     workers: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_WORKERS)] | None,
-        Meta(description="Threads that track connections. If unset, 1 to 4, by the cores at hand."),
+        Meta(description="Threads that track connections. If unset, 1 to 4, depending on cores."),
     ] = None
     outputs: OutputSettings = field(default_factory=OutputSettings)
     capture: CaptureSettings = field(default_factory=CaptureSettings)

@@ -1,1 +1,1 @@
-"""Stage 1: interfaces, capture files and Zeek logs become blocks of frames or rows."""
+"""Reads interfaces, capture files and logs, as blocks of frames or rows."""

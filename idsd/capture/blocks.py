@@ -75,7 +75,7 @@ LOG_ROW = np.dtype(
         ("state", "u1"),  # a position in STATES
         ("recognised_port", "u2"),  # the usual port of the service that was recognised, or 0
         ("local", "u1"),  # the ends that the feed calls local, as ORIGINATOR | RESPONDER
-        ("dropped", "u1"),  # the ends whose packets Zeek dropped for bad checksums, likewise
+        ("dropped", "u1"),  # as `local`: the ends whose packets Zeek dropped for bad checksums
         ("traits", "u1"),  # of a row made from flow records: see flows/logged.pxd
         ("src_mac", "u8"),  # 0 if the feed has none
         ("delay", "f8"),  # live: the row is judged at start + delay; files: 0

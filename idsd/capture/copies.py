@@ -40,7 +40,7 @@ def find_copies(
 
 
 def _shorter_twin(one: Stream, two: Stream) -> Stream | None:
-    """The stream that ends first, if they are the same up to there. Of equals, a damaged one."""
+    """The stream that ends first, if both agree up to there. In a tie, the damaged one."""
     while all(have := (_has(one, 1), _has(two, 1))):
         size = min(len(one.pending), len(two.pending))
         if bytes(one.pending[:size]) != bytes(two.pending[:size]):

@@ -21,7 +21,7 @@ class DelayLine:
     A logger reports a connection after its end and a timeout. Judged on arrival, an hour's rows
     that come at once would look like a flood. So a row gets the shortest of `delays` that has not
     yet passed: with (10, 75), one that comes 6 s after its start is judged 10 s after it, and one
-    that comes after 61 s at 75 s. Rows of like lateness thus keep their spacing exactly. Past the
+    that comes after 61 s at 75 s. Equally late rows thus keep their spacing exactly. Past the
     last of `delays`, the delay is a multiple of LONGEST_WAIT_SECONDS.
 
     All times are on the logger's clock.
@@ -43,13 +43,13 @@ class DelayLine:
         fits = (ages <= self._delays[-1]) & (ages >= -LONGEST_WAIT_SECONDS)
         multiples = np.ceil(ages / LONGEST_WAIT_SECONDS) * LONGEST_WAIT_SECONDS
         delays = np.where(fits, self._delays[steps], multiples)
-        # What describes a connection does not wait, since it must come before the connection.
+        # A message that describes a connection is not held, since it must come before that.
         rows["delay"] = np.where(rows["delay"] < 0, ages, delays)
         self.hold(rows)
 
     def hold(self, rows: Rows) -> None:
         """Takes rows that have their delays."""
-        # Apart by delay, or a few late rows would keep all of their batch in memory.
+        # Split by delay, or a few late rows would keep their whole batch in memory.
         steps = np.where(np.isin(rows["delay"], self._delays), rows["delay"], np.inf)
         for step in np.unique(steps):
             batch = take_rows(rows, np.flatnonzero(steps == step))

@@ -19,7 +19,7 @@ from idsd.common.rows import Rows, take_rows
 
 RUN_BYTES = 24 << 20  # sorted in memory at a time
 BLOCK_ROWS = 4096
-LONG_SECONDS = 10.0  # shorter rows with no ID may share their ends, and a start that was rounded
+LONG_SECONDS = 10.0  # shorter rows without an ID may look alike and yet be distinct
 IDENTITY = ["start", "src", "dst", "src_port", "dst_port", "protocol"]
 
 

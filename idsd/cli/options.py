@@ -111,7 +111,7 @@ model_option = click.option(
     help="The model that judges the traffic. Repeat it for several, which all judge.",
 )
 state_option = click.option(
-    "--state", metavar="DIR", help="The folder that keeps incidents and marks."
+    "--state", metavar="DIR", help="The state folder: incidents, marks, history and profiles."
 )
 workers_option = click.option(
     "--workers",

@@ -29,7 +29,7 @@ states_option = click.option(
     "states",
     multiple=True,
     metavar="DIR",
-    help="The folder that keeps incidents and marks. Repeat it for several.",
+    help="A sensor's state folder. Repeat it for several.",
 )
 
 

@@ -1,1 +1,1 @@
-"""Stage 2: frames become connections. Compiled."""
+"""Turns frames, and the rows of logs, into connections. Compiled."""

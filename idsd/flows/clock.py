@@ -1,4 +1,4 @@
-"""The sensor's clock: it follows the frames' timestamps, but never back, nor to a lone outlier."""
+"""The sensor's clock follows the frames' timestamps, but ignores an outlier and never runs back."""
 
 import cython
 from cython.cimports.libc.math import isnan
@@ -24,8 +24,8 @@ class Clock:
             if isnan(next_time):
                 return self.now if self.now and time > self.now + DAY_SECONDS else time
             if self.now - JITTER_SECONDS <= next_time < time - JITTER_SECONDS:
-                # The next frame goes on from before the jump. Before any frame, though, it may
-                # as well be the outlier; the clock then returns to the true time after it.
+                # The next frame returns to the time before the jump, so this one is an outlier. At
+                # the very start either may be: take the earlier, from which the clock can go on.
                 return self.now or next_time
         elif time < self.now - JITTER_SECONDS and next_time < self.now - JITTER_SECONDS:
             # Holding the clock would squeeze all that follows into one instant: a false flood.

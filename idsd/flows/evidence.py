@@ -30,7 +30,7 @@ class EvidenceRing:
 
     def __init__(self, evidence: Evidence, workers: int) -> None:
         slots, slot_bytes = RING_SHAPES[evidence]
-        slots >>= (workers - 1).bit_length()  # its share, and still a power of two
+        slots >>= (workers - 1).bit_length()  # one worker's share; a power of two
         self.slots = slots
         self.slot_bytes = slot_bytes
         self.with_payload = evidence == "payload"

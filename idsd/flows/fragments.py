@@ -43,7 +43,7 @@ class Fragments:
         return slot if datagram.total and datagram.units * 8 >= datagram.highest else -1
 
     def mark(self, datagram: DatagramRef, packet: PacketRef) -> cython.bint:
-        """Notes what the fragment covers, and says whether no honest stack would send it."""
+        """Notes what the fragment covers, and returns whether it is invalid."""
         length: cython.int = min(packet.wire_end - packet.at, MAX_DATAGRAM)
         end: cython.int = packet.fragment_offset + length
         fresh: cython.int = 0

@@ -100,7 +100,7 @@ def read_row(rows: Bytes, at: cython.Py_ssize_t, flow: FlowRef) -> cython.int:
     flow.logged_state = connection_state(flow) if row.traits & ONLY_FLAGS else row.state
     flow.logged = True
     if is_server_end(TCP, row.dst_port, row.src_port):
-        flow.orig.refused_syn = False  # a refusal goes to a client, so this reset is its own doing
+        flow.orig.refused_syn = False  # only a server refuses, so the client chose to reset
     if row.dropped & ORIGINATOR_BIT:
         restore_dropped(cython.address(flow.orig))
     if row.dropped & RESPONDER_BIT:
@@ -218,13 +218,13 @@ def fill_end(
 
 
 def restore_dropped(end: EndRef) -> cython.void:
-    """Zeek dropped this end's packets for their checksums, so it spoke although little shows."""
+    """Zeek dropped this end's packets for bad checksums, so it sent more than the row shows."""
     end.history |= SENT_ACK
     end.packets = max(end.packets, 1)
 
 
 def add_signs(flow: FlowRef, row: LogRowRef) -> cython.void:
-    """Those of a TCP connection whose protocol the log names."""
+    """Sets the protocol signs of a TCP connection, from the service that the log names."""
     application: cython.int = application_of(row.recognised_port)
     flow.visible_signs |= UNKNOWN_PROTOCOL | WRONG_PROTOCOL | MAIL_OR_FTP
     if not row.recognised_port and row.dst_port != 53:
@@ -236,7 +236,7 @@ def add_signs(flow: FlowRef, row: LogRowRef) -> cython.void:
 
 
 def application_of(recognised_port: cython.int) -> cython.int:
-    """FIRST_SERVICE stands for all that no sign depends on."""
+    """Gives FIRST_SERVICE for any protocol that does not matter to the signs."""
     application: cython.int = FIRST_SERVICE if recognised_port else UNKNOWN
     if recognised_port == 443:
         application = TLS

@@ -144,7 +144,7 @@ class LoggedMessages:
         return 0
 
     def keep_description(self, logged: LogMessageRef) -> cython.int:
-        """The first name stands, but that of a proxy's tunnel outranks what is inside it."""
+        """Keeps the first name, except that a proxy's CONNECT name replaces one from inside it."""
         if not logged.connection:
             return 0
         key: cython.ulonglong = mix(self.secret, logged.connection)

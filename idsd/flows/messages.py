@@ -1,4 +1,4 @@
-"""How each message of a client compares with its last: flood tools copy one, or send noise."""
+"""Compares each message of a client with its previous one. Flood tools send copies, or noise."""
 
 import cython
 from cython.cimports.idsd.common.views import Bytes, be32, be64, checked

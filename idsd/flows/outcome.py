@@ -27,7 +27,9 @@ from cython.cimports.idsd.flows.packet import ICMP, ICMPV6, TCP, is_icmp
 from cython.cimports.idsd.flows.roles import FIRST_EPHEMERAL_PORT, FIRST_UNPRIVILEGED_PORT
 from cython.cimports.idsd.flows.state import has_conversed, is_closed, originator_is_server
 
-STALLED_LOG_SECONDS = cython.declare(cython.double, 10)  # a shorter logged connection is no stall
+STALLED_LOG_SECONDS = cython.declare(
+    cython.double, 10
+)  # a shorter logged connection has not stalled
 NTP_PORT = cython.declare(cython.int, 123)
 NTP_SERVER_MODE = cython.declare(cython.int, 4)  # in the low bits of the first byte
 
@@ -67,7 +69,7 @@ def what_shows(flow: FlowRef) -> cython.int:
 
 
 def may_have_carried_data(flow: FlowRef, source: EndRef, target: EndRef) -> cython.bint:
-    """A server's greeting is no data: it comes whether or not the client wants anything."""
+    """A server's greeting does not count: it comes whether or not the client wants anything."""
     # Both ends know a connection whose start was not seen: it is idle, or closing at last.
     is_old: cython.bint = source.packets and target.packets and not shows_handshake(flow)
     if flow.sampled or (flow.protocol == TCP and is_old):

@@ -1,4 +1,4 @@
-"""What a connection's history amounts to. Slight reordering cannot change any of it."""
+"""A connection's state, from the flags that each end sent. Slight reordering cannot change it."""
 
 import cython
 from cython.cimports.idsd.flows.flow import (

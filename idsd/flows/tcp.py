@@ -1,4 +1,4 @@
-"""Follows a TCP connection's flags and numbers. state.py says what they amount to."""
+"""Follows a TCP connection's flags and numbers. state.py derives its state from them."""
 
 import cython
 from cython.cimports.idsd.flows.flow import (

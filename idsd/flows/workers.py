@@ -24,7 +24,7 @@ def usable_cores() -> int:
 
 
 def default_workers() -> int:
-    """Capture and detection each need a core first, and a second worker costs CPU time."""
+    """Leaves a core each to capture and detection. A second worker costs more CPU time in all."""
     return min(max(usable_cores() // 2 - 1, 1), MAX_DEFAULT_WORKERS)
 
 

@@ -44,7 +44,7 @@ ONE_SIDED_SHARE = cython.declare(cython.double, 0.25)
 
 
 class Pairer:
-    """A connection is WAITING while it has records that no row has had.
+    """A connection is WAITING while it has records that are not yet in a row.
 
     From files, records come in start order, which is then the clock. A connection waits until no
     later record can belong to it, and so gives one row. Live, the clock is the time of arrival. It
@@ -239,7 +239,7 @@ def side_of_source(connection: ConnectionRef, record: FlowRecordRef) -> cython.i
 
 
 def add_traffic(side: SideRef, traffic: TrafficRef, record: FlowRecordRef) -> cython.void:
-    """A record that restates the one before adds only what it has more.
+    """A record that repeats the previous one adds only the difference.
 
     That is a running total, or one flow seen at two interfaces or by two exporters.
     """

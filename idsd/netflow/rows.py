@@ -1,4 +1,4 @@
-"""Writes what is new of a connection as a row like those of a connection log."""
+"""Writes a connection's new traffic as a row like those of a connection log."""
 
 import cython
 from cython.cimports.idsd.common.address import store_address
@@ -58,7 +58,7 @@ def write_row(connection: ConnectionRef, hides_replies: cython.bint, row: RowRef
 
 
 def complete_samples(row: RowRef) -> cython.bint:
-    """A few samples of one direction are no failure, or every busy server would seem flooded.
+    """One-sided samples must not count as failures, or every busy server would seem flooded.
 
     An acknowledgement implies the other direction. Returns False where nothing can be said.
     """

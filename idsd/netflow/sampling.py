@@ -24,7 +24,7 @@ class SampledTargets:
         self.secret = secret
 
     def is_flooded(self, record: FlowRecordRef) -> cython.int:
-        """Counts the record, and says whether its target leaves too much unanswered for chance."""
+        """Counts the record, and says if its target lacks more replies than chance explains."""
         packets: cython.double = record.forward.packets
         if record.protocol != TCP:
             self.samples(record.src, record).answers += packets

@@ -18,7 +18,7 @@ class ExportSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
 
     exporters: Annotated[
         tuple[str, ...],
-        Meta(description="Addresses or networks that `collect` believes. If empty, the home ones."),
+        Meta(description="Addresses or networks that may send records. If empty, the home ones."),
     ] = ()
     sampling_rates: Annotated[
         dict[str, Annotated[int, Meta(ge=1, le=1 << 22)]],

@@ -8,7 +8,7 @@ from idsd.common.table import TableUse
 from idsd.netflow.decoder import Decoder
 from idsd.netflow.pairing import Pairer
 
-LEAST_TCP_FLOWS = 10  # of over three packets, before anything is said of an exporter's flags
+LEAST_TCP_FLOWS = 10  # with over three packets, before an exporter's TCP flags are assessed
 LEAST_FULLY_FLAGGED = 0.05  # of those flows, if it reports the flags of all packets
 
 LIMITATIONS = {

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 # 10 s (DNS), a minute (UDP, ICMP) or 5 minutes (TCP). Each delay leaves room for writing it.
 DELAYS_SECONDS = (8, 20, 75, 330)
 LONGEST_IDLE_SECONDS = 7200.0  # rows that ended earlier still show that Zeek's clock went back
-MAX_LEAD_SECONDS = 330.0  # of the logs' clock over the system's
+MAX_LEAD_SECONDS = 330.0  # by which the logs' clock may be ahead of the system's
 BATCHES_PER_POLL = 4
 FINAL_READ_SECONDS = 1.0
 FIRST_CONNECTION_SECONDS = 900.0  # after the start; Suricata logs an idle flow after 10 minutes
@@ -145,7 +145,7 @@ class LogFollower:
             each.tail.close()
 
     def _read(self, now: float, *, may_restart: bool = True) -> LogBlock | None:
-        """Reads from whichever log is furthest behind. Returns the rows of a clock that ended."""
+        """Reads the log that is furthest behind. If its clock steps back, returns the held rows."""
         unread, ended = [*self._logs], None
         batches = 0
         while unread and batches < BATCHES_PER_POLL and not ended:

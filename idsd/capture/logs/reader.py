@@ -17,7 +17,7 @@ from idsd.capture.stream import Stream, UnusableError
 
 MAX_LINE_BYTES = 1 << 20
 MAX_HEADER_LINES = 100  # among which a log must show its type
-ROWS_PER_BATCH = 8200  # no power of two, or all the cells of a row would share one cache set
+ROWS_PER_BATCH = 8200  # not a power of two, or a row's cells would all share one cache set
 HEADER_KEYS = re.compile("#(separator|unset_field|path|fields)")
 LABEL_SEPARATOR = "   "  # some published logs append their label columns with three spaces
 
@@ -96,7 +96,7 @@ class _Header:
 
 
 class LogReader:
-    """Each `read` gives arrays of LOG_ROW or LOG_MESSAGE. Bad lines are told to the stream.
+    """Each `read` gives arrays of LOG_ROW or LOG_MESSAGE. The stream counts the bad lines.
 
     `header` is that of an earlier file of the same log, for TSV rows that come before any header.
     """

@@ -59,7 +59,7 @@ class _OpenFile:
         return os.pread(self._file.fileno(), len(self._head), self._head_at) != self._head
 
     def is_replaced_at(self, path: Path) -> bool:
-        """Not before the new file has content, since the writer may still have this one open."""
+        """False until the new file has content, since the writer may still have this one open."""
         try:
             status = path.stat()
         except OSError:
@@ -165,7 +165,7 @@ class Tail:
             self.position = replace(self.position, since=max(self.position.since, since))
 
     def _rotated_header(self) -> bytes:
-        """That of the newest rotated file which has one, however old it is."""
+        """The header of the newest rotated file that has one, however old it is."""
         for path in reversed(self._rotated_files(0)[-HEADER_SEARCH_FILES:]):
             with suppress(OSError, CutOffError), io.FileIO(path) as file:
                 if header := header_of(Stream(file, str(path), UNPOOLED_BYTES)):

@@ -26,7 +26,7 @@ DAYS_TO_1970 = cython.declare(cython.int, 719_468)  # from 1 March of the year 0
 
 
 def read_numbers(data: Bytes, cells: Column, numbers: Doubles) -> None:
-    """Gives NaN for a cell that is no number."""
+    """Gives NaN for a cell that is not a number."""
     row: cython.Py_ssize_t
     at: cython.Py_ssize_t
     text: Buffer = bytearray(MAX_TEXT_BYTES + 1)
@@ -105,7 +105,7 @@ def iso_time(data: Bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cyth
 
 
 def digits_at(data: Bytes, at: cython.Py_ssize_t, count: cython.int) -> cython.int:
-    """Their number, or -1 if one is no digit."""
+    """The number that these characters spell, or -1 if one is not a digit."""
     number: cython.int = 0
     index: cython.Py_ssize_t
     for index in range(at, at + count):
@@ -116,7 +116,7 @@ def digits_at(data: Bytes, at: cython.Py_ssize_t, count: cython.int) -> cython.i
 
 
 def read_addresses(data: Bytes, cells: Column, addresses: ByteRows, versions: Buffer) -> None:
-    """Fills zeroed rows of 16 bytes. The IP version is 0 for a cell that is no address."""
+    """Fills zeroed rows of 16 bytes. The IP version is 0 for a cell without an address."""
     row: cython.Py_ssize_t
     text: Buffer = bytearray(MAX_TEXT_BYTES + 1)
     with cython.nogil:

@@ -1,6 +1,6 @@
 """Alert events: those whose signature says that one of the two hosts runs malware.
 
-Attempts, scans, policy notes and decoder events are left to Suricata's own readers.
+Attempts, scans, policy notes and decoder events are ignored.
 """
 
 import re

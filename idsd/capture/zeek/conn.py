@@ -51,7 +51,7 @@ def connections(cells: Cells) -> NDArray[np.void]:
     header_bytes = np.where(is_ipv6, 40, 20) + TRANSPORT_HEADER_BYTES[protocols]
     for end, side, bit, data in (("src", "orig", ORIGINATOR, "D"), ("dst", "resp", RESPONDER, "d")):
         rows[f"{end}_packets"] = packets = cells.count(f"{side}_pkts")
-        # Zeek leaves the payload's size unset in rows of one packet. TCP options are no payload.
+        # Zeek leaves the payload's size unset in rows of one packet. Leave out the TCP options.
         has_payload = (protocols != TCP) | (letters & _history(data) > 0)
         estimate = np.maximum(cells.count(f"{side}_ip_bytes") - packets * header_bytes, 0)
         rows[f"{end}_bytes"] = np.where(

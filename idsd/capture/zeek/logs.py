@@ -1,4 +1,4 @@
-"""The logs of Zeek's that are read. A new one is a module, and a name in this list."""
+"""The Zeek logs that are read. A new one is a module, and a name in this list."""
 
 from idsd.capture.zeek.conn import CONN
 from idsd.capture.zeek.dhcp import DHCP

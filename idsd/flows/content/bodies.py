@@ -27,7 +27,7 @@ def search_body(
 ) -> cython.int:
     recent: cython.ulonglong = side.message.recent
     web = cython.address(conversation.web)
-    # Credentials in a header are the ones that a refusal is about.
+    # If a header has credentials, a refusal is about those and not about the form's.
     has_header: cython.bint = web.request & (CREDENTIALS | PROXY_CREDENTIALS)
     for at in range(start, end):
         byte: cython.int = lower(data[at])

@@ -99,7 +99,7 @@ def read(
 
 
 def forget_password(conversation: ConversationRef, side: SideRef) -> cython.void:
-    """Two bodies that were not read whole may differ in the rest."""
+    """A body that was only partly read cannot show that a password is a repeat."""
     if side.is_client and not conversation.web.request & (CREDENTIALS | PROXY_CREDENTIALS):
         conversation.password_digest = conversation.web.in_password = 0
         if conversation.web.may_be_xml:

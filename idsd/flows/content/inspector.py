@@ -161,7 +161,7 @@ class Inspector:
                 )
             protocols.finish(conversation)
             wipe(conversation.message)
-            self.windows.workspace.report_count = 0  # no packet is at hand to make rows of them
+            self.windows.workspace.report_count = 0  # without a packet, they cannot become rows
             self._release(handle)
         return 0
 

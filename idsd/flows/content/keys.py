@@ -34,7 +34,7 @@ IN_TITLE = cython.declare(cython.int, 3)
 
 
 def apply_byte(side: SideRef, byte: cython.int) -> cython.int:
-    """Applies one byte to the side's line, and returns what kind of ByteKind it was."""
+    """Applies one byte to the side's line, and returns its ByteKind."""
     if is_option(side, byte) or not byte:
         return PROTOCOL_BYTE
     after_return = side.after_return

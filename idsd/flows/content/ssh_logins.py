@@ -16,7 +16,7 @@ BLOCK = cython.declare(cython.int, 16)
 # The service size with ChaCha20, where Dropbear pads "success" by half a block more.
 CHACHA_SERVICE_SIZE = cython.declare(cython.int, 44)
 MAX_PLAIN_SERVICE_SIZE = cython.declare(cython.int, 96)  # with HMAC-SHA-512
-MAX_SERVICE_SIZE = cython.declare(cython.int, 100)  # the same as encrypt-then-MAC
+MAX_SERVICE_SIZE = cython.declare(cython.int, 100)  # with its encrypt-then-MAC variant
 MIN_PACKET = cython.declare(cython.int, 24)
 # Bytes over the service size: a password request has at least this, "none" at most.
 PASSWORD_MARGIN = cython.declare(cython.int, 24)

@@ -30,7 +30,7 @@ from cython.cimports.idsd.flows.content.prompts import (
     login_prompt,
 )
 
-WELCOME_LINES = cython.declare(cython.int, 4)  # after a password, more lines than any refusal has
+WELCOME_LINES = cython.declare(cython.int, 4)  # this many after a password mean a login
 LOGIN_LINES = cython.declare(cython.int, 2)  # a name and a password
 
 

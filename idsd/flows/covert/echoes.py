@@ -83,7 +83,7 @@ class Echoes:
     def session(
         self, packet: PacketRef, identifier: cython.int, is_request: cython.bint
     ) -> SessionRef:
-        """A server may reply from another of its addresses, so a ping's only target gets all."""
+        """A server may reply from another address, so with a single target any reply counts."""
         client = mix(hash_host(self.secret, packet.src if is_request else packet.dst), identifier)
         key = hash_pair(client, hash_host(self.secret, packet.dst if is_request else packet.src))
         pinger = cython.cast(PingerRef, self.pingers.claim(client))

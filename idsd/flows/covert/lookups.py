@@ -111,7 +111,7 @@ class Lookups:
     def add_subdomain(
         self, data: Bytes, packet: PacketRef, message: MessageRef, under_suffix: cython.bint
     ) -> cython.int:
-        """If the registered domain is itself data, its suffix stands for it, or else the root."""
+        """If the registered domain itself looks like data, its suffix or the root is counted."""
         parent_at: cython.int = self.name.domain_at
         parent: cython.ulonglong = self.name.domain_digest
         if under_suffix:
@@ -132,7 +132,7 @@ class Lookups:
         if message.answer != NO_ANSWER and (
             domain.answer != LISTED_ANSWER or message.answer in (ADDRESS_ANSWER, DATA_ANSWER)
         ):
-            domain.answer = message.answer  # a block list stays one through its many misses
+            domain.answer = message.answer  # a block list's many misses must not change this
         if message.answer == ADDRESS_ANSWER and message.address_count:
             visit = self.addresses.claim(hash_host(self.secret, message.addresses[0]))
             cython.cast(cython.p_ulonglong, visit)[0] = key
@@ -214,7 +214,7 @@ class Lookups:
     def was_asked(
         self, key: cython.ulonglong, client: cython.ulonglong, seconds: cython.double
     ) -> cython.int:
-        """By another client than this one, lately."""
+        """Whether another client has lately asked for it."""
         slot: cython.int = self.questions.find(key)
         if slot < 0:
             return False

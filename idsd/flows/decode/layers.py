@@ -52,7 +52,7 @@ def decode(data: Bytes, packet: PacketRef, step: cython.int) -> cython.int:
         packet.tunnels += 1
         step = read_layers(data, packet, enter_tunnel(data, packet))
         if step == NOT_IP and outer.dst_port == TZSP_PORT:
-            return step  # a mirrored frame without IP is no traffic of the mirroring router
+            return step  # a mirrored frame without IP must not count as the router's traffic
         if step not in (DECODED, FRAGMENT, ARP):
             # No IP inside. It may be a probe or a flood of the tunnel's port, so judge the outside.
             packet[0] = outer

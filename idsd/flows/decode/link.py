@@ -102,7 +102,7 @@ def layer_of(ethertype: cython.int) -> cython.int:
 
 
 def follow_ethertype(data: Bytes, packet: PacketRef, ethertype: cython.int) -> cython.int:
-    """VLANs are no part of a flow's identity: a mirror may tag one direction only."""
+    """VLANs are not part of a flow's key: a mirror may tag one direction only."""
     for _ in range(MAX_TAGS + 1):
         if ethertype not in (0x8100, 0x88A8, 0x9100):
             return layer_of(ethertype)

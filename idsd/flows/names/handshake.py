@@ -122,7 +122,7 @@ def contents(data: Bytes, element: cython.Py_ssize_t, end: cython.Py_ssize_t) ->
 
 
 def following(data: Bytes, element: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
-    """Where the next DER element starts, likewise."""
+    """Where the next DER element starts. That is past `end` if this one is cut off."""
     start: cython.Py_ssize_t = contents(data, element, end)
     if start > min(end, element + 4):
         return end + 1

@@ -35,7 +35,7 @@ INFORM = cython.declare(cython.int, 8)
 
 
 class Leases:
-    """A client may ask for another host's address, so its name waits for the server's consent.
+    """A client may ask for another host's address, so its name waits for the server's ACK.
 
     A feed that shows no acknowledgements has only the requests to go by.
     """

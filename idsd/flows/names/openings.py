@@ -62,7 +62,7 @@ class Openings:
         return cython.cast(ServerNameRef, cython.address(self.names[at]))
 
     def prefetch_name(self, slot: cython.int, flow: FlowRef) -> cython.int:
-        """Comes a little before `write`."""
+        """Call it a little before `write`, so that the name is in the CPU's cache by then."""
         if flow.opening & HAS_NAME:
             kept = self.name_in(slot)
             prefetch(kept)
@@ -119,7 +119,7 @@ class Openings:
         start: cython.Py_ssize_t,
         end: cython.Py_ssize_t,
     ) -> cython.int:
-        """Returns whether more bytes would tell no more."""
+        """Returns whether it needs no further bytes."""
         messages = cython.declare(Unwrapped)
         unwrap(data, start, end, self.messages, cython.address(messages))
         found: FoundRef = cython.address(self.found)

@@ -25,7 +25,7 @@ PING = cython.declare(cython.int, 1)
 ACK = cython.declare(cython.int, 2)
 ACK_WITH_COUNTS = cython.declare(cython.int, 3)
 CRYPTO = cython.declare(cython.int, 6)
-# Decrypting takes as long as 200 other packets, so a flood of Initials must not get it.
+# Decrypting takes as long as 200 other packets, so it is limited to a fixed rate.
 DECRYPTED_PER_SECOND = cython.declare(cython.double, 2000)
 
 

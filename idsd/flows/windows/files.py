@@ -81,7 +81,7 @@ def describe(path: LineRef, name: FileNameRef) -> cython.void:
     name.digest = name.stem = digest_of(path, start, path.length)
     name.type = TEMPORARY
     if find(path, start, ord(":")) < path.length:
-        return  # one of a file's other streams, which hold its metadata
+        return  # an NTFS alternate data stream, which holds metadata
     dot: cython.Py_ssize_t = find(path, start + 1, ord("."))
     document_end: cython.Py_ssize_t = 0
     while dot < path.length:

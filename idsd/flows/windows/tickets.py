@@ -23,7 +23,7 @@ RC4_ONLY = cython.declare(cython.int, windows.RC4_ONLY.code)
 def read_request_body(
     session: SessionRef, message: MessageRef, body: cython.longlong, is_first: cython.bint
 ) -> cython.void:
-    """Even Windows 2000 offers several ciphers, so RC4 alone is somebody's choice."""
+    """Even Windows 2000 offers several ciphers, so RC4 alone is deliberate."""
     ciphers = field(message, body, 8)
     first = contents(message, ciphers)
     if small_integer(message, first) != RC4 or end_of(message, first) != end_of(message, ciphers):

@@ -11,7 +11,7 @@ from idsd.training.tables import Table
 
 
 def draw(table: Table, counts: Mapping[int, int], seed: int) -> Table:
-    """So many rows of each class, or all that it has, in a random order."""
+    """`counts` rows of each class, or all that it has, in a random order."""
     order = np.random.default_rng(seed).permutation(len(table))
     classes = table.truth[order]
     chosen = [np.flatnonzero(classes == kind)[:count] for kind, count in counts.items()]

@@ -30,7 +30,7 @@ def batches(attributes: Floats) -> list[Floats]:
 
 
 def filtered_verdicts(model: Model, attributes: Floats) -> Verdicts:
-    """As in the daemon, an alarm that the model's filter drops is no alarm."""
+    """As in the daemon, a row whose alarm the model's filter drops counts as normal."""
     verdicts = model.judge(attributes)
     alarms = np.flatnonzero(verdicts.classes != NORMAL)
     if model.filter and len(alarms):

@@ -43,7 +43,7 @@ SASL_HEADER = cython.declare(cython.int, 4)  # the length of a signed or sealed 
 MAX_SIGNATURE = cython.declare(cython.int, 64)  # bytes between that and a signed message
 
 # Under TLS, in bytes. Active Directory explains a refusal in a text of nearly fixed length.
-# OpenLDAP's refusal has the size of its success, and cannot be told from it.
+# OpenLDAP's refusal and its success have the same size, so they cannot be told apart.
 MIN_NAMED_BIND = cython.declare(cython.int, 20)
 MAX_NAMED_BIND = cython.declare(cython.int, 300)
 MIN_REFUSAL = cython.declare(cython.int, 108)

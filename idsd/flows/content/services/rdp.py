@@ -134,7 +134,7 @@ def finish(conversation: ConversationRef) -> cython.void:
     received: cython.longlong = conversation.server.seen
     if not state.is_on_screen:
         if state.name_digest and not received and not conversation.client.in_tls:
-            # The name is all that was tried, so a monitor that repeats it makes one guess.
+            # Only a name was sent, so a monitor that keeps sending it counts as one guess.
             conversation.name_digest = conversation.password_digest = state.name_digest
             refuse_inferred(conversation)
     elif sent >= MIN_INPUT_BYTES:

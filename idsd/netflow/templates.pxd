@@ -35,7 +35,7 @@ cdef class Templates:
 
     cdef int read_set(self, Bytes data, Py_ssize_t at, Py_ssize_t end, int set_id, unsigned long long stream, int port) except -1 nogil
     cdef Py_ssize_t read_fields(self, Bytes data, Py_ssize_t at, Py_ssize_t end, int count, bint is_ipfix, TemplateRef template) except -2 nogil
-    cdef TemplateRef find(self, unsigned long long stream, int port, int template_id) except? NULL nogil
+    cdef TemplateRef find(self, unsigned long long stream, int port, int template_id) except <TemplateRef>1 nogil
 
 
 cdef bint add_step(TemplateRef template, int field, int length) noexcept nogil

@@ -70,7 +70,7 @@ cdef class KeyedRows:
 
     cdef unsigned long long hash(self, Key key) noexcept nogil
     cdef int prefetch(self, Lookahead lookahead, Key key) except -1 nogil
-    cdef void* find(self, Key key) except? NULL nogil
+    cdef void* find(self, Key key) except <void*>1 nogil
     cdef void* claim(self, Key key, double now) except NULL nogil
 
 

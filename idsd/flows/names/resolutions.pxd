@@ -46,4 +46,4 @@ cdef class Resolutions:
 
 cdef bint is_flooding(AskerRef asker, double now) noexcept nogil
 cdef bint is_recent(LatestRef latest, double now, double seconds) noexcept nogil
-cdef LatestRef found_in(HashTable table, unsigned long long key) except? NULL nogil
+cdef LatestRef found_in(HashTable table, unsigned long long key) except <LatestRef>1 nogil

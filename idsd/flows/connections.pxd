@@ -17,7 +17,6 @@ cdef class Connections:
     cdef bint owns(self, PacketRef packet) noexcept nogil
     cdef unsigned long long new_id(self) noexcept nogil
     cdef unsigned long long key_of(self, PacketRef packet) noexcept nogil
-    cdef int prefetch_entry(self, PacketRef packet) except -1 nogil
     cdef FlowRef follow(self, Bytes data, PacketRef packet, double now, double stamp) except NULL nogil
     cdef int find(self, Bytes data, PacketRef packet) except -2 nogil
     cdef int begin(self, Bytes data, PacketRef packet, FlowRef flow) except -1 nogil

@@ -38,7 +38,10 @@ class Connections:
         self.opened = self.serial = 0
 
     def owns(self, packet: PacketRef) -> cython.bint:
-        """The same for both directions, and without the secret, so that a replay is repeatable."""
+        """Whether this worker follows the packet's connection.
+
+        The hash is the same in both directions, and has no secret, so that a replay is repeatable.
+        """
         if self.workers == 1:
             return True
         ends = mix(packet.src.low, packet.src_port) + mix(packet.dst.low, packet.dst_port)
@@ -51,18 +54,12 @@ class Connections:
         return (self.serial - 1) * self.workers + self.worker + 1
 
     def key_of(self, packet: PacketRef) -> cython.ulonglong:
-        """The same for both directions."""
+        """The connection's key in the table, which is the same in both directions."""
         protocol: cython.ulonglong = packet.protocol << 16
         one = hash_host(self.secret * (2 * (protocol | packet.src_port) + 1), packet.src)
         other = hash_host(self.secret * (2 * (protocol | packet.dst_port) + 1), packet.dst)
         key: cython.ulonglong = one + other
         return key
-
-    def prefetch_entry(self, packet: PacketRef) -> cython.int:
-        """Comes before `follow`, with other work between them while the memory arrives."""
-        packet.key = self.key_of(packet)
-        self.lifecycle.table.prefetch_entry(packet.key)
-        return 0
 
     def follow(
         self, data: Bytes, packet: PacketRef, now: cython.double, stamp: cython.double
@@ -146,7 +143,7 @@ class Connections:
         offset = follow_segment(flow, sender, resp if sender == orig else orig, packet)
         server = orig if originator_is_server(flow) else resp
         if sender.bytes > known if sender == server else sender.last_ack != acknowledged:
-            flow.awaits_response = flow.paused_sends = 0  # a one-sided feed shows it in the ACKs
+            flow.awaits_response = flow.paused_sends = 0  # a response, or the client's ACK of one
         if offset < 0:
             return 0
 
@@ -231,7 +228,10 @@ def sender_of(flow: FlowRef, packet: PacketRef) -> EndRef:
 
 
 def is_second_host(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
-    """Whether another host has the originator's address. A router would have lowered the TTL."""
+    """Whether another host uses the originator's address and port.
+
+    Its packet has another MAC address and an initial TTL. A routed copy would have a lower one.
+    """
     if packet.protocol == TCP and packet.tcp_flags & (TCP_SYN | TCP_ACK) != TCP_SYN:
         return False
     if packet.frames != 1 or sender_of(flow, packet) != cython.address(flow.orig):
@@ -242,7 +242,7 @@ def is_second_host(data: Bytes, packet: PacketRef, flow: FlowRef) -> cython.int:
 
 def is_client(packet: PacketRef, first_sender: EndRef) -> cython.bint:
     """Whether a packet from the other end shows that the first one seen was the server's."""
-    if packet.tcp_flags & TCP_SYN:  # the answer has overtaken it
+    if packet.tcp_flags & TCP_SYN:  # the SYN-ACK was captured before its SYN
         return not packet.tcp_flags & TCP_ACK and not first_sender.history & SENT_SYN
     completes_handshake: cython.bint = packet.tcp_flags & (TCP_ACK | TCP_RST) == TCP_ACK
     return completes_handshake and first_sender.history == SENT_SYN_ACK

@@ -3,7 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.idsd.common.hashing import mix
-from cython.cimports.idsd.common.views import Bytes, be64, prefetch
+from cython.cimports.idsd.common.views import Bytes, be64
 from cython.cimports.idsd.flows.duplicates import Sighting, SightingRef, SignatureRef
 from cython.cimports.idsd.flows.packet import TCP, PacketRef
 
@@ -18,7 +18,7 @@ class Duplicates:
     def sign(
         self, data: Bytes, packet: PacketRef, start: cython.Py_ssize_t, out: SignatureRef
     ) -> cython.int:
-        """Hashes what a router leaves alone. `start` is the end of the IP headers."""
+        """Hashes fields that routing does not change. `start` is the end of the IP headers."""
         hosts: cython.ulonglong = packet.src.low * 0x10001 + packet.dst.low
         hosts = hosts * 0x10001 + packet.src.high * 3 + packet.dst.high
         shape: cython.ulonglong = packet.ip_id
@@ -37,13 +37,12 @@ class Duplicates:
         out.latest = cython.cast(
             SightingRef, cython.address(self.sightings[slot * cython.sizeof(Sighting)])
         )
-        prefetch(out.latest)
         return 0
 
     def is_copy(self, signature: SignatureRef, now: cython.double) -> cython.bint:
         latest: SightingRef = signature.latest
         if latest.signature == signature.value and now - latest.time <= WINDOW_SECONDS:
-            latest.signature = 0  # one copy each, or a flood of equal packets would vanish
+            latest.signature = 0  # drop only one copy, or a flood of equal packets would vanish
             return True
         latest.signature, latest.time = signature.value, now
         return False

@@ -1,10 +1,10 @@
-"""When connections get a snapshot, when they expire, and which gives way in a full table.
+"""When connections get a snapshot, when they expire, and which is evicted from a full table.
 
 A connection waits in exactly one queue. It is YOUNG until its first snapshot, which therefore comes
 in start order. After that it rests in the queue of its timeout, and a packet makes it ACTIVE until
 the next snapshot. So a packet costs no timer work, and an idle connection costs nothing.
 
-A timer never waits for another connection's, so it fires alike whichever worker has which.
+Each timer depends only on its own connection, so results are the same for any number of workers.
 """
 
 import cython
@@ -80,7 +80,10 @@ class Lifecycle:
         return 0
 
     def has_timed_out(self, slot: cython.int, now: cython.double) -> cython.bint:
-        """Its timer counts from its snapshot, which keeps the queue sorted, so it may be late."""
+        """Whether it has been silent for its timeout, though its timer has not fired yet.
+
+        The timer starts at the snapshot and not at the last packet, to keep its queue sorted.
+        """
         queue: cython.int = self.schedule.link(slot).queue
         if queue <= ACTIVE:
             return False
@@ -88,7 +91,7 @@ class Lifecycle:
         return timeout <= now
 
     def replace(self, slot: cython.int, now: cython.double) -> cython.int:
-        """Frees the connection's key. A young one keeps its turn in the start order."""
+        """Frees the key for a new connection. A YOUNG one stays queued, to keep the start order."""
         if self.schedule.link(slot).queue != YOUNG:
             return self.end(slot, now, self.observer.turn)
         self.flow(slot).replaced = True
@@ -133,7 +136,7 @@ class Lifecycle:
     def make_room(self, now: cython.double) -> cython.int:
         """Ends the connection that matters least. Each is judged first, so none is lost unseen."""
         lengths = cython.address(self.schedule.lengths[0])
-        # A flood of new connections gives way itself, before it can push out real ones.
+        # In a flood, judge young connections early, so that they are evicted before real ones.
         for _ in range(MAX_EARLY_SNAPSHOTS):
             if lengths[CLOSED] or lengths[YOUNG] * 2 <= self.table.capacity:
                 break
@@ -180,15 +183,16 @@ class Lifecycle:
         return 0
 
     def leave_queue(self, slot: cython.int) -> cython.int:
-        """Also prefetches the next two in the queue, which have left the CPU's cache by now.
+        """Also prefetches for the next two in the queue, which have left the CPU's cache by now.
 
-        The second one's flow and key are fetched now, so that next time they show what else to get.
+        It takes two steps: first a connection itself, and one call later what it points to.
         """
         first: cython.int = self.schedule.link(slot).next
         if first >= 0:
-            self.table.prefetch_entry(self.table.keys[first])
-            if self.schedule.link(first).queue <= ACTIVE:
+            if self.schedule.link(first).queue <= ACTIVE:  # its snapshot comes next
                 self.openings.prefetch_name(first, self.flow(first))
+            else:  # its end does
+                self.table.prefetch_entry(self.table.keys[first])
             second: cython.int = self.schedule.link(first).next
             if second >= 0:
                 self.table.prefetch_slot(second)

@@ -30,8 +30,8 @@ class Observer:
 
     A snapshot that would say nothing new is left out, except a last one with `every_end`.
 
-    `turn` counts the steps of the input, alike in all workers. Each row has the turn that caused
-    it or started its timer, and rows come in the order of their clocks and then of their turns.
+    `turn` numbers the steps of the input, and is the same in all workers. Each row records the turn
+    that caused it or started its timer. Sorting by clock and turn merges the workers' rows.
     """
 
     def __init__(self, every_end: bool, secret: int) -> None:
@@ -54,7 +54,7 @@ class Observer:
         self.full = False
 
     def turns(self) -> NDArray[np.uint64]:
-        """Of the rows that `take` would give."""
+        """The turn of each row that `take` would give."""
         return np.array(self.row_turns[: self.count], np.uint64)
 
     def take(self) -> ObservationArray:
@@ -95,7 +95,7 @@ class Observer:
     def describe(
         self, row: ObservationRef, data: Bytes, packet: PacketRef, topic: cython.int
     ) -> cython.int:
-        """Fills in what all messages have. The row has only its clock so far."""
+        """Fills in the fields that all messages share. The row must be zeroed, but for `clock`."""
         row.topic, row.first, row.final = topic, True, True
         row.start_clock = row.clock
         row.start = row.last = row.clock - self.sensor_clock.offset

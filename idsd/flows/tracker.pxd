@@ -27,7 +27,7 @@ ctypedef const Frame* FrameRef
 
 
 cdef enum:
-    GROUP_FRAMES = 16
+    GROUP_FRAMES = 32
 
 
 cdef struct Decoded:
@@ -62,6 +62,8 @@ cdef class Tracker:
 
     cdef int run_until(self, double time) except -1 nogil
     cdef int take_group(self, Bytes data, FrameRef frames, Py_ssize_t count) except -1 nogil
+    cdef int prefetch_entries(self, DecodedRef group, int size) except -1 nogil
+    cdef int prefetch_items(self, DecodedRef group, int size) except -1 nogil
     cdef int decode_frame(self, Bytes data, FrameRef frame, DecodedRef decoded) except -1 nogil
     cdef int take_frame(self, Bytes data, DecodedRef decoded) except -1 nogil
     cdef int take_fragment(self, Bytes data, PacketRef packet) except -1 nogil

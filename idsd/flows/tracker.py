@@ -80,7 +80,8 @@ HEALTH_WINDOW_FRAMES = cython.declare(cython.int, 100_000)
 class Tracker:
     """One worker. Each decodes every frame, and follows the connections that it owns.
 
-    The first also reads all messages and logs, since what they tell spans connections.
+    The first worker also reads all logs, and all messages such as DNS and ARP, since those need
+    state that spans connections.
     """
 
     def __init__(
@@ -126,22 +127,20 @@ class Tracker:
     def take_group(self, data: Bytes, frames: FrameRef, count: cython.Py_ssize_t) -> cython.int:
         """Takes the first few of `count` frames, and returns how many.
 
-        They are all decoded first, so that their connections load from memory side by side.
+        They are all decoded first, so that their connections can be prefetched together.
         """
         group = cython.declare(DecodedGroup)
         size: cython.int = min(count, GROUP_FRAMES)
         at: cython.int
         for at in range(size):
-            if at + GROUP_FRAMES < count and frames[at + GROUP_FRAMES].offset < len(data):
-                headers = cython.address(data[frames[at + GROUP_FRAMES].offset])
+            self.decode_frame(data, frames + at, cython.address(group[at]))
+        self.prefetch_entries(group, size)
+        for at in range(size, min(count, 2 * GROUP_FRAMES)):
+            if frames[at].offset < len(data):
+                headers = cython.address(data[frames[at].offset])
                 prefetch(headers)
                 prefetch(headers + 63)
-            self.decode_frame(data, frames + at, cython.address(group[at]))
-        for at in range(size):
-            if group[at].step == DECODED:
-                self.lifecycle.prefetch(group[at].packet.key)
-                if group[at].asker_key:
-                    self.lookups.resolutions.askers.prefetch_item(group[at].asker_key)
+        self.prefetch_items(group, size)
         for at in range(size):
             following: cython.double = frames[at + 1].time if at + 1 < count else NAN
             if self.observer.full:
@@ -151,10 +150,33 @@ class Tracker:
             self.take_frame(data, cython.address(group[at]))
         return size
 
+    def prefetch_entries(self, group: DecodedRef, size: cython.int) -> cython.int:
+        """Starts to load the index entries, from which `prefetch_items` finds the rest.
+
+        A prefetch stalls while the CPU looks up its page. In a short loop, those stalls overlap.
+        """
+        at: cython.int
+        for at in range(size):
+            if group[at].step == DECODED:
+                self.lifecycle.table.prefetch_entry(group[at].packet.key)
+                prefetch(group[at].sign.latest)
+                if group[at].asker_key:
+                    self.lookups.resolutions.askers.prefetch_entry(group[at].asker_key)
+        return 0
+
+    def prefetch_items(self, group: DecodedRef, size: cython.int) -> cython.int:
+        at: cython.int
+        for at in range(size):
+            if group[at].step == DECODED:
+                self.lifecycle.prefetch(group[at].packet.key)
+                if group[at].asker_key:
+                    self.lookups.resolutions.askers.prefetch_item(group[at].asker_key)
+        return 0
+
     def feed_log(
         self, rows: Bytes, messages: Bytes, index: cython.Py_ssize_t, message: cython.Py_ssize_t
     ) -> tuple[int, int]:
-        """The same for the connections and the messages of a log, which it merges by time."""
+        """As `feed_frames`, for a log's connections and messages, which it merges by time."""
         size: cython.Py_ssize_t = cython.sizeof(LogRow)
         message_size: cython.Py_ssize_t = cython.sizeof(LogMessage)
         with cython.nogil:
@@ -170,7 +192,7 @@ class Tracker:
                     logged = cython.cast(LogMessageRef, at)
                     message_due = logged.start + logged.delay
                     moves_clock = message_due > row_due or not describes_connection(logged)
-                # Rows come sorted, so none is an outlier.
+                # Rows come sorted, so the clock need not check for a stray timestamp.
                 due: cython.double = min(row_due, message_due)
                 if due == INFINITY:
                     break
@@ -194,7 +216,7 @@ class Tracker:
         return bool(arrived)
 
     def end_all(self) -> bool:
-        """Returns whether every connection has ended."""
+        """Ends all that is open. Returns False if the observer filled up first."""
         while self.fragments.table.used and not self.observer.full:
             self.take_datagram(self.fragments.waiting.head(0))
         while self.lookups.resolutions.waiting.used and not self.observer.full:
@@ -202,6 +224,7 @@ class Tracker:
         return not self.observer.full and bool(self.lifecycle.end_all(self.clock.now))
 
     def run_until(self, time: cython.double) -> cython.int:
+        """Fires all timers up to `time` in order. Returns False if the observer filled up."""
         while self.fragments.table.used and self.fragments.waiting.due(0) <= time:
             due: cython.double = self.fragments.waiting.due(0)
             if not self.lifecycle.run_timers(due) or self.observer.full:
@@ -230,12 +253,11 @@ class Tracker:
         packet.interface = frame.interface
         decoded.step = decode(data, packet, enter_link(data, packet, frame.link_type))
         if decoded.step == DECODED:
-            self.connections.prefetch_entry(packet)
+            packet.key = self.connections.key_of(packet)
             self.duplicates.sign(data, packet, packet.transport_at, cython.address(decoded.sign))
             decoded.asker_key = 0
             if DNS_PORT in (packet.src_port, packet.dst_port):
                 decoded.asker_key = self.lookups.resolutions.asker_key(packet)
-                self.lookups.resolutions.askers.prefetch_entry(decoded.asker_key)
         elif decoded.step == FRAGMENT:
             self.duplicates.sign(data, packet, packet.at, cython.address(decoded.sign))
         return 0
@@ -279,7 +301,7 @@ class Tracker:
             packet.src_port = packet.dst_port = packet.tcp_flags = packet.window = 0
             packet.seq = packet.ack = 0
         if step == DECODED:
-            self.connections.prefetch_entry(packet)
+            packet.key = self.connections.key_of(packet)
             return self.take_packet(self.reassembled, packet)
         if step == FRAGMENT:
             return self.take_fragment(self.reassembled, packet)
@@ -334,6 +356,7 @@ class Tracker:
         return 0
 
     def take_row(self, rows: Bytes, at: cython.Py_ssize_t) -> cython.int:
+        """A logged connection is complete, so it gets one snapshot and never enters the table."""
         flow = cython.declare(Flow)
         memset(cython.address(flow), 0, cython.sizeof(Flow))
         read_row(rows, at, cython.address(flow))

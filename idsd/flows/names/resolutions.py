@@ -31,8 +31,8 @@ from cython.cimports.libc.math import INFINITY
 DNS_PORT = cython.declare(cython.int, 53)
 MAX_WAITING = 16_384
 ENTRIES = 32_768
-# Of one client. Without a limit, each packet of a DNS flood would become a row.
-# Those beyond it count as evictions of `waiting`.
+# The limit for one client, without which each packet of a DNS flood would become a row.
+# Lookups beyond it count as evictions of `waiting`.
 LOOKUPS_PER_SECOND = cython.declare(cython.int, 1000)
 RESPONSE_SECONDS = cython.declare(cython.double, 10)  # then a query counts as unanswered
 ASKER_SECONDS = cython.declare(cython.double, 3600)
@@ -192,7 +192,7 @@ class Resolutions:
 
 
 def is_flooding(asker: AskerRef, now: cython.double) -> cython.bint:
-    """Counts one more lookup."""
+    """Counts one more lookup, and returns whether the client is now over its limit."""
     second: cython.longlong = cython.cast(cython.longlong, now)
     asker.lookups = asker.lookups + 1 if asker.second == second else 1
     asker.second = second

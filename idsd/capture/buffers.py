@@ -5,14 +5,20 @@ from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from idsd.capture.blocks import FrameBlock
 from idsd.common.rows import join_rows
 
 BUFFER_BYTES = 1 << 20
+# For a file that is read alone. Each block costs some Python, and two switches between threads.
+LARGE_BUFFER_BYTES = 4 << 20
 UNPOOLED_BYTES = 128 << 10  # buffers up to this size are made afresh
 
-_spare: deque[bytearray] = deque(maxlen=32)
+_spares: dict[int, deque[NDArray[np.uint8]]] = {
+    BUFFER_BYTES: deque(maxlen=32),
+    LARGE_BUFFER_BYTES: deque(maxlen=8),
+}
 
 
 def borrow(size: int) -> memoryview:
@@ -20,14 +26,15 @@ def borrow(size: int) -> memoryview:
 
     Fresh memory costs a page fault every 4 kB, which is more than reading into it does.
     """
-    if not UNPOOLED_BYTES < size <= BUFFER_BYTES:
+    if not UNPOOLED_BYTES < size <= LARGE_BUFFER_BYTES:
         return memoryview(bytearray(size))
+    size = BUFFER_BYTES if size <= BUFFER_BYTES else LARGE_BUFFER_BYTES
     try:
-        memory = _spare.pop()
+        memory = _spares[size].pop()
     except IndexError:
-        memory = bytearray(BUFFER_BYTES)
-    lease = np.frombuffer(memory, np.uint8)
-    weakref.finalize(lease, _spare.append, memory)
+        memory = np.empty(size, np.uint8)
+    lease = np.frombuffer(memory.data, np.uint8)
+    weakref.finalize(lease, _spares[size].append, memory)
     return lease.data
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from idsd.capture.blocks import LOG_MESSAGE, LOG_ROW, Block
-from idsd.capture.buffers import BUFFER_BYTES, UNPOOLED_BYTES
+from idsd.capture.buffers import BUFFER_BYTES, LARGE_BUFFER_BYTES, UNPOOLED_BYTES
 from idsd.capture.copies import find_copies, head_of
 from idsd.capture.formats import format_of
 from idsd.capture.merging import Capture, merge, timed_frames
@@ -107,7 +107,7 @@ class FileSource:
                 if file.size is not None and not file.is_log and len(self._files) > 1:
                     captures.append(Capture(file.start, partial(self._open_capture, file)))
                     continue
-                parts = self._read(file)
+                parts = self._read(file, BUFFER_BYTES if file.size is None else LARGE_BUFFER_BYTES)
                 if next(parts, True):  # a log, whose earliest row may be its last
                     for rows in parts:
                         sorters[rows.dtype].add(rows)
@@ -135,7 +135,7 @@ class FileSource:
         if not next(parts, True):
             yield from timed_frames(parts)
 
-    def _read(self, file: _File, buffer_bytes: int = BUFFER_BYTES) -> Iterator[Any]:
+    def _read(self, file: _File, buffer_bytes: int) -> Iterator[Any]:
         """Yields whether the file is a log, and then its parts up to its first fault."""
         try:
             with _open(file.path, buffer_bytes, self.bad_lines) as stream:

@@ -8,7 +8,15 @@ import sys
 
 import cython
 import numpy as np
-from cython.cimports.idsd.capture.framing import Frame, Frames, Interface, Interfaces, u16, u32
+from cython.cimports.idsd.capture.framing import (
+    Frame,
+    Frames,
+    Interface,
+    Interfaces,
+    prefetch_from,
+    u16,
+    u32,
+)
 from cython.cimports.idsd.common.views import Buffer, Bytes
 from cython.cimports.libc.math import NAN
 
@@ -64,11 +72,13 @@ def frame_pcap(
     """Fills `frames` from pcap records. Returns how many, and the bytes that they took."""
     count: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t = 0
+    fetched: cython.Py_ssize_t = 0
     frame = cython.declare(Frame)
     frame.link_type = link_type
     frame.interface = 0
     with cython.nogil:
         while count < len(frames) and at + header_bytes <= len(data):
+            fetched = prefetch_from(data, at, fetched)
             captured = u32(data, at + 8, big_endian)
             length = max(captured, u32(data, at + 12, big_endian))
             if captured > _MAX_FRAME or at + header_bytes + captured > len(data):
@@ -92,12 +102,14 @@ def frame_pcapng(
     """Like `frame_pcap`. Also stops at a section or interface block, and passes over the rest."""
     count: cython.Py_ssize_t = 0
     at: cython.Py_ssize_t = 0
+    fetched: cython.Py_ssize_t = 0
     ticks: cython.ulonglong
     position: cython.longlong
     frame = cython.declare(Frame)
     frame.interface = 0
     with cython.nogil:
         while count < len(frames) and at + 12 <= len(data):
+            fetched = prefetch_from(data, at, fetched)
             kind = u32(data, at, big_endian)
             size = u32(data, at + 4, big_endian)
             if kind in (_SECTION_BLOCK, _INTERFACE_BLOCK):

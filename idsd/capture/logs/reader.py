@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from idsd.capture.logs import types
 from idsd.capture.logs.cells import Cells, Rows
-from idsd.capture.logs.splitting import BAD_JSON, JSON_ROW, TSV_ROW, Splitter
+from idsd.capture.logs.splitting import BAD_JSON, JSON_ROW, MAX_LINE_BYTES, TSV_ROW, Splitter
 from idsd.capture.logs.types import COLUMNS, LOG_TYPES, OTHER_LOG, UNKNOWN
 from idsd.capture.stream import Stream, UnusableError
 
-MAX_LINE_BYTES = 1 << 20
 MAX_HEADER_LINES = 100  # among which a log must show its type
 ROWS_PER_BATCH = 8200  # not a power of two, or a row's cells would all share one cache set
 HEADER_KEYS = re.compile("#(separator|unset_field|path|fields)")

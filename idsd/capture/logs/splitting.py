@@ -15,6 +15,7 @@ from cython.cimports.idsd.capture.logs.splitting import (
 from cython.cimports.idsd.common.views import Bytes
 from cython.cimports.libc.string import memchr
 
+MAX_LINE_BYTES = 1 << 20
 # The form of a line. A positive number is the count of cells in a TSV line that has a wrong one.
 TSV_ROW, JSON_ROW, BAD_JSON = 0, -1, -2
 WHOLE_OBJECT = cython.declare(cython.int, JSON_ROW)
@@ -63,13 +64,15 @@ class Splitter:
         self.spaced_labels = spaced_labels
 
     def split(self, data: Bytes, lines: Numbers, forms: Numbers) -> tuple[int, int, int]:
-        """Takes whole lines, up to a header line. Gives each row's line number and form.
+        """Takes whole lines, up to a header line or one that is too long.
 
-        Returns how many rows there are, and the lines and the bytes that they took.
+        Fills in each row's line number and form. Returns how many rows there are, and the lines
+        and the bytes that they took.
         """
         at: cython.Py_ssize_t = 0
         line: cython.int = 0
         end: cython.Py_ssize_t
+        longest: cython.Py_ssize_t = MAX_LINE_BYTES + 1  # with its line feed
         self.spans[np.flatnonzero(self.filled), : self.row] = 0
         self.filled[:] = 0
         self.data, self.row = data, 0
@@ -77,7 +80,8 @@ class Splitter:
             while at < len(data) and self.row < len(lines):
                 start: cython.Py_ssize_t = at
                 first = cython.address(data[at])
-                line_feed = cython.cast(cython.p_uchar, memchr(first, ord("\n"), len(data) - at))
+                searched: cython.Py_ssize_t = min(len(data) - at, longest)
+                line_feed = cython.cast(cython.p_uchar, memchr(first, ord("\n"), searched))
                 if not line_feed:
                     break
                 end = at + (line_feed - first)

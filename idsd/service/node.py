@@ -66,7 +66,6 @@ class Node(Generic[Input]):
         if (marks := self.source.new_marks()) is not None:
             self.handler.settle()
             self.handler.set_marks(marks)
-        self.handler.resume()
         self._hand_on(self.source.feed(item))
 
     def flush(self) -> None:

@@ -51,17 +51,13 @@ class Handler(ABC):
         """Gives the threads that it started."""
         return []
 
-    def resume(self) -> None:
-        """Goes on with the batches that wait."""
-        return
-
     def settle(self) -> None:
         """Waits for the batch in hand."""
         return
 
     def drain(self) -> None:
-        """Waits for every batch."""
-        return
+        """As `settle`, and also finishes with the rows that it has held back."""
+        self.settle()
 
     def tick(self) -> None:
         """Called about once a second, after `settle`."""

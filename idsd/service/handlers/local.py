@@ -105,12 +105,12 @@ class LocalHandler(Handler):
         self._thread.add(batch)
 
     def advance(self) -> None:
-        self._thread.drain()
+        self._thread.settle()
         self._emit(self.timelines.advance(self._source.clock, self._source.date))
 
     def finish(self) -> None:
         """Ends the open incidents, or only interrupts them if a later run may continue."""
-        self._thread.drain()
+        self._thread.settle()
         self._judge_past_contacts()
         if self.history:
             self.history.close()
@@ -143,14 +143,8 @@ class LocalHandler(Handler):
     def is_busy(self) -> bool:
         return self._thread.is_busy
 
-    def resume(self) -> None:
-        self._thread.resume()
-
     def settle(self) -> None:
         self._thread.settle()
-
-    def drain(self) -> None:
-        self._thread.drain()
 
     def parts(self) -> dict[str, Resumable]:
         return {"ledger": self._ledger, "timelines": self.timelines, "indicators": self._lists}

@@ -11,8 +11,7 @@ from idsd.triage.alerts import Alert
 class JudgeThread:
     """Judges batches in order, and emits their alerts on the caller's thread.
 
-    The caller must `settle` before it reads or changes the state of detection. The latest batch
-    waits for `resume`, which gives the caller a moment to do so without waiting.
+    The caller must `settle` before it reads or changes the state of detection.
     """
 
     def __init__(
@@ -24,7 +23,6 @@ class JudgeThread:
         self._judge, self._emit = judge, emit
         has_thread = has_thread and usable_cores() > 1
         self._pool = ThreadPoolExecutor(1, "detection") if has_thread else None
-        self._waiting: list[ObservationArray] = []
         self._running: Future[list[Alert]] | None = None
 
     @property
@@ -33,28 +31,16 @@ class JudgeThread:
 
     def add(self, batch: ObservationArray) -> None:
         self.settle()
-        self._waiting.append(batch)
-        if len(self._waiting) > 1:
-            self.resume()
-
-    def resume(self) -> None:
-        if not self._pool:
-            self.drain()
-        elif self._waiting and not self.is_busy:
-            self.settle()
-            self._running = self._pool.submit(self._judge, self._waiting.pop(0))
+        if self._pool:
+            self._running = self._pool.submit(self._judge, batch)
+        else:
+            self._emit(self._judge(batch))
 
     def settle(self) -> None:
         """Waits for the batch that is being judged."""
         running, self._running = self._running, None
         if running:
             self._emit(running.result())
-
-    def drain(self) -> None:
-        """Returns once every batch has been judged."""
-        self.settle()
-        while self._waiting:
-            self._emit(self._judge(self._waiting.pop(0)))
 
     def close(self) -> None:
         if self._pool:

@@ -17,8 +17,7 @@ def test_batches_are_judged_in_order_and_on_another_thread_if_there_is_a_core(co
     judging = JudgeThread(lambda batch: [(batch, threading.current_thread())], emitted.extend)
     for batch in range(5):
         judging.add(batch)
-        judging.resume()
-    judging.drain()
+    judging.settle()
     judging.close()
     assert [batch for batch, _ in emitted] == [0, 1, 2, 3, 4]
     assert {thread is threading.current_thread() for _, thread in emitted} == {cores == 1}
@@ -26,7 +25,6 @@ def test_batches_are_judged_in_order_and_on_another_thread_if_there_is_a_core(co
 
 def test_a_fault_in_detection_reaches_the_caller(cores):
     judging = JudgeThread(lambda batch: 1 / batch, print)
-    judging.add(0)
     with pytest.raises(ZeroDivisionError):
-        judging.resume()
-        judging.drain()
+        judging.add(0)
+        judging.settle()

@@ -1,5 +1,6 @@
 """The command line. Each command is the `command` of the module with its name."""
 
+import atexit
 import errno
 import gc
 import importlib
@@ -17,6 +18,8 @@ COMMANDS = (
 )
 # These only print, so a reader that closes the pipe early, such as `head`, is no error.
 PRINT_ONLY_COMMANDS = ("features", "alerts", "connections", "hosts", "hunt", "predict")
+# These close all that they open, so they may skip the clean-up that Python does at exit.
+QUICK_EXIT_COMMANDS = ("replay", "features", "predict")
 
 
 class LazyGroup(click.Group):
@@ -61,4 +64,19 @@ def cli() -> None:
 def main() -> None:
     # Batches are small, so BLAS's spinning threads would cost CPU time and gain nothing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    cli(prog_name="idsd")
+    atexit.register(_exit_quickly)  # first, so that it runs after all other handlers
+    has_succeeded = False
+    try:
+        cli(prog_name="idsd")
+    except SystemExit as end:
+        has_succeeded = not end.code
+        raise
+    finally:
+        if not (has_succeeded and set(sys.argv[1:2]) & set(QUICK_EXIT_COMMANDS)):
+            atexit.unregister(_exit_quickly)
+
+
+def _exit_quickly() -> None:
+    """Taking 600 modules apart would add a twentieth to the time of a short run."""
+    sys.stdout.flush()
+    os._exit(0)

@@ -73,7 +73,8 @@ class Member(Part, frozen=True):
         if alarms_only and (is_normal := self.scorer.plainly_normal(points)) is not None:
             scores = np.full((len(points), len(self.classes)), UNJUDGED, np.float32, order="F")
             rest = (~is_normal).nonzero()[0]
-            scores[rest] = in_blocks(self.scorer.scores, points[rest], len(self.classes))
+            points_left = points.T.take(rest, axis=1).T  # stays stored column by column
+            scores[rest] = in_blocks(self.scorer.scores, points_left, len(self.classes))
         else:
             scores = in_blocks(self.scorer.scores, points, len(self.classes))
         return scores if len(points) == len(rows) else scores.T.take(runs, axis=1).T

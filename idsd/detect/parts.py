@@ -26,7 +26,8 @@ def require_array(
     name: str, array: NDArray[Any], *shape: int | None, dtype: type[np.generic] = np.float32
 ) -> None:
     """Checks type, shape and finiteness. None in `shape` allows any length."""
-    require(array.dtype == dtype, f"{name} holds {array.dtype}, not {np.dtype(dtype)}")
+    if array.dtype != dtype:  # not `require`, since printing a dtype is slow
+        raise ValueError(f"{name} holds {array.dtype}, not {np.dtype(dtype)}")
     fits = array.ndim == len(shape) and all(
         wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
     )

@@ -126,6 +126,8 @@ class HashTable:
             self.freed_count -= 1
             slot = self.freed[self.freed_count]
             memset(self.item(slot), 0, self.item_size)
+        elif slot + PREFETCH_AHEAD < self.capacity:
+            self.prefetch_slot(slot + PREFETCH_AHEAD)
         self.used += 1
         if self.used * WORDS_PER_KEY > self.mask and self.mask + 1 < len(self.index):
             self.widen()

@@ -113,6 +113,7 @@ class Repeats:
             for at in range(len(rows)):
                 later: cython.ulonglong = sources[min(at + ROWS_AHEAD, len(rows) - 1)]
                 prefetch(cython.address(self.known_sources[later & KNOWN_SOURCES - 1]))
+                prefetch(cython.address(self.flood_sources[later & FLOOD_SOURCES - 1]))
                 row: ObservationRef = cython.address(rows[at])
                 number: cython.int = self.flood_of(row, sources[at]) if row.has_news else -1
                 if number >= 0:

@@ -4,7 +4,9 @@ All groups share one table that forgets its least recently used items. Counts ar
 fills; after that an item that returns from long ago is counted again. A tally holds its busiest
 item itself, so a group with one target never touches the table and never miscounts it.
 Half of the table is safe from the largest tallies, such as the forged sources of a flood.
-It is no `HashTable`, since an alarm looks up four items, and each must cost one cache line only.
+
+It is no `HashTable`: an item here takes 8 bytes and one cache line, and there over 40 bytes and
+three lines. A flood fills the table, so with a `HashTable` it is slower and takes 20 MB more.
 """
 
 from typing import Any

@@ -18,7 +18,7 @@ PREFETCH_AHEAD = cython.declare(cython.int, 4)
 PREFETCHED_BYTES = cython.declare(cython.int, 448)  # of an item
 CACHE_LINE = cython.declare(cython.int, 64)
 FIRST_WORDS = 256
-WORDS_PER_KEY = cython.declare(cython.int, 4)  # until the index has its full size
+WORDS_PER_KEY = cython.declare(cython.int, 2)  # until the index has its full size
 # The highest three bits of a stored key are its slot's credit.
 CREDIT = cython.declare(cython.ulonglong, 0x2000_0000_0000_0000)
 FULL_CREDIT = cython.declare(cython.ulonglong, 0xE000_0000_0000_0000)

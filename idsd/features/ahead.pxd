@@ -17,6 +17,16 @@ cdef inline void prefetch_later_row(ObservationRef row) noexcept nogil:
         prefetch(later + line * CACHE_LINE)
 
 
+cdef inline void prefetch_later_ends(ObservationRef row) noexcept nogil:
+    """The same for a stage that reads only addresses and flags, and so gets there sooner."""
+    cdef ObservationRef later = row + 3 * PREFETCHED_ROW
+    prefetch(later.src)
+    prefetch(later.dst)
+    prefetch(later.src_mac)
+    prefetch(&later.topic)
+    prefetch(&later.has_news)
+
+
 cdef inline int prefetch_columns(Matrix columns, Py_ssize_t at) except -1 nogil:
     """For a stage that writes each row to many columns. Each row loads a few of their lines."""
     cdef Py_ssize_t per_line = CACHE_LINE // sizeof(float)

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 import cython
 import numpy as np
 from cython.cimports.idsd.common.address import Address, is_group, load_address, same_address
-from cython.cimports.idsd.features.ahead import prefetch_later_row
+from cython.cimports.idsd.features.ahead import prefetch_later_ends
 from cython.cimports.idsd.features.locality import ByteColumns
 from cython.cimports.idsd.flows.observation import LOCAL_ORIGINATOR, LOCAL_RESPONDER, Observations
 
@@ -36,7 +36,7 @@ class Locality:
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(len(rows)):
-                prefetch_later_row(cython.address(rows[at]))
+                prefetch_later_ends(cython.address(rows[at]))
                 src, dst = load_address(rows[at].src), load_address(rows[at].dst)
                 local: cython.int = rows[at].local if self.trusts_feed else 0
                 local |= LOCAL_ORIGINATOR * self.is_home(src)

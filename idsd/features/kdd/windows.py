@@ -129,7 +129,6 @@ class Windows:
             host = self.add(row, start, service)
             self.write_burst(host, service, kept.values)
             self.write_history(host, service, row.src_port, kept.values)
-            self.prefetch_leaving()
         return kept.values
 
     def add(self, row: ObservationRef, start: cython.double, service: cython.int) -> HostRef:
@@ -141,6 +140,7 @@ class Windows:
                 if self.visits - self.burst_start < BURST_CAPACITY:
                     break
                 self.overflowed += 1
+            self.prefetch_leaving()
             self.count_burst(oldest, -1)
             self.burst_start += 1
         if self.visits >= HISTORY:
@@ -220,10 +220,9 @@ class Windows:
 
     def prefetch_leaving(self) -> cython.int:
         """Loads the counts of a connection that will soon leave the burst."""
-        if self.burst_start + 2 * PREFETCH_AHEAD < self.visits:
-            visit = self.visit(self.burst_start + 2 * PREFETCH_AHEAD)
-            self.hosts.prefetch_slot(visit.slot)
-            prefetch(cython.address(self.past_of(visit.slot).by_service[visit.service]))
+        visit = self.visit(self.burst_start + 2 * PREFETCH_AHEAD)
+        prefetch(self.hosts.item(visit.slot))
+        prefetch(cython.address(self.past_of(visit.slot).by_service[visit.service]))
         return 0
 
     def count_burst(self, visit: VisitRef, step: cython.int) -> cython.int:

@@ -8,6 +8,7 @@ from cython.cimports.idsd.common.table import Words
 from cython.cimports.idsd.common.views import prefetch
 from cython.cimports.idsd.common.world.domains import PRIVATE_NAME
 from cython.cimports.idsd.common.world.domains import name_id as id_of
+from cython.cimports.idsd.features.ahead import prefetch_later_row
 from cython.cimports.idsd.features.names.peers import Choice, ChoiceRef, Described, DescribedRef
 from cython.cimports.idsd.features.names.rows import (
     Answer,
@@ -76,6 +77,8 @@ class PeerNames:
             for later in range(len(rows) + ROWS_AHEAD):
                 if later < len(rows):
                     prefetch(self.description_of(name_ids[later + ROWS_AHEAD]))
+                    if self.last_named:
+                        prefetch_later_row(cython.address(rows[later]))
                     self.write_key(cython.address(rows[later]), name_ids[later])
                     self.prefetch(cython.address(rows[later]), name_ids[later])
                 if later < ROWS_AHEAD:
@@ -93,6 +96,8 @@ class PeerNames:
         at: cython.Py_ssize_t
         for at in range(len(rows)):
             row: ObservationRef = cython.address(rows[at])
+            prefetch(row[ROWS_AHEAD].name)
+            prefetch(cython.address(row[ROWS_AHEAD].topic))
             if row.topic == NAMED_ADDRESS or (
                 row.name_source and row.topic in (CONNECTION, LOOKUP)
             ):

@@ -17,6 +17,7 @@ from cython.cimports.idsd.common.address import (
 )
 from cython.cimports.idsd.common.hashing import hash_host, hash_pair, mix
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.features.ahead import prefetch_later_ends
 from cython.cimports.idsd.features.neighbours.stage import (
     MAX_ANSWERERS,
     DecayingRef,
@@ -112,6 +113,7 @@ class Neighbours:
         with cython.nogil:
             for at in range(len(rows)):
                 row: ObservationRef = cython.address(rows[at])
+                prefetch_later_ends(row)
                 if row.topic == CONNECTION:
                     if row.first:
                         self.note_forwarding(

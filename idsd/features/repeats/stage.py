@@ -25,6 +25,7 @@ from cython.cimports.idsd.common.hashing import hash_host, mix
 from cython.cimports.idsd.common.lookahead import ROWS_AHEAD
 from cython.cimports.idsd.common.table import HashTable, Words
 from cython.cimports.idsd.common.views import prefetch
+from cython.cimports.idsd.features.ahead import prefetch_later_ends
 from cython.cimports.idsd.features.context.signals import JUST_NOW, is_from_home
 from cython.cimports.idsd.features.repeats.stage import (
     FLOODS,
@@ -109,6 +110,7 @@ class Repeats:
         at: cython.Py_ssize_t
         with cython.nogil:
             for at in range(len(rows)):
+                prefetch_later_ends(cython.address(rows[at]))
                 sources[at] = self.source_key(cython.address(rows[at]))
             for at in range(len(rows)):
                 later: cython.ulonglong = sources[min(at + ROWS_AHEAD, len(rows) - 1)]

@@ -1,6 +1,7 @@
 """Copies into each alarm what the grouping reads of its record, in one pass. Compiled."""
 
 import cython
+from cython.cimports.idsd.features.ahead import prefetch_later_row
 from cython.cimports.idsd.flows.observation import (
     ANSWERED,
     LOCAL_ORIGINATOR,
@@ -47,6 +48,7 @@ def fill_alarms(
     with cython.nogil:
         for at in range(len(alarms)):
             alarm: NewAlarm = cython.address(alarms[at])
+            prefetch_later_row(cython.address(rows[at]))
             copy_observation(alarm, cython.address(rows[at]))
             own: cython.Py_ssize_t = positions[at]
             alarm.ports_tried = attributes[own, PORTS_TRIED]

@@ -13,6 +13,7 @@ import numpy as np
 from cython.cimports.idsd.common.address import Address, same_address
 from cython.cimports.idsd.common.hashing import hash_host, mix
 from cython.cimports.idsd.common.table import HashTable
+from cython.cimports.idsd.features.ahead import prefetch_later_ends
 from cython.cimports.idsd.features.context.scans import was_accepted
 from cython.cimports.idsd.flows.observation import (
     ObservationRef,
@@ -51,6 +52,7 @@ class OpenPorts:
         with cython.nogil:
             for at in range(len(rows)):
                 row: ObservationRef = cython.address(rows[at])
+                prefetch_later_ends(row)
                 if row.protocol == TCP and row.has_news and (row.empty or was_accepted(row)):
                     found: Found = Found(row.clock, target_of(row), TCP << 16 | target_port(row))
                     source = hash_host(self.secret, source_of(row))

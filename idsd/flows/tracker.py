@@ -135,13 +135,13 @@ class Tracker:
         for at in range(size):
             self.decode_frame(data, frames + at, cython.address(group[at]))
         self.prefetch_entries(group, size)
-        for at in range(size, min(count, 2 * GROUP_FRAMES)):
-            if frames[at].offset < len(data):
-                headers = cython.address(data[frames[at].offset])
-                prefetch(headers)
-                prefetch(headers + 63)
         self.prefetch_items(group, size)
         for at in range(size):
+            if at + GROUP_FRAMES < count and frames[at + GROUP_FRAMES].offset < len(data):
+                # One frame at a time, since the CPU drops prefetches when too many are waiting.
+                headers = cython.address(data[frames[at + GROUP_FRAMES].offset])
+                prefetch(headers)
+                prefetch(headers + 63)
             following: cython.double = frames[at + 1].time if at + 1 < count else NAN
             if self.observer.full:
                 return at

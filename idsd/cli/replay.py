@@ -121,12 +121,12 @@ def command(
 
 
 def _refuse_binary(eve_file: Path) -> None:
-    """`--eve *.pcap` would append alerts to the first capture."""
+    """Or a slip such as `--eve *.pcap` would append alerts to the first capture."""
     with contextlib.suppress(OSError):  # the output reports its own faults
         if str(eve_file) != OFF and eve_file.is_file():
             with eve_file.open("rb") as file:
                 if b"\0" in file.read(64):
-                    raise IdsdError(f"--eve names {eve_file}, which is no EVE log; name another")
+                    raise IdsdError(f"--eve names {eve_file}, which is not a log; name another")
 
 
 def _judge(

@@ -171,5 +171,5 @@ def test_a_terminal_gets_a_progress_bar_and_its_cursor_back(idsd_path, scan):
 
 def test_alerts_are_not_appended_to_a_capture(idsd, scan, tmp_path):
     (tmp_path / "first.pcap").write_bytes(scan.read_bytes())
-    assert "no EVE log" in idsd("replay", "--eve", tmp_path / "first.pcap", scan, status=1).stderr
+    assert "not a log" in idsd("replay", "--eve", tmp_path / "first.pcap", scan, status=1).stderr
     assert (tmp_path / "first.pcap").read_bytes() == scan.read_bytes()

@@ -52,7 +52,7 @@ class Handler(ABC):
         return []
 
     def settle(self) -> None:
-        """Waits for the batch in hand."""
+        """Waits for the batch that is being handled."""
         return
 
     def drain(self) -> None:

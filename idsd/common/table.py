@@ -50,7 +50,7 @@ class HashTable:
     """
 
     def __init__(self, capacity: int, item_size: int) -> None:
-        words = 1 << (2 * capacity).bit_length()
+        words = 1 << (capacity * 3 // 2).bit_length()  # so a third of them stays free
         self.capacity = capacity
         self.item_size = item_size
         self.items = np.zeros(capacity * item_size, np.uint8)

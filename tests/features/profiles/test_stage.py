@@ -30,13 +30,13 @@ def test_the_compiled_changes_are_the_declared_attributes():
     assert list(CHANGE_ROW.names) == [attribute.name for attribute in MEASURES]
 
 
-def test_full_tables_fit_in_580_megabytes():
+def test_full_tables_fit_in_550_megabytes():
     total = 0
     for name, (_, capacity, _) in learned([]).tables().items():
-        index = 8 << (2 * capacity).bit_length()
+        index = 8 << (capacity * 3 // 2).bit_length()
         total += capacity * (ROW_TYPES[name.removeprefix("profile_")].itemsize + 13) + index
     assert Limits().max_profiles >= 30_000
-    assert total < 580e6  # the rest of the process takes under 80 MB
+    assert total < 550e6  # the rest of the process takes under 80 MB
 
 
 def test_a_host_is_learning_for_a_day():

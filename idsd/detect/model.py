@@ -27,7 +27,7 @@ from idsd.detect.verdicts import (
 )
 
 SHIPPED = ("default", "kdd99")
-BATCH_ROWS = 20_000  # bounds the memory that a large table takes; a batch of traffic is smaller
+BATCH_ROWS = 12_288  # bounds the memory that a large table takes
 
 Codes = NDArray[np.uint8]
 

@@ -40,7 +40,6 @@ class _File(NamedTuple):
     is_log: bool = False
     start: float = -math.inf  # of a capture
     head: bytes = b""
-    is_compressed: bool = False
 
 
 class FileSource:
@@ -82,11 +81,6 @@ class FileSource:
     def bytes_read(self) -> int:
         """Counted as stored, like `total_bytes`: before decompression."""
         return self._finished_bytes + sum(stream.bytes_read for stream in self._streams)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether all are uncompressed captures in files, so that reading is little but copying."""
-        return not any(it.size is None or it.is_log or it.is_compressed for it in self._files)
 
     def parts(self) -> dict[str, Resumable]:
         """What a later replay into the same state folder needs to read its files."""
@@ -200,7 +194,7 @@ def _inspect(path: str, size: int | None, *, among_others: bool) -> _File:
         parts = file_format.read(stream)
         first = next(timed_frames(parts), None) if among_others and not file_format.is_log else None
         start = first.times[0] if first else -math.inf
-        return _File(path, size, file_format.is_log, start, head, stream.is_compressed)
+        return _File(path, size, file_format.is_log, start, head)
     return _File(path, size, is_log=True)  # cut off near its start, so it is read first
 
 

@@ -103,10 +103,6 @@ class Stream:
         return self._file.count
 
     @property
-    def is_compressed(self) -> bool:
-        return self._unpacked is not None
-
-    @property
     def is_damaged(self) -> bool:
         return bool(self._fault)
 

@@ -135,9 +135,7 @@ def _judge(
     # A pipe or a paced file may take long to fill a batch, so their alerts cannot wait for one.
     trickles = speed is not None or source.total_bytes is None
     reader = Reader(paced(source, speed) if speed else source, TICK_SECONDS if trickles else None)
-    # Frames are decoded fastest by the core that read them, so a thread for reading pays only
-    # if tracking and detection leave it a core of its own.
-    reads_here = source.is_plain and not speed and usable_cores() <= 2
+    reads_here = usable_cores() == 1 and not trickles  # a thread would only cost time
     fault, next_tick = None, 0.0
     try:
         for block in source if reads_here else reader:

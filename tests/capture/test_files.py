@@ -12,6 +12,7 @@ from importlib import import_module
 
 import pytest
 
+from idsd.capture.buffers import LARGE_BUFFER_BYTES
 from idsd.capture.files import CutOffError, FileSource
 from idsd.common.errors import IdsdError
 from tests.capture.captures import ROW, frames_in, pcap, pcapng, section, tsv
@@ -163,7 +164,7 @@ def test_memory_does_not_follow_the_size_of_the_file(read):
     count = sum(len(block.frames) for block in source)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert count == 40_000 and peak < 5_000_000
+    assert count == 40_000 and peak < 3 * LARGE_BUFFER_BYTES  # of 40 MB
 
 
 def test_a_connection_that_was_also_logged_while_open_counts_once_at_its_longest(tmp_path):
@@ -175,12 +176,3 @@ def test_a_connection_that_was_also_logged_while_open_counts_once_at_its_longest
     (tmp_path / "conn_long.log").write_bytes(tsv([*interim, still_open], path="conn_long"))
     durations = [each for block in FileSource([tmp_path]) for each in block.rows["duration"]]
     assert sorted(durations) == [1.25, 1.25, 1800, 5000]
-
-
-def test_only_uncompressed_captures_are_plain(tmp_path):
-    contents = {"a.pcap": pcap([b"a"]), "b.gz": gzip.compress(pcap([b"b"]))}
-    for name, content in (contents | {"conn.log": tsv([ROW])}).items():
-        (tmp_path / name).write_bytes(content)
-    assert FileSource([tmp_path / "a.pcap"]).is_plain
-    for other in ("b.gz", "conn.log"):
-        assert not FileSource([tmp_path / "a.pcap", tmp_path / other]).is_plain

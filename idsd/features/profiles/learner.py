@@ -26,7 +26,7 @@ from cython.cimports.idsd.features.profiles.measures import (
     take_review,
 )
 from cython.cimports.idsd.features.profiles.people import PAGE_BYTES, PAGE_CONNECTIONS, People
-from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, Prefetcher
+from cython.cimports.idsd.features.profiles.prefetching import Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
     COMMON_HOSTS,
     DAY,
@@ -95,7 +95,9 @@ class Learner:
         self.peers = RowTable(max(max_channels // 2, 16), ROW_TYPES["peers"], secret)
         self.channels = RowTable(max_channels, ROW_TYPES["channels"], secret)
         self.rhythms = RowTable(max(max_channels // 4, 16), ROW_TYPES["rhythms"], secret)
-        self.prefetcher = Prefetcher(self.identities, self.services, self.peers, self.channels)
+        self.prefetcher = Prefetcher(
+            self.identities, self.services, self.contacts, self.peers, self.channels, self.rhythms
+        )
         self.sightings = Sightings()
         self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
         self.taught_ports = np.zeros(0, np.uint8)
@@ -110,8 +112,7 @@ class Learner:
         at: cython.int
         with cython.nogil:
             for at in range(rows.shape[0]):
-                if at % GROUP_ROWS == 0:
-                    self.prefetcher.prefetch(cython.address(rows[at]), rows.shape[0] - at)
+                self.prefetcher.prefetch(cython.address(rows[at]), rows.shape[0] - at)
                 if not self.observe(cython.address(rows[at]), cython.address(visit)):
                     continue
                 gates = gates_of(cython.address(visit))

@@ -1,5 +1,6 @@
 cimport cython
 
+from idsd.common.lookahead cimport Lookahead
 from idsd.features.profiles.identity cimport Identities
 from idsd.features.profiles.rows cimport EntryRef
 from idsd.features.profiles.tables cimport RowTable
@@ -7,35 +8,29 @@ from idsd.features.profiles.visit cimport Visit, VisitRef
 from idsd.flows.observation cimport ObservationRef
 
 cdef enum:
-    GROUP_ROWS = 12
-    MOST_KEYS = 24  # two ends each
+    STEP_ROWS = 6  # between the two steps, and from the second to the row's turn
+    RING = 8  # more than that
 
 
-cdef struct Wanted:  # the hashes of the rows that a group needs of one table
-    int count
-    unsigned long long hashes[MOST_KEYS]
+cdef struct Coming:  # an observation between the two steps
+    Visit visit
+    unsigned long long source_alias, target_alias  # hashes; 0 if that end is not to be entered
 
-ctypedef Wanted* WantedRef
-
-
-cdef struct End:  # a home host of an observation
-    VisitRef visit
-    bint is_source
-    int name_slot
+ctypedef Coming* ComingRef
 
 
 @cython.final
 cdef class Prefetcher:
     cdef Identities identities
-    cdef RowTable services, peers, channels
-    cdef Wanted names_wanted, hosts_wanted, services_wanted, peers_wanted, channels_wanted
-    cdef Visit visits[GROUP_ROWS]
-    cdef End ends[MOST_KEYS]
+    cdef RowTable services, contacts, peers, channels, rhythms
+    cdef Lookahead lookahead
+    cdef Coming coming[RING]
+    cdef unsigned int turn
 
-    cdef int prefetch(self, ObservationRef rows, Py_ssize_t left) except -1 nogil
-    cdef int want_name(self, VisitRef visit, bint is_source) except -1 nogil
-    cdef int want_rows(self, VisitRef visit, bint is_source, unsigned int host) except -1 nogil
-
-
-cdef int want(RowTable table, WantedRef wanted, EntryRef key) except -1 nogil
-cdef int load(RowTable table, WantedRef wanted) except -1 nogil
+    cdef int prefetch(self, ObservationRef row, Py_ssize_t left) except -1 nogil
+    cdef int want_aliases(self, ComingRef coming, ObservationRef row) except -1 nogil
+    cdef unsigned long long want_alias(self, VisitRef visit, const unsigned char* address) except? 1 nogil
+    cdef unsigned int want_host(self, unsigned long long alias) except? 0xFFFFFFFF nogil
+    cdef int want_source_rows(self, VisitRef visit, unsigned int host) except -1 nogil
+    cdef int want_target_rows(self, VisitRef visit, unsigned int host) except -1 nogil
+    cdef int want(self, RowTable table, EntryRef key) except -1 nogil

@@ -1,15 +1,18 @@
-"""Loads the profiles' rows of a few observations side by side. It changes no result.
+"""Loads the profiles' rows of the next observations into the CPU's cache. It changes no result.
 
-One observation reads about six rows, each through an index, and few are in the CPU's cache.
+It takes two steps, since most keys hold the host's number, which is in the row of its address.
 """
 
-# The header declares its arrays.
+# The header declares its array.
 # mypy: disable-error-code="attr-defined"
 
 import cython
-from cython.cimports.idsd.features.profiles.aliases import set_address_key
+from cython.cimports.idsd.common.lookahead import Lookahead
+from cython.cimports.idsd.features.ahead import prefetch_later_row
+from cython.cimports.idsd.features.profiles.aliases import Octets, set_address_key
+from cython.cimports.idsd.features.profiles.contacts import set_contact_key
 from cython.cimports.idsd.features.profiles.identity import Identities
-from cython.cimports.idsd.features.profiles.prefetching import GROUP_ROWS, End, WantedRef
+from cython.cimports.idsd.features.profiles.prefetching import RING, STEP_ROWS, ComingRef
 from cython.cimports.idsd.features.profiles.rows import (
     INSIDE,
     OFFERED,
@@ -27,79 +30,106 @@ from cython.cimports.idsd.features.profiles.visit import (
     set_service_key,
 )
 from cython.cimports.idsd.flows.observation import ObservationRef
+from cython.cimports.libc.string import memcpy, memset
 
 
 class Prefetcher:
     def __init__(
-        self, identities: Identities, services: RowTable, peers: RowTable, channels: RowTable
+        self,
+        identities: Identities,
+        services: RowTable,
+        contacts: RowTable,
+        peers: RowTable,
+        channels: RowTable,
+        rhythms: RowTable,
     ) -> None:
-        self.identities = identities
-        self.services, self.peers, self.channels = services, peers, channels
+        self.identities, self.services, self.contacts = identities, services, contacts
+        self.peers, self.channels, self.rhythms = peers, channels, rhythms
+        self.lookahead = Lookahead()
 
-    def prefetch(self, rows: ObservationRef, left: cython.Py_ssize_t) -> cython.int:
-        """Takes the first GROUP_ROWS of those that are `left`."""
-        names = cython.address(self.names_wanted)
-        at: cython.int
-        for at in range(min(left, GROUP_ROWS)):
-            if rows[at].has_news and not rows[at].reply and rows[at].local:
-                visit: VisitRef = cython.address(self.visits[at])
-                begin_visit(visit, rows + at)
-                to_home: cython.bint = rows[at].local >> (1 - rows[at].reversed) & 1
-                visit.key.scope = INSIDE if to_home else OUTSIDE
-                key_by_name(visit)
-                if rows[at].local >> rows[at].reversed & 1:
-                    self.want_name(visit, True)
-                if to_home and visit.is_answered:
-                    self.want_name(visit, False)
-        for at in range(names.count):
-            self.ends[at].name_slot = self.identities.names.table.prefetch_item(names.hashes[at])
-        for at in range(names.count):
-            if self.ends[at].name_slot >= 0:
-                name = self.identities.names.table.item(self.ends[at].name_slot)
-                host: cython.uint = cython.cast(AliasRef, name).host
-                self.want_rows(self.ends[at].visit, self.ends[at].is_source, host)
-        names.count = 0
-        load(self.identities.hosts, cython.address(self.hosts_wanted))
-        load(self.channels, cython.address(self.channels_wanted))
-        load(self.peers, cython.address(self.peers_wanted))
-        return load(self.services, cython.address(self.services_wanted))
-
-    def want_name(self, visit: VisitRef, is_source: cython.bint) -> cython.int:
-        key = cython.declare(Entry)
-        names = cython.address(self.names_wanted)
-        set_address_key(
-            cython.address(key), visit.source if is_source else visit.target, visit.row.tenant
-        )
-        self.ends[names.count] = End(visit, is_source, -1)
-        want(self.identities.names, names, cython.address(key))
-        if not visit.is_proven:
-            self.identities.sightings.prefetch(names.hashes[names.count - 1])
+    def prefetch(self, row: ObservationRef, left: cython.Py_ssize_t) -> cython.int:
+        """Is called at each row's turn. `left` rows of the batch begin with this one."""
+        if left <= 2 * STEP_ROWS:
+            return 0
+        self.turn += 1
+        self.want_aliases(cython.address(self.coming[self.turn % RING]), row + 2 * STEP_ROWS)
+        coming: ComingRef = cython.address(self.coming[(self.turn - STEP_ROWS) % RING])
+        visit: VisitRef = cython.address(coming.visit)
+        if visit.row != row + STEP_ROWS:  # it needs no rows, or was of the batch before
+            return 0
+        if source := self.want_host(coming.source_alias):
+            self.want_source_rows(visit, source)
+        if target := self.want_host(coming.target_alias):
+            self.want_target_rows(visit, target)
         return 0
 
-    def want_rows(self, visit: VisitRef, is_source: cython.bint, host: cython.uint) -> cython.int:
-        key = cython.declare(Entry, visit.key)
-        if is_source:
-            key.host = host
-            want(self.channels, cython.address(self.channels_wanted), cython.address(key))
-            set_peer_key(cython.address(key), visit)
-            want(self.peers, cython.address(self.peers_wanted), cython.address(key))
-        set_service_key(cython.address(key), visit)
+    def want_aliases(self, coming: ComingRef, row: ObservationRef) -> cython.int:
+        prefetch_later_row(row)
+        visit: VisitRef = cython.address(coming.visit)
+        visit.row = cython.NULL
+        if not row.has_news or row.reply or not row.local:
+            return 0
+        begin_visit(visit, row)
+        from_home: cython.bint = row.local >> row.reversed & 1
+        to_home: cython.bint = row.local >> (1 - row.reversed) & 1
+        visit.key.scope = INSIDE if to_home else OUTSIDE
+        key_by_name(visit)
+        coming.source_alias = self.want_alias(visit, visit.source) if from_home else 0
+        is_served: cython.bint = to_home and visit.is_answered
+        coming.target_alias = self.want_alias(visit, visit.target) if is_served else 0
+        return 0
+
+    def want_alias(self, visit: VisitRef, address: Octets) -> cython.ulonglong:
+        key = cython.declare(Entry)
+        set_address_key(cython.address(key), address, visit.row.tenant)
+        alias: cython.ulonglong = self.identities.names.hash(cython.address(key))
+        self.lookahead.want(self.identities.names.table, alias)
+        if not visit.is_proven:
+            self.identities.sightings.prefetch(alias)
+        return alias
+
+    def want_host(self, alias: cython.ulonglong) -> cython.uint:
+        """Gives the host's number, or 0 if the address is new."""
+        slot: cython.int = self.identities.names.table.find(alias) if alias else -1
+        if slot < 0:
+            return 0
+        key = cython.declare(Entry)
+        memset(cython.address(key), 0, cython.sizeof(Entry))
+        host: cython.uint = cython.cast(AliasRef, self.identities.names.table.item(slot)).host
         key.host = host
-        key.scope = key.scope if is_source else OFFERED
-        want(self.services, cython.address(self.services_wanted), cython.address(key))
-        key.port = key.protocol = key.scope = 0
-        return want(self.identities.hosts, cython.address(self.hosts_wanted), cython.address(key))
+        self.want(self.identities.hosts, cython.address(key))
+        return host
 
+    def want_source_rows(self, visit: VisitRef, host: cython.uint) -> cython.int:
+        key = cython.declare(Entry)
+        visit.key.host = host
+        self.want(self.channels, cython.address(visit.key))
+        if visit.key.scope == OUTSIDE:
+            self.want(self.rhythms, cython.address(visit.key))
+        set_peer_key(cython.address(key), visit)
+        self.want(self.peers, cython.address(key))
+        set_service_key(cython.address(key), visit)
+        self.want(self.services, cython.address(key))
+        # Only a new channel looks these up, and mostly in vain, so the index is enough.
+        if visit.row.first and visit.is_answered:
+            set_contact_key(cython.address(key), host, visit.key.address)
+            self.contacts.table.prefetch_entry(self.contacts.hash(cython.address(key)))
+        if visit.row.first and visit.is_named:
+            key = visit.key
+            memcpy(key.address, visit.target, 16)
+            self.channels.table.prefetch_entry(self.channels.hash(cython.address(key)))
+        return 0
 
-def want(table: RowTable, wanted: WantedRef, key: EntryRef) -> cython.int:
-    wanted.hashes[wanted.count] = table.hash(key)
-    wanted.count += 1
-    return table.table.prefetch_entry(wanted.hashes[wanted.count - 1])
+    def want_target_rows(self, visit: VisitRef, host: cython.uint) -> cython.int:
+        key = cython.declare(Entry)
+        set_service_key(cython.address(key), visit)
+        key.host, key.scope = host, OFFERED
+        self.want(self.services, cython.address(key))
+        if visit.row.first:
+            set_contact_key(cython.address(key), host, visit.source)
+            self.want(self.contacts, cython.address(key))
+        return 0
 
-
-def load(table: RowTable, wanted: WantedRef) -> cython.int:
-    at: cython.int
-    for at in range(wanted.count):
-        table.table.prefetch_item(wanted.hashes[at])
-    wanted.count = 0
-    return 0
+    def want(self, table: RowTable, key: EntryRef) -> cython.int:
+        self.lookahead.want(table.table, table.hash(key))
+        return 0

@@ -93,7 +93,10 @@ class RowTable:
         earliest: cython.longlong = 0
         for _ in range(CANDIDATES if is_full else CANDIDATES // 2):
             self.hand = self.hand + 1 if self.hand + 1 < self.table.used else 0
-            until = kept_until(cython.cast(EntryRef, self.table.item(self.hand)))
+            entry = cython.cast(EntryRef, self.table.item(self.hand))
+            later = cython.cast(cython.p_uchar, cython.address(entry.last))
+            prefetch(later + CANDIDATES * self.table.item_size)  # for a later call
+            until = kept_until(entry)
             if weakest < 0 or until < earliest:
                 weakest, earliest = self.hand, until
         if earliest + FORGOTTEN_DAYS * DAY < now:

@@ -1,9 +1,9 @@
 """The two ways to raise a kind's alarms: a trained member of the model, or a plain rule."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from idsd.features.attributes import COLUMN
@@ -11,8 +11,7 @@ from idsd.features.attributes import COLUMN
 UNSUCCESSFUL = ("failed", "empty")  # a gate for connections that carried nothing
 
 
-@dataclass(frozen=True, kw_only=True)
-class DetectorSpec:
+class DetectorSpec(Struct, frozen=True, kw_only=True):
     """How one FA-SVM of the default model is trained.
 
     An SVM that sees every attribute learns the habits of the tools and networks that it was shown.
@@ -47,8 +46,7 @@ class Columns:
         return self._attributes[:, COLUMN[name]]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rule:
+class Rule(Struct, frozen=True, kw_only=True):
     """A condition on attributes that needs no training. It holds with any model."""
 
     holds: Callable[[Columns], NDArray[np.bool_]]

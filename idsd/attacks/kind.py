@@ -1,10 +1,9 @@
 """What a module of this package declares: kinds of attack, and the family that groups them."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Literal
 
-import msgspec
+from msgspec import Struct, field
 
 from idsd.attacks.judges import DetectorSpec, Rule
 from idsd.attacks.summary import Counts, Sample, Summary, Totals, plain_counts
@@ -12,7 +11,7 @@ from idsd.attacks.summary import Counts, Sample, Summary, Totals, plain_counts
 AttackClass = Literal["probe", "dos", "r2l", "u2r", "anomaly"]
 
 
-class Technique(msgspec.Struct, frozen=True):
+class Technique(Struct, frozen=True):
     """An entry of MITRE ATT&CK (Enterprise)."""
 
     id: str
@@ -21,8 +20,7 @@ class Technique(msgspec.Struct, frozen=True):
     tactic: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class MarkScope:
+class MarkScope(Struct, frozen=True, kw_only=True):
     """How a kind differs from the usual scope of a false mark.
 
     Usually a mark silences the same kind, sources, targets, ports and subject, at a similar size.
@@ -38,8 +36,7 @@ class MarkScope:
     traits: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Kind:
+class Kind(Struct, frozen=True, kw_only=True, eq=False):
     """One kind of attack: what raises its alarms, and what its alerts say."""
 
     name: str
@@ -73,8 +70,7 @@ class Kind:
     mark: MarkScope = MarkScope()
 
 
-@dataclass(frozen=True, kw_only=True)
-class Grouping:
+class Grouping(Struct, frozen=True, kw_only=True):
     """Which alarms belong to one incident, and when it opens and ends."""
 
     # One incident for each of these. A "pair" is a source and a target, and the source owns it.
@@ -114,8 +110,7 @@ class Grouping:
     recounts_old_connections: bool = True
 
 
-@dataclass(frozen=True)
-class Grace:
+class Grace(Struct, frozen=True):
     """Delays an incident that may turn out harmless, for `seconds` after its last alarm."""
 
     seconds: float
@@ -126,16 +121,14 @@ class Grace:
     recheck_seconds: float = 1.0  # how often to ask whether it still applies
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(Struct, frozen=True):
     """For attacks that the Internet tries all day. See triage/filtering/background.py."""
 
     kind: Kind  # of the incident that counts them
     place: Callable[[Sample], Hashable]  # what an alarm aims at
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Family:
+class Family(Struct, frozen=True, kw_only=True, eq=False):
     """Kinds whose alarms share an incident, as a sweep does with the port scan that follows it."""
 
     name: str

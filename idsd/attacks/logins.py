@@ -1,6 +1,6 @@
 """Attempts to get in: password guessing, and whatever else a user's model calls `r2l`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from idsd.attacks.judges import DetectorSpec, Rule
 from idsd.attacks.kind import Family, Grouping, Kind, MarkScope, Noise, Technique

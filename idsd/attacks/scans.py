@@ -1,6 +1,5 @@
 """Port scans and host sweeps. One source's probes are one incident."""
 
-import dataclasses
 from collections.abc import Callable
 
 import numpy as np
@@ -215,7 +214,7 @@ HOST_SWEEP = Kind(
         ),
     ),
 )
-SLOW_SCAN = dataclasses.replace(
+SLOW_SCAN = replace(
     PORT_SCAN,
     name="slow_scan",
     meaning="Over hours, one source tries 20 ports in vain, or an admin port on 30 hosts.",
@@ -233,7 +232,7 @@ SLOW_SCAN = dataclasses.replace(
     is_decisive=True,
     pause_seconds=4 * 3600,
 )
-NEIGHBOUR_SWEEP = dataclasses.replace(
+NEIGHBOUR_SWEEP = replace(
     HOST_SWEEP,
     name="neighbour_sweep",
     meaning="A host asks by ARP or neighbour discovery for 40 or more absent neighbours.",

@@ -1,11 +1,11 @@
 """From the cells of any table to the numbers that a scorer sees."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from idsd.detect.parts import Floats, Integers, Part, Rows, require, require_array
@@ -14,8 +14,7 @@ NO_WORD = -1
 EMPTY_BIN = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Cells:
+class Cells(Struct, frozen=True):
     """One column of a table. Each cell is a number, a word, or empty."""
 
     numbers: Floats  # NaN where the cell is a word or empty

@@ -1,6 +1,5 @@
 """What a model says about a batch of records."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +16,7 @@ GENERIC_KIND_OF_CLASS = np.array(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Verdicts:
+class Verdicts(Struct, frozen=True):
     classes: NDArray[np.uint8]  # positions in CLASSES; any but NORMAL is an alarm
     confidence: NDArray[np.float32]  # 0 to 1
     kinds: NDArray[np.uint8]  # positions in KINDS; they mean nothing where the class is NORMAL

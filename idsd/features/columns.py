@@ -1,10 +1,10 @@
 """How an attribute is declared: its name, its meaning, and how its column is filled."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from idsd.common.table import TableUse
@@ -17,8 +17,7 @@ Values = Mapping[str, Column]
 Unit = Literal["symbol", "bit", "share", "count", "bytes", "seconds", "per second"]
 
 
-@dataclass(frozen=True, slots=True)
-class Attribute:
+class Attribute(Struct, frozen=True):
     name: str
     unit: Unit
     meaning: str

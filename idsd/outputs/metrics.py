@@ -7,8 +7,9 @@ lists below, so no traffic can make a scrape grow past a fixed size.
 import bisect
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from idsd.common.text import printable
 from idsd.detect.verdicts import CLASSES
@@ -24,16 +25,14 @@ ENDED_LISTED_SECONDS = 150  # over two scrapes at Prometheus's default interval
 DELAY_BUCKETS_SECONDS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 
 
-@dataclass(frozen=True, slots=True)
-class Metric:
+class Metric(Struct, frozen=True):
     name: str
     kind: Literal["counter", "gauge", "histogram"]
     meaning: str
     labels: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
-class Histogram:
+class Histogram(Struct):
     counts: list[int] = field(default_factory=lambda: [0] * (len(DELAY_BUCKETS_SECONDS) + 1))
     total: float = 0.0
 

@@ -7,7 +7,8 @@ outputs' threads. Signal handlers only set flags, which the loop reads between b
 import logging
 import math
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from idsd.capture.blocks import Block, LogBlock
 from idsd.capture.feeds import ClockShift

@@ -28,6 +28,7 @@ SCALES = {
     "known_peer": NO,
     "peer_hosts": Scale(4, 1),
     "peer_machines": Scale(4, 1),
+    "peer_hours": Scale(30, 3),
     # The port and the protocol
     "web_port": NO,
     "odd_port": YES,
@@ -50,12 +51,14 @@ SCALES = {
     "call_size_spread": Scale(0.6, 0.1),
     "call_failed_rate": YES,
     "call_peers": Scale(1, 8),
+    "call_age": Scale(HOUR, 3 * DAY),
+    "from_page": NO,
     # Volume
     "call_received": Scale(100_000, 1000),
     "first_answer": Scale(1e6, 10_000),
     "upload_bytes": Scale(5e6, 5e9),
-    "upload_ratio": Scale(1, 50),
-    "any_upload_ratio": Scale(0.03, 10),
+    "upload_ratio": Scale(1, 500),
+    "any_upload_ratio": Scale(0.03, 100),
     "usual_time": NO,
     "channel_connections": Scale(1, 50),
     "channel_seconds": Scale(5, HOUR),
@@ -64,6 +67,9 @@ SCALES = {
     "novelty": Scale(0.7, 6),
     "timer_novelty": Scale(0.1, 1.5),
     "period_change": Scale(0.1, 1),
+    "site_timer_novelty": Scale(0.05, 1),
+    "site_period_change": Scale(0.05, 1),
+    "upload_hours": Scale(12, 0),
     "unusual_connections": Scale(1, 40),
     "unusual_seconds": Scale(MINUTE, 6 * HOUR),
     "new_logins": Scale(1, 12),
@@ -81,7 +87,7 @@ CIRCUMSTANCES = {
     "call_held": YES,
     "call_jitter": Scale(0.02, 0.4),
     "call_period": Scale(2, HOUR),
-    "upload_share": YES,
+    "upload_share": Scale(0.002, 1),
 }
 
 
@@ -112,7 +118,8 @@ DETECTORS = (
         inputs=(
             *NAME,
             *("upload_bytes", "upload_ratio", "any_upload_ratio", "usual_time", "known_peer"),
-            *("host_web_peers", "new_service", "novelty", "datagrams"),
+            *("host_web_peers", "new_service", "novelty", "datagrams", "upload_hours"),
+            "peer_hours",
         ),
     ),
     ChangeDetector(
@@ -123,7 +130,9 @@ DETECTORS = (
             *NAME,
             *CALLS,
             *("call_peers", "first_answer", "web_port", "port_hosts", "host_web_peers"),
-            *("new_service", "novelty", "timer_novelty", "period_change"),
+            *("new_service", "novelty", "timer_novelty", "period_change", "site_timer_novelty"),
+            *("site_period_change", "from_page", "call_age", "call_period"),
+            *("datagrams", "odd_port"),
         ),
     ),
     ChangeDetector(
@@ -140,23 +149,18 @@ DETECTORS = (
         name="logins",
         kind=NEW_BEHAVIOUR,
         gate="new_login",
-        inputs=("new_logins", "usual_logins", "peer_hosts", "new_service"),
+        inputs=("new_logins", "usual_logins", "new_service", "host_administered", "host_web_peers"),
     ),
     ChangeDetector(
         name="new use",
         kind=NEW_BEHAVIOUR,
         gate="new_shape",
         inputs=(
-            *(
-                "novelty",
-                "unusual_connections",
-                "unusual_seconds",
-                "new_service",
-                "peer_popularity",
-            ),
+            *("novelty", "unusual_connections", "unusual_seconds", "new_service"),
             *("inside_peer", "peer_machines", "web_port", "login_port", "datagrams"),
             *("upload_share", "host_administered", "host_desktop", "first_workday"),
-            *("call_failed_rate", "host_web_peers"),
+            *("call_failed_rate", "host_web_peers", "peer_popularity"),
+            *("call_received", "port_hosts"),
         ),
     ),
     # These find what was there before the host was learned.

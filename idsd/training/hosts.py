@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from idsd import __version__
-from idsd.attacks.change_detectors import CIRCUMSTANCES, DETECTORS, SCALES, ChangeDetector
+from idsd.attacks.change_detectors import CIRCUMSTANCES, DETECTORS, NAME, SCALES, ChangeDetector
 from idsd.detect.changes import as_attributes
 from idsd.detect.encoding import Encoding, Number
 from idsd.detect.filter import AlarmFilter
@@ -36,14 +36,13 @@ ROWS_PER_CASE = 6
 LATE_SHARE = 0.35  # of a compromise's reviews, the most suspect, from which those rows come
 HARMLESS_ROWS = 1200  # that each round adds, at most
 LEAD_COST = 0.2  # of a wrong lead, beside a wrong alert
-CENTRES = 128
+CENTRES = 512
 UNCERTAINTY = 0.15  # of a score; it keeps a threshold from resting on one case
-OLD_THRESHOLD = 1.0  # an old channel is scored for `hunt` alone, and ranks below an equal new one
 NEAR_ALARM = 0.1  # the filter also learns from reviews so far below a threshold
 MIN_SIMILARITY, KNOWN_FALSE = 0.75, 768  # the filter's
 BIT = 2.0  # the step of a yes-or-no measure, beside factors whose deviation is 1
-COPIES, COPIES_WEIGHT = 2, 0.4  # of each review, and what they weigh together beside it
-MOVED_SHARE = 0.2  # of the measures, in the copy of a review that is more extreme
+COPIES = 2  # of each review; together they weigh as much as it does
+MOVED_SHARE = 0.7  # of the measures, at most, in the copy of a review that is more extreme
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,8 @@ class Settings:
     left_out: tuple[str, ...] = ()  # measures, for an ablation
 
 
-SETTINGS = {each.name: Settings() for each in DETECTORS} | {"logins": Settings(gamma=0.03)}
+GAMMAS = {"upload": 0.015, "beacon": 0.03, "new use": 0.03, "old beacon": 0.03}
+SETTINGS = {each.name: Settings(gamma=GAMMAS.get(each.name, Settings.gamma)) for each in DETECTORS}
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,9 @@ def train_member(
     """Its threshold comes from recordings that were left out. It also gives its alarms."""
     asked = asked_of(detector, reviews)
     member = fit_member(detector, asked, dataclasses.replace(settings, centres=CENTRES), fit)
-    if detector.is_for_hunt:
-        return _lowered(member, OLD_THRESHOLD), asked[np.zeros(len(asked), np.bool_)]
+    if detector.is_for_hunt:  # three in four compromises are to score as an alarm does
+        threshold = float(np.percentile(_scores(member, asked[asked.is_attack]), 25))
+        return _lowered(member, threshold), asked[np.zeros(len(asked), np.bool_)]
     is_alert, scores = ~asked.is_survey, left_out_scores(detector, asked, settings, fit)
     threshold = best_threshold(asked[is_alert], scores[is_alert])
     is_alarm = np.maximum(scores, _scores(member, asked)) > threshold - NEAR_ALARM
@@ -190,8 +191,11 @@ def asked_of(detector: ChangeDetector, reviews: Reviews) -> Reviews:
         ]
     is_asked &= ~reviews.is_survey | (reviews.column("inside_peer") > 0)
     if detector.gate == "new_shape":  # whatever an appliance begins is a new use
-        is_own |= (reviews.kinds != b"suspect_peer") & (reviews.kinds != b"old")
+        is_anothers = is_attack & ~is_own & ~np.isin(reviews.kinds, (b"suspect_peer", b"old"))
+        is_own |= is_anothers
         is_own &= (reviews.column("new_rhythm") + reviews.column("new_upload")) == 0
+        costs = floats(reviews.costs * np.where(is_anothers, LEAD_COST, 1))
+        reviews = dataclasses.replace(reviews, costs=costs)
     return reviews[is_asked & (is_own | ~is_attack)]
 
 
@@ -205,7 +209,7 @@ def fit_member(
     points = encoding.encode(attributes)
     # A compromise's first reviews may look like anything, so its later ones stand for it.
     standing = np.where(is_attack, reviews.seconds, 0) + random.random(len(reviews))
-    costs = reviews.costs * np.where(reviews.is_survey, LEAD_COST, 1)
+    costs = reviews.costs * np.where(reviews.is_survey & ~is_attack, LEAD_COST, 1)
     is_hard = np.zeros(len(reviews), np.bool_)
     for _ in range(ROUNDS):
         rank, size = ranks(reviews.cases, standing)
@@ -249,10 +253,14 @@ def _with_extremes(
     )
     is_bit = np.array([_is_bit(name) for name in names])
     ends = (rises == is_attack[:, None]) * np.where(is_bit, BIT, 1)
-    is_moved = (random.random(points.shape) < MOVED_SHARE) & np.isin(names, list(SCALES))
-    copies = points + (ends - points) * is_moved * np.where(is_bit, 1, random.random(points.shape))
+    shares = random.uniform(0, MOVED_SHARE, (len(points), 1))
+    is_moved = (random.random(points.shape) < shares) & np.isin(names, list(SCALES))
+    if "names_seen" in names:  # a feed without names has none of their measures
+        is_moved &= ~(np.isin(names, NAME) & (points[:, [names.index("names_seen")]] == 0))
+    steps = np.where(is_bit, 1, np.sqrt(random.random(points.shape)))
+    copies = points + (ends - points) * is_moved * steps
     classes = np.where(np.concatenate([originals[1], is_attack]), ANOMALY, NORMAL).astype(np.uint8)
-    weights = np.concatenate([weights, np.tile(weights * COPIES_WEIGHT / COPIES, COPIES)])
+    weights = np.concatenate([weights, np.tile(weights / COPIES, COPIES)])
     return floats(np.vstack([originals[0], copies]).round(2)), classes, weights
 
 

@@ -1,5 +1,6 @@
 """python -m lab.hosts: trains the model `hosts`. models/hosts/README.md has the method."""
 
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -22,7 +23,8 @@ cache_option = click.option("--cache", type=FOLDER, help="Keep each replay's rev
 def training_parts(data: Path, cache: Path | None) -> list[Replayed]:
     real = (each for each in sources.public(data) if each.may_train)
     simulated = sources.simulated(sources.SITES, sources.OFFICES)
-    return [*replayed(real, cache), *replayed(simulated, cache), *read_lab_table()]
+    nameless = (it for it in sources.simulated(sources.NAMELESS_SITES, ()) if "nameless" in it.sort)
+    return [*replayed(chain(real, simulated, nameless), cache), *read_lab_table()]
 
 
 @click.group()

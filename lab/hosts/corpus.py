@@ -17,17 +17,18 @@ from lab.hosts.sources import Recording
 LAB_TABLE = Path(__file__).parents[1] / "tables" / "callers.csv.xz"
 LABELS = ("host", "peer", "compromise", "kind", "seconds", "is_survey")
 MEASURES = CHANGE.names or ()
-REVIEWS_PER_CHANNEL = 16  # of a harmless one, whose hundreds are all alike
+REVIEWS_PER_CHANNEL, REVIEWS_PER_COMPROMISE = 16, 100  # the hundreds of others are all alike
 FOLDS = 3
-# What a false alert and a miss cost. Real traffic counts most, and a feed without names is allowed
-# more false alerts. The site has more look-alikes than a real network, on purpose.
+# What a false alert and a miss cost. Real traffic counts most. Without names, each address of one
+# of the office's services is a case, though they would be one incident. With names, the site's
+# look-alikes are mostly pages that poll without ever having loaded, as no real page does.
 COSTS = {
     "real": (3, 3),
     "lab": (1, 1),
-    "office named": (1.5, 1.5),
-    "office nameless": (0.2, 1.5),
-    "site named": (0.25, 1),
-    "site nameless": (0.06, 1),
+    "office named": (1, 1.5),
+    "office nameless": (0.3, 1.2),
+    "site named": (0.2, 1),
+    "site nameless": (0.9, 1),
 }
 
 Replayed = tuple[Recording, Rows]
@@ -60,7 +61,7 @@ def read_lab_table() -> Iterator[Replayed]:
         for name, lines in groupby(csv.DictReader(file), lambda line: line["recording"]):
             rows = [
                 (
-                    [float(line[measure]) for measure in MEASURES],
+                    [float(line.get(measure, 0)) for measure in MEASURES],
                     *(int(line[label]) for label in LABELS[:3]),
                     *(line["kind"], float(line["seconds"]), line["is_survey"] == "1"),
                 )
@@ -78,7 +79,9 @@ def corpus(parts: Iterable[Replayed]) -> Reviews:
 def _weighed(recording: Recording, rows: Rows, number: int) -> Reviews:
     shuffled = np.random.default_rng(0).random(len(rows)) + rows["is_survey"]
     place = ranks((rows["host"] ^ rows["peer"]).view(np.int64), shuffled)[0]
-    rows = rows[(rows["compromise"] >= 0) | (place < REVIEWS_PER_CHANNEL)]
+    place_in_case = ranks(rows["compromise"].astype(np.int64), shuffled)[0]
+    is_kept = place < REVIEWS_PER_CHANNEL
+    rows = rows[np.where(rows["compromise"] < 0, is_kept, place_in_case < REVIEWS_PER_COMPROMISE)]
     is_attack = rows["compromise"] >= 0
 
     def has_peer_where(is_chosen: np.ndarray) -> np.ndarray:
@@ -89,7 +92,7 @@ def _weighed(recording: Recording, rows: Rows, number: int) -> Reviews:
     )
     # Hosts that begin together with one peer make one incident. If nothing in the traffic says
     # that the peer is harmless, that incident is meant to be raised, so it costs nothing.
-    owners = np.where(has_peer_where(hosts > 1), rows["peer"], rows["host"])
+    owners = np.where(has_peer_where(hosts > 2), rows["peer"], rows["host"])
     has_moved = has_peer_where((novelty > 0) & (novelty < 0.1))
     is_roll_out = has_peer_where(hosts > 2) & has_peer_where(novelty > 0.3) & ~has_moved
     false_cost, miss_cost = COSTS[recording.sort]

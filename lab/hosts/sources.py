@@ -19,9 +19,10 @@ from lab.simulator.writers import log_blocks
 from lab.simulator.zeek import read_site
 
 # Seeds, with their sites' sizes. In a small site fewer peers are common.
-SITES = {100: 60, 101: 30, 102: 30, 103: 16, 104: 30, 105: 60}
-OFFICES = range(101, 107)
-HELD_SITES, HELD_OFFICES = {710: 60}, range(201, 207)
+SITES = {100: 60, 101: 30, 102: 30, 103: 16, 104: 30, 105: 60} | dict.fromkeys(range(106, 110), 100)
+NAMELESS_SITES = dict.fromkeys(range(110, 117), 100)  # that feed is harder, and quicker to make
+OFFICES = range(101, 113)
+HELD_SITES, HELD_OFFICES = dict.fromkeys(range(710, 713), 100), range(201, 209)
 NORMAL_TABLES = ("traffic", "long", "real", "windows")
 COLLECTORS = ("ntop",)  # it collects other people's recordings, so each app is a group
 

@@ -141,6 +141,44 @@ def test_a_service_that_changes_address_stays_usual():
     assert kinds(site) == []
 
 
+def test_a_service_that_colleagues_use_is_recognised_at_a_new_address():
+    site, host = scene(desktop)
+    for _ in range(3):
+        call(site, desktop(site), 0, site.end, 300, 5222)
+    call(site, host, CHANGE, DAY, 300, 5222)
+    assert kinds(site) == []
+
+
+@pytest.mark.parametrize("visitor", ["colleague", "itself"])
+def test_one_earlier_visit_to_the_domain_does_not_hide_a_beacon(visitor):
+    site, host = scene(desktop)
+    (peer,) = named(site)
+    site.connect(
+        host if visitor == "itself" else desktop(site), [10 * HOUR], peer, 443, 900, 30_000
+    )
+    call(site, host, CHANGE, DAY, 60, jitter=0.2, peer=peer)
+    assert named_kinds(site) == ["beacon"]
+
+
+@pytest.mark.parametrize(
+    ("embedded", "hours", "expected"), [(0, 5, ["beacon"]), (4, 5, []), (4, 40, ["beacon"])]
+)
+def test_calls_that_begin_with_a_page_are_excused_for_a_day(embedded, hours, expected):
+    site, host = scene(desktop)
+    before = CHANGE - 0.2 * np.arange(1, embedded + 1)
+    site.connect(host, before, named(site, "well_known", embedded), 443, 1500, 60_000)
+    call(site, host, CHANGE, hours * HOUR, 60, received=2000, peer=named(site)[0])
+    assert named_kinds(site) == expected
+
+
+def test_a_call_that_tries_a_list_of_servers_counts_once():
+    site, host = scene(desktop)
+    times = site.ticks(CHANGE, CHANGE + DAY, 900)[:, None] + 1.5 * np.arange(12)
+    site.connect(host, times.ravel(), named(site), 7001, 100, 100)
+    [incident] = incidents(site, blocks=read_site(site))
+    assert "every 15 min" in incident.sentence
+
+
 def test_a_call_a_backup_and_an_open_page_are_silent():
     site, host = scene(desktop)
     site.connect(host, [CHANGE], site.peers(1), 50_002, 9e8, 7e8, protocol=UDP, duration=HOUR)

@@ -9,3 +9,4 @@ cdef bint is_one_way(VisitRef visit) noexcept nogil
 cdef void count_upload(VisitRef visit, double amount) noexcept nogil
 cdef void decay_upload(ChannelRef channel, unsigned int now) noexcept nogil
 cdef void count_login(HostRef host, unsigned int now, bint is_excused) noexcept nogil
+cdef int count_unusual(VisitRef visit) except -1 nogil

@@ -1,20 +1,29 @@
-"""Counts a host's uploads, and its first logins to neighbours."""
+"""Counts a host's uploads, its first logins to neighbours, and its unusual connections."""
 
 import cython
 from cython.cimports.idsd.features.profiles.history import decayed
 from cython.cimports.idsd.features.profiles.identity import Identities
 from cython.cimports.idsd.features.profiles.leases import may_be_anothers
-from cython.cimports.idsd.features.profiles.people import People
+from cython.cimports.idsd.features.profiles.people import PAGE_BYTES, People
 from cython.cimports.idsd.features.profiles.rows import (
     COMMON_HOSTS,
     DAY,
     HOUR,
+    INSIDE,
+    LEAST_NOVELTY,
     LEAST_UPLOAD,
     OUTSIDE,
     ChannelRef,
     HostRef,
 )
-from cython.cimports.idsd.features.profiles.visit import VisitRef, is_file_share, is_login
+from cython.cimports.idsd.features.profiles.visit import (
+    VisitRef,
+    is_file_share,
+    is_login,
+    is_media,
+    is_shell,
+    is_stranger,
+)
 from cython.cimports.idsd.flows.observation import target_packets
 from cython.cimports.idsd.flows.packet import TCP
 
@@ -53,7 +62,7 @@ def count_upload(visit: VisitRef, amount: cython.double) -> cython.void:
     """Uploads are summed over the peers, so that spreading them hides nothing."""
     host, channel, now = visit.host, visit.channel, visit.now
     channel.upload += amount
-    if visit.is_new and not visit.is_known:
+    if is_stranger(visit):
         fading: cython.float = decayed(1, host.upload_at, now, NEW_UPLOAD_SECONDS)
         host.upload, host.upload_at = host.upload * fading + amount, now
         host.largest_upload = max(host.largest_upload * fading, channel.upload)
@@ -63,6 +72,7 @@ def count_upload(visit: VisitRef, amount: cython.double) -> cython.void:
     host.any_upload_today = max(host.any_upload_today, host.any_upload)
     if visit.sent >= LEAST_UPLOAD and not visit.is_new:
         host.upload_hours |= 1 << now // HOUR % 24
+        host.has_unnamed_store |= not visit.is_named
 
 
 def decay_upload(channel: ChannelRef, now: cython.uint) -> cython.void:
@@ -80,3 +90,26 @@ def count_login(host: HostRef, now: cython.uint, is_excused: cython.bint) -> cyt
         host.logins_at = now
     else:
         host.usual_logins += 1
+
+
+def count_unusual(visit: VisitRef) -> cython.int:
+    """Connections outside the clusters are counted for the host, as they may go anywhere."""
+    host, channel = visit.host, visit.channel
+    if host.is_browsing or not visit.is_new or visit.novelty < LEAST_NOVELTY:
+        return 0
+    if is_media(visit) or 2 * (channel.novel + 1) < channel.connections:
+        return 0
+    if visit.key.protocol != TCP and channel.sent + channel.received < PAGE_BYTES:
+        return 0  # a few datagrams, as for the time, a name or a hole in the NAT
+    if visit.key.scope == INSIDE:
+        is_for_all: cython.bint = visit.peer.machines >= COMMON_HOSTS and not is_shell(visit)
+        if is_for_all or visit.is_first_workday or visit.row.empty or not visit.is_answered:
+            return 0
+    elif visit.is_known or visit.rhythm != cython.NULL:
+        return 0  # regular calls have a judge of their own
+    if visit.now > host.unusual_until + DAY // 4:
+        host.unusual_from, host.unusual_connections = visit.now, 0
+    host.unusual_connections += visit.row.first != 0 or host.unusual_connections == 0
+    host.unusual_until = visit.now
+    visit.is_unusual = True
+    return 0

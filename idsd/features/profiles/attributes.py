@@ -187,5 +187,19 @@ CHANNEL = (
     Attribute("unusual_connections", "count", "the host's latest run outside its clusters"),
     _seconds("unusual_seconds", "time since that run began", "the change has gone on for {}"),
     Attribute("unflagged_connections", "count", "the channel's connections before this alarm"),
+    _fact(
+        "from_page",
+        "the channel began with a web page, less than a day ago",
+        "the calls do not seem to come from an open web page",
+    ),
+    _seconds("call_age", "time since the channel began, with pauses", "it first called {} ago"),
+    _distance(
+        "site_timer_novelty",
+        "distance from the usual regular calls of all home hosts",
+        "no other host usually makes such calls",
+    ),
+    Attribute("site_period_change", "count", "like `period_change`, against the nearest of those"),
+    Attribute("peer_hours", "count", "hours in which only other hosts used the peer"),
+    Attribute("upload_hours", "count", "hours of the day in which the host usually uploads"),
 )
 MEASURES = (*PROFILE, *CHANNEL)

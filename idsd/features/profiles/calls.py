@@ -1,7 +1,6 @@
 """Adds a connection to the rhythms that it belongs to, and finds the longest of them."""
 
 import cython
-from cython.cimports.idsd.features.profiles.clusters import learn_timer
 from cython.cimports.idsd.features.profiles.rhythms import add_call, add_heartbeats, is_established
 from cython.cimports.idsd.features.profiles.rows import (
     HELD,
@@ -13,7 +12,8 @@ from cython.cimports.idsd.features.profiles.rows import (
     RhythmRef,
 )
 from cython.cimports.idsd.features.profiles.tables import RowTable
-from cython.cimports.idsd.features.profiles.visit import VisitRef, is_web
+from cython.cimports.idsd.features.profiles.timers import is_usual_timer, learn_timer
+from cython.cimports.idsd.features.profiles.visit import VisitRef, is_stranger, is_web
 from cython.cimports.idsd.flows.observation import SHOWS_PACKETS, source_packets
 from cython.cimports.libc.math import fabs, log1p
 from cython.cimports.libc.string import memset
@@ -34,10 +34,14 @@ def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
         if is_quiet and 0 < source_packets(row) <= HEARTBEAT_PACKETS * row.duration:
             offer(visit, add_visit(rhythms, visit, HELD))
     if channel.connections >= REPEATED_CONNECTIONS:
-        offer(visit, add_visit(rhythms, visit, OUTSIDE))
-    if visit.is_new and not visit.is_known and may_be_call(visit):
+        own = add_visit(rhythms, visit, OUTSIDE)
+        offer(visit, own)
+        if is_usual_timer(own):
+            return 0
+    # While it learns, this finds the services that give the host a new address each time.
+    if (is_stranger(visit) or not visit.host.learned_at) and may_be_call(visit):
         together = add_visit(rhythms, visit, MANY_PEERS)
-        together.peers += not channel.is_gathered
+        together.peers += is_stranger(visit) and not channel.is_gathered
         channel.is_gathered = True
         # Other connections fall in between, and their peers must not be blamed.
         if is_like(visit, together.log_sent, together.log_received) and together.peers > 1:
@@ -49,8 +53,11 @@ def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
 def may_be_call(visit: VisitRef) -> cython.bint:
     """Whether it counts among the host's calls to all new peers, which browsing would drown."""
     count: cython.double = visit.channel.connections
+    is_browsing: cython.bint = is_web(visit) and visit.host.is_browsing
+    if is_browsing and (count < REPEATED_CONNECTIONS or visit.channel.is_from_page):
+        return False
     if count < 2:
-        return visit.novelty >= LEAST_NOVELTY and not (is_web(visit) and visit.host.is_browsing)
+        return visit.novelty >= LEAST_NOVELTY
     return is_like(visit, log1p(visit.channel.sent / count), log1p(visit.channel.received / count))
 
 

@@ -1,4 +1,4 @@
-from idsd.features.profiles.rows cimport HostRef
+from idsd.features.profiles.rows cimport ChannelRef, HostRef
 
 
 cdef void pass_time(HostRef host, unsigned int now) noexcept nogil
@@ -10,3 +10,4 @@ cdef float web_peers(HostRef host) noexcept nogil
 cdef void count_web_peer(HostRef host, bint is_new, bint is_page, unsigned int now) noexcept nogil
 cdef bint is_young(HostRef host, unsigned int born, unsigned int now) noexcept nogil
 cdef float decayed(float amount, unsigned int since, unsigned int now, double seconds) noexcept nogil
+cdef void forget_old_visit(ChannelRef channel, unsigned int now) noexcept nogil

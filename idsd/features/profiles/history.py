@@ -5,7 +5,11 @@ from cython.cimports.idsd.features.profiles.rows import (
     ADOPTION_SECONDS,
     BROWSING_PEERS,
     DAY,
+    HABIT_HOURS,
     HOUR,
+    LEAST_UPLOAD,
+    OUTSIDE,
+    ChannelRef,
     HostRef,
     touch,
 )
@@ -16,6 +20,7 @@ LEARNING_HOURS = cython.declare(cython.uint, 4)  # in which it must have been ac
 # Relearning is backdated by this much, so that it ends 4 hours after browsing starts.
 RELEARNING_LEAD = cython.declare(cython.uint, 20 * HOUR)
 SLEEP_SECONDS = cython.declare(cython.uint, 2 * HOUR)
+VISIT_SECONDS = cython.declare(cython.uint, 36 * HOUR)  # a daily job comes back sooner
 DAILY_DECAY = cython.declare(cython.float, 0.98)  # of a peak, on each active day
 
 
@@ -65,6 +70,13 @@ def is_young(host: HostRef, born: cython.uint, now: cython.uint) -> cython.bint:
     if born + ADOPTION_SECONDS < host.disputed_from:
         return False
     return now <= max(born, host.disputed_until) + ADOPTION_SECONDS
+
+
+def forget_old_visit(channel: ChannelRef, now: cython.uint) -> cython.void:
+    """An outside peer that the host only visited, days ago, is new again. A store is not."""
+    was_visit: cython.bint = channel.entry.hours < HABIT_HOURS and channel.sent < LEAST_UPLOAD
+    if was_visit and channel.entry.scope == OUTSIDE and now > channel.entry.last + VISIT_SECONDS:
+        channel.entry.first, channel.inherited = now, False
 
 
 def count_web_peer(

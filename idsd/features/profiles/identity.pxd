@@ -33,7 +33,7 @@ cdef class Identities:
     cdef int resolve_ipv4(self, SightingRef seen) except -1 nogil
     cdef int follow_mac(self, SightingRef seen, AliasRef card) except -1 nogil
     cdef int follow_name(self, SightingRef seen) except -1 nogil
-    cdef AliasRef claim_name(self, SightingRef seen) except? NULL nogil
+    cdef AliasRef claim_name(self, SightingRef seen) except <AliasRef>1 nogil
     cdef int resolve_ipv6(self, SightingRef seen) except -1 nogil
     cdef int follow_lookups(self, SightingRef seen, bint is_call) except -1 nogil
     cdef int join(self, SightingRef seen, unsigned int number) except -1 nogil
@@ -43,8 +43,8 @@ cdef class Identities:
     cdef int find_by_address(self, Octets address, int tenant) except -1 nogil
     cdef int is_joined(self, Octets address, int tenant) except -1 nogil
     cdef int find_by_number(self, unsigned int number) except -1 nogil
-    cdef AliasRef find_alias(self, EntryRef key) except? NULL nogil
-    cdef AliasRef claim_alias(self, EntryRef key, unsigned int now) except? NULL nogil
+    cdef AliasRef find_alias(self, EntryRef key) except <AliasRef>1 nogil
+    cdef AliasRef claim_alias(self, EntryRef key, unsigned int now) except <AliasRef>1 nogil
 
 
 cdef void move(HostRef host, Octets address, unsigned int now) noexcept nogil
@@ -52,3 +52,4 @@ cdef bint is_at(HostRef host, Octets address) noexcept nogil
 cdef bint has_other_mac(HostRef host, Octets mac) noexcept nogil
 cdef bint is_present(HostRef host, unsigned int now) noexcept nogil
 cdef bint is_newcomer(HostRef host, unsigned int now) noexcept nogil
+cdef bint may_have_changed_mac(HostRef host, SightingRef seen) noexcept nogil

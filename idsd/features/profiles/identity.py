@@ -41,6 +41,7 @@ SETTLED_HOURS = cython.declare(cython.uint, 3)
 OVERLAP_SECONDS = cython.declare(cython.uint, 120)  # for which a host still uses its old address
 PRESENT_SECONDS = cython.declare(cython.uint, 600)  # a host that was seen so lately is still here
 JOINED_HOURS = cython.declare(cython.uint, 2)  # the most that a temporary address's row is kept for
+RANDOM_MAC = cython.declare(cython.int, 2)  # the bit of a MAC that no vendor gave out
 LINK_LOCAL = cython.declare(cython.int, 0xFE80)
 
 
@@ -129,6 +130,7 @@ class Identities:
         # A connection may come just before the lease that explains it.
         if seen.alias.host != host.entry.host and self.find_holder(seen.alias):
             self.host.is_merged |= is_newcomer(self.host, now) and not is_known(self.host.mac)
+        host.leased_name = seen.alias.leased_name
         if name := self.claim_name(seen):
             # A newcomer may be the name's earlier host with a new MAC, unless that is still here.
             is_other: cython.bint = name.host != host.entry.host and self.find_by_number(name.host)
@@ -312,10 +314,10 @@ class Identities:
         key = cython.declare(Entry)
         row = cython.declare(cython.p_void)
         seen.alias.is_joined = False
-        if self.find_holder(seen.alias) and not (
-            has_own_mac and has_other_mac(self.host, seen.mac)
-        ):
-            return True
+        if self.find_holder(seen.alias):
+            is_other: cython.bint = has_own_mac and has_other_mac(self.host, seen.mac)
+            if not is_other or may_have_changed_mac(self.host, seen):
+                return True
         memset(cython.address(key), 0, cython.sizeof(Entry))
         key.host = self.latest_number + 1
         if not self.hosts.claim(cython.address(key), seen.now, cython.address(row)):
@@ -389,6 +391,14 @@ def is_at(host: HostRef, address: Octets) -> cython.bint:
 
 def has_other_mac(host: HostRef, mac: Octets) -> cython.bint:
     return is_known(host.mac) and is_known(mac) and memcmp(host.mac, mac, 6) != 0
+
+
+def may_have_changed_mac(host: HostRef, seen: SightingRef) -> cython.bint:
+    """A phone may give no name, or one that others have too. It then has only its address."""
+    are_random: cython.bint = host.mac[0] & seen.mac[0] & RANDOM_MAC != 0
+    is_alike: cython.bint = seen.is_leased and seen.alias.leased_name == host.leased_name
+    has_just_woken: cython.bint = seen.now < host.woke_at + OVERLAP_SECONDS
+    return are_random and is_alike and (has_just_woken or not is_present(host, seen.now))
 
 
 def is_present(host: HostRef, now: cython.uint) -> cython.bint:

@@ -19,6 +19,7 @@ cdef class Learner:
     cdef readonly RowTable services, contacts, peers, channels, rhythms
     cdef readonly long long repeated
     cdef public unsigned int[::1] port_hosts
+    cdef readonly unsigned char[::1] site_timers
     cdef public int shard, shards
     cdef readonly People people
     cdef public unsigned char[::1] taught_ports  # by protocol and port; empty without `idsd learn`
@@ -36,7 +37,6 @@ cdef class Learner:
     cdef int use_channel(self, VisitRef visit) except -1 nogil
     cdef int add_channel(self, VisitRef visit) except -1 nogil
     cdef int use_peer(self, VisitRef visit, bint is_new_channel) except -1 nogil
-    cdef int count_unusual(self, VisitRef visit) except -1 nogil
     cdef int is_untaught(self, VisitRef visit) except -1 nogil
 
 

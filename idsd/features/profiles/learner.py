@@ -6,12 +6,17 @@ from cython.cimports.idsd.common.address import is_group, load_address
 from cython.cimports.idsd.common.shards import shard_of
 from cython.cimports.idsd.common.world.domains import ADDRESS_CHECK
 from cython.cimports.idsd.features.profiles.aliases import Octets
-from cython.cimports.idsd.features.profiles.amounts import count_amounts, decay_upload
+from cython.cimports.idsd.features.profiles.amounts import (
+    count_amounts,
+    count_unusual,
+    decay_upload,
+)
 from cython.cimports.idsd.features.profiles.calls import find_rhythm, keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import Shape, learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.contacts import count_peer, count_served
 from cython.cimports.idsd.features.profiles.history import (
     end_learning,
+    forget_old_visit,
     is_usual,
     pass_time,
 )
@@ -25,17 +30,24 @@ from cython.cimports.idsd.features.profiles.measures import (
     hunting_gates_of,
     take_review,
 )
-from cython.cimports.idsd.features.profiles.people import PAGE_BYTES, PAGE_CONNECTIONS, People
+from cython.cimports.idsd.features.profiles.people import (
+    PAGE_BYTES,
+    PAGE_CONNECTIONS,
+    People,
+    count_burst,
+)
 from cython.cimports.idsd.features.profiles.prefetching import Prefetcher
 from cython.cimports.idsd.features.profiles.rows import (
+    ADOPTION_SECONDS,
     COMMON_HOSTS,
-    DAY,
     FIRST_EPHEMERAL_PORT,
+    HABIT_HOURS,
     HOUR,
     INSIDE,
     LEAST_NOVELTY,
     OFFERED,
     OUTSIDE,
+    SITE_TIMER_SETS,
     STEADY_HOURS,
     Changes,
     ChannelRef,
@@ -44,6 +56,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     HostRef,
     PeerRef,
     ServiceRef,
+    TimersRef,
     service_of,
     touch,
 )
@@ -75,7 +88,7 @@ from cython.cimports.idsd.flows.observation import (
 from cython.cimports.idsd.flows.packet import TCP, UDP
 from cython.cimports.libc.string import memcpy, memset
 
-from idsd.features.profiles.rows import ROW_TYPES
+from idsd.features.profiles.rows import ROW_TYPES, TIMER_SET
 
 AVERAGED_PEERS = cython.declare(cython.float, 16)  # for a host's share of peers without a name
 FAILURE_GAP_SECONDS = cython.declare(cython.double, 0.005)  # a flood's other failures are skipped
@@ -100,6 +113,7 @@ class Learner:
         )
         self.sightings = Sightings()
         self.port_hosts = np.zeros(2 << 16, np.uintc)  # by port, with UDP's after all others
+        self.site_timers = np.zeros(SITE_TIMER_SETS, TIMER_SET).view(np.uint8)
         self.taught_ports = np.zeros(0, np.uint8)
         self.people = People()
         self.shard, self.shards = 0, 1
@@ -248,8 +262,9 @@ class Learner:
             return False
         count_amounts(self.identities, self.people, visit)
         if visit.key.scope == OUTSIDE:
+            visit.site_timers = cython.cast(TimersRef, cython.address(self.site_timers[0]))
             keep_rhythms(self.rhythms, visit)
-        self.count_unusual(visit)
+        count_unusual(visit)
         return True
 
     def enter(self, address: Octets, mac: Octets, visit: VisitRef) -> cython.int:
@@ -350,6 +365,7 @@ class Learner:
         if self.channels.find(cython.address(visit.key), cython.address(found)):
             visit.channel = channel = cython.cast(ChannelRef, found)
             used_at = channel.entry.last
+            forget_old_visit(channel, now)
             decay_upload(channel, now)
             touch(cython.address(channel.entry), now)
             channel.connections += row.first
@@ -371,6 +387,10 @@ class Learner:
         channel.has_opened |= row.shows & SHOWS_HANDSHAKE != 0 and visit.sent + visit.received > 0
 
         self.use_peer(visit, not used_at)
+        # A log tells of a long connection only once.
+        more_hours = cython.cast(cython.uint, min(row.new_seconds, ADOPTION_SECONDS) / HOUR)
+        channel.entry.hours += more_hours
+        visit.peer.entry.hours += more_hours
         is_first: cython.bint = not used_at and visit.is_answered
         host.peers += is_first
         if is_first:
@@ -378,6 +398,7 @@ class Learner:
         self.people.count_page(visit, is_first)
         visit.is_first_workday = self.people.is_first_workday(channel.entry.first)
         find_age(visit)
+        count_burst(visit)
         host.is_computer |= not visit.is_new and self.people.share_web_peer(visit)
         if row.name_traits & ADDRESS_CHECK and now < channel.entry.first + HOUR:
             host.address_asked_at = now
@@ -420,7 +441,10 @@ class Learner:
         set_peer_key(cython.address(key), visit)
         self.peers.claim(cython.address(key), visit.now, cython.address(found))
         visit.peer = peer = cython.cast(PeerRef, found)
-        if self.peers.is_new:
+        # A few earlier visits say nothing for a peer, since anyone's site can become a controller.
+        is_rare: cython.bint = peer.hosts < COMMON_HOSTS and peer.entry.hours < HABIT_HOURS
+        is_begun: cython.bint = visit.channel.entry.first == visit.now and key.scope == OUTSIDE
+        if self.peers.is_new or (is_rare and is_begun and host.learned_at):
             peer.entry.first = visit.channel.entry.first
             peer.is_usual = not host.learned_at or peer.entry.first < host.learned_at
         if self.peers.is_new and visit.is_named:
@@ -437,28 +461,6 @@ class Learner:
         if key.scope == INSIDE and is_machine and not visit.channel.is_counted:
             visit.channel.is_counted = True
             peer.machines += 1
-        return 0
-
-    def count_unusual(self, visit: VisitRef) -> cython.int:
-        """Connections outside the clusters are counted for the host, as they may go anywhere."""
-        host, channel = visit.host, visit.channel
-        if host.is_browsing or not visit.is_new or visit.novelty < LEAST_NOVELTY:
-            return 0
-        if is_media(visit) or 2 * (channel.novel + 1) < channel.connections:
-            return 0
-        if visit.key.protocol != TCP and channel.sent + channel.received < PAGE_BYTES:
-            return 0  # a few datagrams, as for the time, a name or a hole in the NAT
-        if visit.key.scope == INSIDE:
-            is_for_all: cython.bint = visit.peer.machines >= COMMON_HOSTS and not is_shell(visit)
-            if is_for_all or visit.is_first_workday or visit.row.empty or not visit.is_answered:
-                return 0
-        elif visit.is_known or visit.rhythm != cython.NULL:
-            return 0  # regular calls have a judge of their own
-        if visit.now > host.unusual_until + DAY // 4:
-            host.unusual_from, host.unusual_connections = visit.now, 0
-        host.unusual_connections += visit.row.first != 0 or host.unusual_connections == 0
-        host.unusual_until = visit.now
-        visit.is_unusual = True
         return 0
 
     def is_untaught(self, visit: VisitRef) -> cython.int:

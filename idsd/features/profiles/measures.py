@@ -36,7 +36,13 @@ from cython.cimports.idsd.features.profiles.rows import (
     ChangeRef,
     service_of,
 )
-from cython.cimports.idsd.features.profiles.visit import VisitRef, is_login, is_shell, is_web
+from cython.cimports.idsd.features.profiles.visit import (
+    VisitRef,
+    is_login,
+    is_shell,
+    is_stranger,
+    is_web,
+)
 from cython.cimports.idsd.flows.observation import (
     BARE_ADDRESS,
     MAIL_OR_FTP,
@@ -94,14 +100,13 @@ def gates_of(visit: VisitRef) -> cython.int:
 def hunting_gates_of(visit: VisitRef) -> cython.int:
     """`hunt` also weighs rare channels that are old, and the protocols of those inside."""
     channel, peer = visit.channel, visit.peer
-    is_stranger: cython.bint = visit.is_new and not visit.is_known
-    if not is_stranger and (peer.hosts >= COMMON_HOSTS or peer.popularity == WELL_KNOWN):
+    if not is_stranger(visit) and (peer.hosts >= COMMON_HOSTS or peer.popularity == WELL_KNOWN):
         return 0
     gates: cython.int = YOUNG_PEER * has_signs_to_weigh(visit)
     if visit.rhythm != cython.NULL:
-        gates |= NEW_RHYTHM if is_stranger else OLD_RHYTHM
+        gates |= NEW_RHYTHM if is_stranger(visit) else OLD_RHYTHM
     if visit.key.scope == OUTSIDE and channel.sent > LEAST_UPLOAD + 3 * channel.received:
-        gates |= NEW_UPLOAD if is_stranger else OLD_UPLOAD
+        gates |= NEW_UPLOAD if is_stranger(visit) else OLD_UPLOAD
     return gates
 
 
@@ -118,7 +123,7 @@ def has_signs_to_weigh(visit: VisitRef) -> cython.bint:
 
 def has_new_upload(visit: VisitRef) -> cython.bint:
     host, channel = visit.host, visit.channel
-    if visit.is_new and not visit.is_known:
+    if is_stranger(visit):
         return host.upload >= LEAST_UPLOAD and channel.upload > LEAST_SHARE * host.largest_upload
     # A machine's own store may get a full backup of any size.
     is_own_store: cython.bint = not host.is_browsing and (
@@ -127,7 +132,7 @@ def has_new_upload(visit: VisitRef) -> cython.bint:
     if is_own_store or not host.learned_at or channel.upload < LEAST_SHARE * host.any_upload:
         return False
     usual: cython.float = max(host.usual_any_upload, visit.peoples_upload * host.is_browsing)
-    return host.any_upload >= max(LEAST_UPLOAD, 2 * usual)
+    return host.any_upload >= max(LEAST_UPLOAD, 3 * usual)
 
 
 def take_review(visit: VisitRef, gates: cython.int) -> cython.bint:
@@ -184,6 +189,8 @@ def describe_peer(visit: VisitRef, change: ChangeRef) -> cython.void:
     channel, peer = visit.channel, visit.peer
     change.peer_hosts, change.peer_machines = peer.hosts, peer.machines
     change.known_peer, change.inside_peer = visit.is_known, visit.key.scope == INSIDE
+    if not peer.is_disputed:
+        change.peer_hours = max(peer.entry.hours, channel.entry.hours) - channel.entry.hours
     change.names_seen = channel.name_support != NAMES_UNSEEN
     change.unnamed_peer = change.names_seen and not channel.is_named and not change.inside_peer
     change.missing_name = change.unnamed_peer * (1 - visit.host.unnamed_share)
@@ -217,6 +224,8 @@ def describe_calls(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.upload_share = channel.sent / max(channel.sent + channel.received, 1)
     change.call_sent, change.call_received = channel.sent / count, channel.received / count
     change.call_failed_rate = channel.failed / count
+    change.call_age = change.channel_seconds
+    change.from_page = channel.is_from_page and change.channel_seconds < DAY
     if not rhythm:
         return
     change.call_count, change.call_peers = rhythm.calls + 1, max(visit.peers, 1)
@@ -227,8 +236,11 @@ def describe_calls(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.call_sent = expf(rhythm.log_sent) - 1
     change.call_received = expf(rhythm.log_received) - 1
     change.call_held, change.call_failed_rate = rhythm.entry.scope == HELD, rhythm.failed
+    change.first_answer *= not change.call_held
     if visit.is_new:
-        change.timer_novelty, change.period_change = rhythm.novelty, rhythm.period_change
+        change.timer_novelty, change.period_change = rhythm.own.distance, rhythm.own.period_change
+        change.site_timer_novelty = rhythm.site.distance
+        change.site_period_change = rhythm.site.period_change
 
 
 def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
@@ -236,14 +248,13 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     if not visit.row:  # in a survey, the host's sums may be those of other peers and days
         change.upload_bytes = channel.sent
     else:
-        change.upload_bytes = (
-            host.upload if visit.is_new and not visit.is_known else host.any_upload
-        )
+        change.upload_bytes = host.upload if is_stranger(visit) else host.any_upload
     # What it used to send excuses an upload to a stranger only if that may be a usual service at
     # a new address. Such a service would have kept its name and its port.
     excuse: cython.float = 1
-    if visit.is_new and not visit.is_known:
-        excuse = 0 if channel.is_named or change.new_service else 1 - change.missing_name
+    if is_stranger(visit):
+        excuse = max(1 - change.missing_name, host.has_unnamed_store)
+        excuse *= not channel.is_named and not change.new_service
     usual: cython.float = max(host.usual_any_upload * excuse, SMALL_UPLOAD)
     change.usual_upload, change.upload_ratio = host.usual_any_upload, change.upload_bytes / usual
     usual = max(usual, visit.peoples_upload * host.is_browsing * excuse)
@@ -251,3 +262,5 @@ def describe_upload(visit: VisitRef, change: ChangeRef) -> cython.void:
     hour: cython.uint = channel.entry.first // HOUR
     hours: cython.uint = 1 << (hour + 23) % 24 | 1 << hour % 24 | 1 << (hour + 1) % 24
     change.usual_time = excuse > 0 and host.upload_hours & hours != 0
+    for hour in range(24):
+        change.upload_hours += host.upload_hours >> hour & 1

@@ -23,3 +23,6 @@ cdef class People:
     cdef bint is_first_workday(self, unsigned int time) noexcept nogil
     cdef bint share_web_peer(self, VisitRef visit) noexcept nogil
     cdef float largest_upload(self, RowTable hosts, unsigned int now) except -1 nogil
+
+
+cdef void count_burst(VisitRef visit) noexcept nogil

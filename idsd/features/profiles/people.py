@@ -13,6 +13,8 @@ from cython.cimports.idsd.flows.observation import target_packets
 
 WORKDAY_SHARE = cython.declare(cython.double, 0.2)  # of the people who are new on a first workday
 APPLIANCE_SERVERS = cython.declare(cython.uint, 40)  # on the web; at most, in its life
+BURST_CONNECTIONS = cython.declare(cython.int, 3)
+BURST_SECONDS = cython.declare(cython.double, 3)  # between them, at most
 
 
 class People:
@@ -78,3 +80,16 @@ class People:
                 if host.is_browsing:
                     self.upload = max(self.upload, host.usual_any_upload)
         return self.upload
+
+
+def count_burst(visit: VisitRef) -> cython.void:
+    """A page embeds others' content, so a burst of known web peers comes with its own."""
+    host, start = visit.host, visit.row.start
+    if not visit.row.first or visit.key.scope != OUTSIDE or not is_web(visit):
+        return
+    if start > host.burst_at + BURST_SECONDS:
+        host.burst = 0
+    if visit.channel.entry.first == visit.now:
+        visit.channel.is_from_page = host.burst == BURST_CONNECTIONS
+    if visit.is_known:
+        host.burst, host.burst_at = min(host.burst + 1, BURST_CONNECTIONS), start

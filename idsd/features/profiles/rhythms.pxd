@@ -9,3 +9,4 @@ cdef void add_heartbeats(
 ) noexcept nogil
 cdef double usual_gap(RhythmRef rhythm, double gap) noexcept nogil
 cdef bint is_established(RhythmRef rhythm) noexcept nogil
+cdef double gap_seconds(int step) noexcept nogil

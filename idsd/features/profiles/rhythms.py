@@ -13,6 +13,7 @@ from cython.cimports.libc.math import expf, fabs, logf
 from cython.cimports.libc.string import memmove
 
 SHORTEST_GAP = cython.declare(cython.double, 0.3)  # connections closer than this are one call
+BURST_GAP = cython.declare(cython.double, 10)  # and so are these, soon after a long gap
 GAP_STEPS = cython.declare(cython.float, 16)  # of a stored gap, for each factor of e
 # Multiples of the usual gap. Below the first a connection is a retry within a call. From the second
 # to the third it is on time, which covers a jitter of 60%.
@@ -39,8 +40,10 @@ def add_call(
     if has_slept:
         rhythm.sent = rhythm.received = rhythm.waited = 0
         return
-    usual = usual_gap(rhythm, gap)
     rhythm.waited += gap
+    if gap < BURST_GAP and rhythm.waited < RETRY * gap_seconds(rhythm.gaps[0]):
+        return  # one call may try a whole list of servers
+    usual = usual_gap(rhythm, gap)
     if gap < RETRY * usual:
         return
     # Among many peers, calls after a long pause are likely to be another program's.
@@ -87,7 +90,11 @@ def usual_gap(rhythm: RhythmRef, gap: cython.double) -> cython.double:
         count += step != 0
         for rank in range(4):
             longest[rank], step = max(longest[rank], step), min(longest[rank], step)
-    return SHORTEST_GAP * expf((longest[(count - 1) // 4] - 1) / GAP_STEPS)
+    return gap_seconds(longest[(count - 1) // 4])
+
+
+def gap_seconds(step: cython.int) -> cython.double:
+    return SHORTEST_GAP * expf((step - 1) / GAP_STEPS)
 
 
 def add_heartbeats(

@@ -18,7 +18,9 @@ cdef enum:
     SHAPE_SIZE = 3  # a connection's shape: its bytes each way and its duration
     GAPS = 16  # the latest intervals of a rhythm, which give its period
     LEAST_NOVELTY = 2  # from this distance on, a connection lies outside the clusters
-    TIMERS = 16  # clusters of a host's usual regular calls
+    TIMERS = 16  # clusters in one set of usual regular calls
+    SITE_TIMER_SETS = 1024  # a host has one set
+    HABIT_HOURS = 4  # what was used in fewer different hours was only a visit
     LEAST_CALLS = 6  # fewer show no rhythm
     LEAST_UPLOAD = 5_000_000  # bytes; less is not worth a judge's time
 
@@ -62,11 +64,18 @@ cdef struct Alias:  # an address, a MAC or a DHCP name, and the host that has it
     unsigned char latest[16]  # the IPv6 address from which it last began to call
 
 
+cdef struct Timers:  # clusters of usual regular calls
+    unsigned int services[TIMERS]  # protocol and port
+    unsigned int latest[TIMERS]  # the time of its latest call
+    float centres[TIMERS * SHAPE_SIZE]  # the logarithms of the bytes each way, and of the period
+
+
 cdef struct Host:
     Entry entry
     unsigned char address[16]
     unsigned char former_address[16]
     unsigned char mac[6]
+    unsigned long long leased_name  # as in its latest lease
     unsigned short tenant
     short matches  # of peers, for its `candidate`, less those for others
     unsigned char is_browsing
@@ -75,6 +84,8 @@ cdef struct Host:
     unsigned char is_desktop  # it has used NetBIOS or LLMNR, as Windows and macOS do
     unsigned short strange_pages  # today's, of a host that is no computer
     unsigned char is_merged  # it turned out to be another host at a new address
+    unsigned char has_unnamed_store  # it usually uploads to a peer that has no name
+    unsigned char burst  # its latest run of web connections to known peers, as a page makes them
     unsigned char is_confirmed  # since it woke, it has used a peer that only it uses
     unsigned int browsing_since
     unsigned int moved_at
@@ -99,16 +110,13 @@ cdef struct Host:
     unsigned int unusual_from, unusual_until
     unsigned int address_asked_at  # when it began to use a what-is-my-address service
     float unnamed_share  # of its latest outside TCP peers
-    double latest_start, latest_end, latest_failure
+    double latest_start, latest_end, latest_failure, burst_at
     double counted_start, counted_end  # the same two when the profile was loaded for a replay
     unsigned long long connections, failed, sent, received  # that it began
     unsigned long long served, served_sent, served_received  # connections that others began
     unsigned int contacts, clients  # distinct peers in either role; the second are among the first
     unsigned short hours_of_day[24]  # on how many days it was active in each hour, UTC
-    # Clusters of its usual regular calls: protocol and port, latest call, and three logarithms.
-    unsigned int timer_services[TIMERS]
-    unsigned int timer_calls[TIMERS]
-    float timer_centres[TIMERS * SHAPE_SIZE]  # bytes each way, and the period
+    Timers timers
 
 
 cdef struct Service:  # a protocol and port that a host uses or offers
@@ -159,12 +167,18 @@ cdef struct Channel:  # a host's connections to one peer, protocol and port
     unsigned char is_named
     unsigned char name_support  # of its latest connection
     unsigned char has_opened  # a connection was seen from its start, and was not a bare handshake
+    unsigned char is_from_page  # it began while its host was loading a web page
     unsigned char has_logged_in
     unsigned char is_counted  # inside: in its peer's `machines`; outside: in its host's pages
     unsigned char is_matched  # it has counted towards recognising the host
     unsigned char is_gathered  # it has counted among the peers of its host's MANY_PEERS rhythm
     unsigned char has_heir  # its address has gained a name, whose channel took over its age
     unsigned char inherited  # it is usual whatever its age, as released profiles could record
+
+
+cdef struct Likeness:  # of a rhythm to a timer
+    float distance
+    float period_change  # the logarithm of the periods' ratio
 
 
 cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a host's calls to all new peers
@@ -179,7 +193,7 @@ cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a host's calls 
     float log_sent, log_received  # of a typical call
     float size_spread  # how far the calls stray from those, on average
     float sent, received, waited  # in the call that is under way
-    float novelty, period_change  # against the nearest of the host's timers
+    Likeness own, site  # to the nearest of the host's timers, and of all hosts' timers
     unsigned char gaps[GAPS]  # in steps of a logarithm, the latest first
     unsigned char is_established
 
@@ -202,6 +216,7 @@ cdef struct Change:  # one value for each of the attributes in attributes.py
     float host_desktop, asked_address, first_answer
     float call_size_spread, timer_novelty, period_change, usual_time
     float unusual_connections, unusual_seconds, unflagged_connections
+    float from_page, call_age, site_timer_novelty, site_period_change, peer_hours, upload_hours
 
 
 cdef struct Described:  # where a Change came from
@@ -212,6 +227,8 @@ cdef struct Described:  # where a Change came from
 
 ctypedef Entry* EntryRef
 ctypedef Alias* AliasRef
+ctypedef Timers* TimersRef
+ctypedef Likeness* LikenessRef
 ctypedef Host* HostRef
 ctypedef Service* ServiceRef
 ctypedef Contact* ContactRef
@@ -226,6 +243,7 @@ ctypedef Described[::1] DescribedRows
 cdef inline dict row_arrays():
     cdef Alias[1] name
     cdef Host[1] host
+    cdef Timers[1] timers
     cdef Service[1] service
     cdef Contact[1] contact
     cdef Peer[1] peer
@@ -241,6 +259,7 @@ cdef inline dict row_arrays():
         "peers": (<Peer[:1]>peer).copy(),
         "channels": (<Channel[:1]>channel).copy(),
         "rhythms": (<Rhythm[:1]>rhythm).copy(),
+        "timers": (<Timers[:1]>timers).copy(),
         "changes": (<Change[:1]>change).copy(),
         "described": (<Described[:1]>described).copy(),
     }

@@ -21,7 +21,7 @@ Rows = NDArray[np.void]
 Tables = dict[str, Rows]  # by the names in ROW_TYPES
 
 ROW_TYPES = {name: np.asarray(array).dtype for name, array in row_arrays().items()}
-CHANGE, DESCRIBED = ROW_TYPES.pop("changes"), ROW_TYPES.pop("described")
+CHANGE, DESCRIBED, TIMER_SET = (ROW_TYPES.pop(it) for it in ("changes", "described", "timers"))
 MOST_HOSTS_OF_RARE_PEER: int = COMMON_HOSTS - 1
 ANY_HIGH_PORT: int = HIGH_PORTS
 BROWSING_WEB_PEERS: int = BROWSING_PEERS

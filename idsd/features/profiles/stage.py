@@ -151,6 +151,7 @@ class Profiles:
     def _arrays(self) -> Arrays:
         return {
             "port_hosts": np.asarray(self._learner.port_hosts),
+            "site_timers": np.asarray(self._learner.site_timers),
             "unanswered_peers": np.asarray(self._learner.sightings.cells),
             "unanswered_hosts": np.asarray(self._learner.identities.sightings.cells),
         }

@@ -1,5 +1,5 @@
 from idsd.features.profiles.rows cimport (
-    ChannelRef, Entry, EntryRef, HostRef, PeerRef, RhythmRef, ServiceRef
+    ChannelRef, Entry, EntryRef, HostRef, PeerRef, RhythmRef, ServiceRef, TimersRef
 )
 from idsd.flows.observation cimport ObservationRef
 
@@ -30,6 +30,7 @@ cdef struct Visit:  # one observation from its source's side, and the rows that 
     ServiceRef service
     ChannelRef channel
     PeerRef peer
+    TimersRef site_timers  # SITE_TIMER_SETS of them
     RhythmRef rhythm  # the longest, or NULL
 
 ctypedef Visit* VisitRef
@@ -45,3 +46,7 @@ cdef bint is_media(VisitRef visit) noexcept nogil
 cdef bint is_login(VisitRef visit) noexcept nogil
 cdef bint is_shell(VisitRef visit) noexcept nogil
 cdef bint is_file_share(VisitRef visit) noexcept nogil
+
+
+cdef inline bint is_stranger(VisitRef visit) noexcept nogil:
+    return visit.is_new and not visit.is_known

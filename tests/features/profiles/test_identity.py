@@ -111,6 +111,26 @@ def test_a_new_mac_and_address_each_day_under_one_dhcp_name(network, frames_show
     assert len(hosts) == 1
 
 
+@pytest.mark.parametrize(
+    ("names", "first_octet", "devices"),
+    [
+        (["", "", ""], "02", 1),
+        (["iphone", "iphone", "iphone"], "02", 1),
+        (["anna-phone", "", "ben-phone"], "02", 3),
+        (["", "", ""], "00", 3),  # a vendor's MAC does not change
+    ],
+)
+def test_a_phone_that_takes_a_new_mac_at_its_address(network, names, first_octet, devices):
+    for address, mac in ((B, LAPTOP), (C, PHONE)):
+        network.lease(0, address, mac, "iphone")
+        network.call(1, address)
+    hosts = set()
+    for day, name in enumerate(names):
+        network.lease(day * DAY + 2, A, f"{first_octet}:00:00:00:01:{day:02x}", name)
+        hosts.add(network.work(day * DAY + 3, A))
+    assert len(hosts) == devices
+
+
 def test_two_phones_with_one_name_stay_apart(network):
     network.lease(0, A, LAPTOP, "iphone")
     first = network.work(1, A)

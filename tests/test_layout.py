@@ -61,3 +61,10 @@ def test_no_c_function_takes_the_gil_to_check_for_an_error():
     voids = re.findall(r"cdef (?:inline )?void \w+\([^)]*\)[^\n]*nogil", headers)
     assert voids
     assert [line for line in voids if "noexcept" not in line] == []
+
+
+def test_no_c_function_takes_the_gil_when_it_returns_null():
+    """Declare it `except <Pointer>1`, or the threads wait for each other at every failed lookup."""
+    assert [
+        path.name for path in PACKAGE.rglob("*.pxd") if "except? NULL" in path.read_text()
+    ] == []

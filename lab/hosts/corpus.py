@@ -28,7 +28,7 @@ COSTS = {
     "office named": (1, 1.5),
     "office nameless": (0.3, 1.2),
     "site named": (0.2, 1),
-    "site nameless": (0.9, 1),
+    "site nameless": (0.7, 1),
 }
 
 Replayed = tuple[Recording, Rows]
@@ -57,6 +57,7 @@ def write_lab_table(parts: Iterable[Replayed]) -> None:
 
 
 def read_lab_table() -> Iterator[Replayed]:
+    """A measure that the table lacks is 0. The lab trains `suspect peer`, which reads none."""
     with lzma.open(LAB_TABLE, "rt", newline="") as file:
         for name, lines in groupby(csv.DictReader(file), lambda line: line["recording"]):
             rows = [

@@ -363,6 +363,12 @@ def test_a_nightly_backup_excuses_uploads_on_its_own_port_alone(port, expected):
     assert kinds(site) == expected
 
 
+def browse_for_two_hours(site, host):
+    times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
+    sizes = site.around(3000, 0.5, len(times)), site.around(90_000, 1, len(times))
+    site.connect(host, times, site.peers(len(times)), 443, *sizes)
+
+
 @pytest.mark.parametrize(("is_computer", "expected"), [(False, ["new_behaviour"]), (True, [])])
 def test_a_host_that_begins_to_browse_is_a_relay_unless_it_is_like_the_computers(
     is_computer, expected
@@ -371,8 +377,7 @@ def test_a_host_that_begins_to_browse_is_a_relay_unless_it_is_like_the_computers
     mail = site.peers(1)
     for each in [desktop(site) for _ in range(9)] + [host] * is_computer:
         site.connect(each, site.ticks(0, site.end, 1800), mail, 443, 900, 4000)
-    times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
-    site.connect(host, times, site.peers(len(times)), 443, 3000, 90_000)
+    browse_for_two_hours(site, host)
     assert kinds(site) == expected
 
 
@@ -400,6 +405,5 @@ def test_these_habits_make_no_computer_of_an_appliance(habit):
     host = habit(site, host) or host
     for _ in range(9):
         desktop(site)
-    times = site.during(np.array([[CHANGE, CHANGE + 2 * HOUR]]), 30)
-    site.connect(host, times, site.peers(len(times)), 443, 3000, 90_000)
+    browse_for_two_hours(site, host)
     assert kinds(site) == ["new_behaviour"]

@@ -52,13 +52,18 @@ def keep_rhythms(rhythms: RowTable, visit: VisitRef) -> cython.int:
 
 def may_be_call(visit: VisitRef) -> cython.bint:
     """Whether it counts among the host's calls to all new peers, which browsing would drown."""
-    count: cython.double = visit.channel.connections
+    count: cython.uint = visit.channel.connections
     is_browsing: cython.bint = is_web(visit) and visit.host.is_browsing
     if is_browsing and (count < REPEATED_CONNECTIONS or visit.channel.is_from_page):
         return False
     if count < 2:
         return visit.novelty >= LEAST_NOVELTY
-    return is_like(visit, log1p(visit.channel.sent / count), log1p(visit.channel.received / count))
+    sent, received = mean_log(visit.channel.sent, visit), mean_log(visit.channel.received, visit)
+    return is_like(visit, sent, received)
+
+
+def mean_log(total: cython.double, visit: VisitRef) -> cython.double:
+    return log1p(total / max(visit.channel.connections, 1))
 
 
 def is_like(visit: VisitRef, log_sent: cython.double, log_received: cython.double) -> cython.bint:
@@ -74,6 +79,9 @@ def add_visit(rhythms: RowTable, visit: VisitRef, scope: cython.int) -> RhythmRe
     if scope == MANY_PEERS:
         memset(key.address, 0, 16)
         key.port = key.protocol = 0
+        # Each size has a rhythm of its own, or one program's calls would disturb another's.
+        key.address[0] = cython.cast(cython.uchar, mean_log(visit.channel.sent, visit))
+        key.address[1] = cython.cast(cython.uchar, mean_log(visit.channel.received, visit))
     rhythms.claim(cython.address(key), visit.now, cython.address(found))
     rhythm = cython.cast(RhythmRef, found)
     if scope == HELD:

@@ -69,6 +69,7 @@ SCALES = {
     "period_change": Scale(0.1, 1),
     "site_timer_novelty": Scale(0.05, 1),
     "site_period_change": Scale(0.05, 1),
+    "timer_users": Scale(8, 1),
     "upload_hours": Scale(12, 0),
     "unusual_connections": Scale(1, 40),
     "unusual_seconds": Scale(MINUTE, 6 * HOUR),
@@ -168,7 +169,11 @@ DETECTORS = (
         name="old beacon",
         kind=BEACON,
         gate="old_rhythm",
-        inputs=(*NAME, *CALLS, "call_period", "peer_hosts", "port_hosts", "host_desktop"),
+        inputs=(
+            *NAME,
+            *CALLS,
+            *("call_period", "peer_hosts", "port_hosts", "host_desktop", "timer_users"),
+        ),
         is_for_hunt=True,
     ),
     ChangeDetector(

@@ -28,7 +28,7 @@ COSTS = {
     "office named": (1, 1.5),
     "office nameless": (0.3, 1.2),
     "site named": (0.2, 1),
-    "site nameless": (0.7, 1),
+    "site nameless": (1, 1),
 }
 
 Replayed = tuple[Recording, Rows]

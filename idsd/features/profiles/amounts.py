@@ -37,10 +37,13 @@ def count_amounts(identities: Identities, people: People, visit: VisitRef) -> cy
         # A log's row may stand for days, of which only the last few would count by now.
         amount: cython.double = visit.new_sent - visit.new_received
         amount *= NEW_UPLOAD_SECONDS / max(visit.row.new_seconds, NEW_UPLOAD_SECONDS)
-        if amount > 0 and is_one_way(visit):
+        # Over UDP, a feed that hides the answers would make every call an upload.
+        shows_answers: cython.bint = visit.key.protocol == TCP or target_packets(visit.row) > 0
+        if amount > 0 and shows_answers and is_one_way(visit.channel):
             count_upload(visit, amount)
             visit.is_upload = True
             visit.peoples_upload = people.largest_upload(identities.hosts, visit.now)
+            visit.are_people_new = visit.now < people.workday_from + NEW_UPLOAD_SECONDS
     elif is_login(visit) and visit.is_answered and not visit.row.empty:
         is_file_server: cython.bint = is_file_share(visit) and visit.peer.hosts >= COMMON_HOSTS
         if not visit.channel.has_logged_in and not is_file_server:
@@ -51,11 +54,9 @@ def count_amounts(identities: Identities, people: People, visit: VisitRef) -> cy
     return 0
 
 
-def is_one_way(visit: VisitRef) -> cython.bint:
-    """Over UDP a video call may nearly be, or the feed may hide its other side."""
-    if visit.key.protocol == TCP:
-        return visit.channel.sent > 3 * visit.channel.received
-    return target_packets(visit.row) > 0 and visit.channel.sent > 20 * visit.channel.received
+def is_one_way(channel: ChannelRef) -> cython.bint:
+    """Over UDP it takes more, since a video call's presenter also sends the most."""
+    return channel.sent > (3 if channel.entry.protocol == TCP else 20) * channel.received
 
 
 def count_upload(visit: VisitRef, amount: cython.double) -> cython.void:

@@ -201,5 +201,10 @@ CHANNEL = (
     Attribute("site_period_change", "count", "like `period_change`, against the nearest of those"),
     Attribute("peer_hours", "count", "hours in which only other hosts used the peer"),
     Attribute("upload_hours", "count", "hours of the day in which the host usually uploads"),
+    _distance(
+        "timer_users",
+        "how often such usual calls have passed from one host or peer to another",
+        "no other host or peer has calls like these",
+    ),
 )
 MEASURES = (*PROFILE, *CHANNEL)

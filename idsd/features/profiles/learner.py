@@ -455,6 +455,9 @@ class Learner:
             if peer.hosts < COMMON_HOSTS:
                 peer.first_hosts[peer.hosts] = host.entry.host
             peer.hosts += 1
+        # A sensor that starts on a day off meets the site's own services only when people come.
+        if peer.hosts == COMMON_HOSTS:
+            peer.is_usual |= self.people.is_first_workday(peer.entry.first)
         peer.has_person |= host.is_browsing
         peer.is_disputed |= visit.channel.detector > 0 and host.disputed_until > peer.entry.first
         is_machine: cython.bint = not host.is_browsing and host.entry.hours >= STEADY_HOURS

@@ -11,6 +11,7 @@ from cython.cimports.idsd.common.world.domains import (
     UNLISTED,
     WELL_KNOWN,
 )
+from cython.cimports.idsd.features.profiles.amounts import is_one_way
 from cython.cimports.idsd.features.profiles.history import is_usual, is_young, web_peers
 from cython.cimports.idsd.features.profiles.measures import (
     NEW_LOGIN,
@@ -91,7 +92,7 @@ def gates_of(visit: VisitRef) -> cython.int:
     if visit.is_new and (host.is_browsing or not may_browse):
         is_steady: cython.bint = host.entry.hours >= STEADY_HOURS or host.peers <= FEW_PEERS
         gates |= NEW_RHYTHM * (visit.rhythm != cython.NULL and not visit.is_known)
-        gates |= NEW_LOGIN * (visit.is_first_login and host.new_logins > 1)
+        gates |= NEW_LOGIN * (visit.is_first_login and host.new_logins > 2)
         has_lasted: cython.bint = visit.channel.ended >= host.unusual_from + LASTING_SECONDS
         gates |= NEW_SHAPE * (visit.is_unusual and is_steady and (has_lasted or is_shell(visit)))
     return gates
@@ -105,7 +106,7 @@ def hunting_gates_of(visit: VisitRef) -> cython.int:
     gates: cython.int = YOUNG_PEER * has_signs_to_weigh(visit)
     if visit.rhythm != cython.NULL:
         gates |= NEW_RHYTHM if is_stranger(visit) else OLD_RHYTHM
-    if visit.key.scope == OUTSIDE and channel.sent > LEAST_UPLOAD + 3 * channel.received:
+    if visit.key.scope == OUTSIDE and channel.sent > LEAST_UPLOAD and is_one_way(channel):
         gates |= NEW_UPLOAD if is_stranger(visit) else OLD_UPLOAD
     return gates
 
@@ -129,7 +130,8 @@ def has_new_upload(visit: VisitRef) -> cython.bint:
     is_own_store: cython.bint = not host.is_browsing and (
         not visit.is_new or channel.entry.first + DAY < visit.now
     )
-    if is_own_store or not host.learned_at or channel.upload < LEAST_SHARE * host.any_upload:
+    has_no_past: cython.bint = not host.learned_at or (host.is_browsing and visit.are_people_new)
+    if is_own_store or has_no_past or channel.upload < LEAST_SHARE * host.any_upload:
         return False
     usual: cython.float = max(host.usual_any_upload, visit.peoples_upload * host.is_browsing)
     return host.any_upload >= max(LEAST_UPLOAD, 3 * usual)
@@ -237,6 +239,7 @@ def describe_calls(visit: VisitRef, change: ChangeRef) -> cython.void:
     change.call_received = expf(rhythm.log_received) - 1
     change.call_held, change.call_failed_rate = rhythm.entry.scope == HELD, rhythm.failed
     change.first_answer *= not change.call_held
+    change.timer_users = rhythm.site.users
     if visit.is_new:
         change.timer_novelty, change.period_change = rhythm.own.distance, rhythm.own.period_change
         change.site_timer_novelty = rhythm.site.distance

@@ -9,7 +9,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     MANY_PEERS,
     RhythmRef,
 )
-from cython.cimports.libc.math import expf, fabs, logf
+from cython.cimports.libc.math import expf, fabs, logf, sqrtf
 from cython.cimports.libc.string import memmove
 
 SHORTEST_GAP = cython.declare(cython.double, 0.3)  # connections closer than this are one call
@@ -23,6 +23,7 @@ LATEST = cython.declare(cython.double, 1.4)
 PAUSE = cython.declare(cython.double, 6)
 AVERAGED_CALLS = cython.declare(cython.uint, 32)
 IRREGULAR = cython.declare(cython.float, 0.65)  # of calls at random times, 0.6 are on time
+CHANCE = cython.declare(cython.float, 0.8)  # what luck adds to that, over the root of their number
 
 
 def add_call(
@@ -117,4 +118,7 @@ def add_heartbeats(
 
 def is_established(rhythm: RhythmRef) -> cython.bint:
     """Whether it is more regular than chance, and so worth a judge's time."""
-    return rhythm.calls >= LEAST_CALLS and rhythm.regularity > IRREGULAR
+    # Calls to many peers are tried in many sizes, so luck has more chances.
+    if rhythm.calls < LEAST_CALLS * (3 if rhythm.entry.scope == MANY_PEERS else 1):
+        return False
+    return rhythm.regularity > IRREGULAR + CHANCE / sqrtf(min(rhythm.calls, AVERAGED_CALLS))

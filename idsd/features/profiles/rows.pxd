@@ -67,6 +67,8 @@ cdef struct Alias:  # an address, a MAC or a DHCP name, and the host that has it
 cdef struct Timers:  # clusters of usual regular calls
     unsigned int services[TIMERS]  # protocol and port
     unsigned int latest[TIMERS]  # the time of its latest call
+    unsigned int channel[TIMERS]  # a hash of the one that made it
+    unsigned int users[TIMERS]  # how often it has passed from one channel to another
     float centres[TIMERS * SHAPE_SIZE]  # the logarithms of the bytes each way, and of the period
 
 
@@ -179,6 +181,7 @@ cdef struct Channel:  # a host's connections to one peer, protocol and port
 cdef struct Likeness:  # of a rhythm to a timer
     float distance
     float period_change  # the logarithm of the periods' ratio
+    unsigned int users  # the timer's, if the rhythm is close to it
 
 
 cdef struct Rhythm:  # of a channel's calls or heartbeats, or of a host's calls to all new peers
@@ -217,6 +220,7 @@ cdef struct Change:  # one value for each of the attributes in attributes.py
     float call_size_spread, timer_novelty, period_change, usual_time
     float unusual_connections, unusual_seconds, unflagged_connections
     float from_page, call_age, site_timer_novelty, site_period_change, peer_hours, upload_hours
+    float timer_users
 
 
 cdef struct Described:  # where a Change came from

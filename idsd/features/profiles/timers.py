@@ -28,6 +28,7 @@ HANDOVER_SECONDS = cython.declare(cython.double, 120)  # for which two connectio
 def learn_timer(visit: VisitRef, rhythm: RhythmRef) -> cython.void:
     """Notes how far a rhythm lies from the usual ones, and adds it if it is one of them."""
     rhythm.own.distance = rhythm.own.period_change = FARTHEST
+    rhythm.own.users = 0
     rhythm.site = rhythm.own
     # A connection that the host still holds has not moved to this peer.
     is_held: cython.bint = rhythm.entry.scope == HELD and is_stranger(visit)
@@ -73,16 +74,20 @@ def compare(
                 slot, least = at, square
     distance: cython.float = sqrtf(least)
     is_match: cython.bint = distance <= TIMER_RADIUS
+    is_close: cython.bint = distance < TIMER_RADIUS / 2
     # A service that moves keeps its name, so with a name only a close match counts.
     if distance < nearest.distance and (is_match or not visit.is_named):
         nearest.distance = distance
         nearest.period_change = fabs(timers.centres[slot * SHAPE_SIZE + 2] - point[2]) / weight
+        nearest.users = timers.users[slot] * is_close
     if not is_stranger(visit) and not visit.peer.is_disputed:
         slot = slot if is_match else stalest
-        timers.services[slot], timers.latest[slot] = (
-            service,
-            cython.cast(cython.uint, rhythm.latest),
-        )
+        channel = cython.cast(cython.uint, mix(rhythm.entry.host, rhythm.entry.first))
+        if is_close or not is_match:
+            timers.users[slot] = timers.users[slot] * is_match + (timers.channel[slot] != channel)
+            timers.channel[slot] = channel
+        timers.services[slot] = service
+        timers.latest[slot] = cython.cast(cython.uint, rhythm.latest)
         centre: cython.p_float = timers.centres + slot * SHAPE_SIZE
         for at in range(SHAPE_SIZE):
             centre[at] += (point[at] - centre[at]) / (4 if is_match else 1)

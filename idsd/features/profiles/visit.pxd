@@ -22,6 +22,7 @@ cdef struct Visit:  # one observation from its source's side, and the rows that 
     bint is_first_login, is_upload
     bint is_unusual  # the channel is new, and the connection lies outside the host's clusters
     float peoples_upload  # the most that a host which browses used to send in a day
+    bint are_people_new  # they came so lately that few of their large uploads have been seen
     bint is_first_workday  # the channel began on the day when the site's people first came
     float novelty
     unsigned int port_hosts

@@ -20,7 +20,7 @@ from idsd.triage.grouping.break_ins import is_break_in
 
 WEIGHTS = {CRITICAL: 0.9, HIGH: 0.6, MEDIUM: 0.3}
 CONFIRMED_WEIGHT = 0.9  # of what is marked true
-LEAD_WEIGHT = 0.4  # times its score, which is 0.5 where an alarm begins
+LEAD_WEIGHT = 0.25  # times its score, so that no lead outweighs an incident
 HALF_LIFE_SECONDS = 7 * 86_400
 HALF_LIVES = 8  # older incidents are ignored
 

@@ -5,7 +5,7 @@ import pytest
 from lab.simulator.holdout.build import score_office
 from lab.simulator.site import HOUR
 
-SEEDS = range(601, 607)  # the model was trained on others; one has too few compromises to judge by
+SEEDS = range(801, 807)  # the model was trained on others; one has too few compromises to judge by
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,7 @@ def test_a_creds_file(start_server, tmp_path):
     bus_at(url, credentials_file=str(creds)).check()
     with pytest.raises(IdsdError, match="Authorization"):
         bus_at(url).check()
-    with pytest.raises(IdsdError, match=r"no \.creds file"):
+    with pytest.raises(IdsdError, match=r"not a \.creds file"):
         bus_at(url, credentials_file=str(tmp_path / "nats.conf"))
 
 

@@ -1,5 +1,5 @@
-"""A daily newspaper with its own print works, written apart from the detectors. Never train on it.
+"""A daily newspaper and its print works. Some seeds train the model `hosts`, and others test it.
 
-It shares the table of connections, the log writer and the scorer with the training site, and no
+It shares the table of connections, the log writer and the scorer with the other site, and no
 behaviour. Browsing, name lookups and fast polling are thinned, so that a replay takes seconds.
 """

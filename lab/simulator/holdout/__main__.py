@@ -1,4 +1,4 @@
-"""python -m lab.simulator.holdout [SEED]...: prints how idsd does on the held-out office."""
+"""python -m lab.simulator.holdout [SEED]...: prints how idsd does on the simulated office."""
 
 from collections import Counter
 

@@ -36,6 +36,7 @@ ROWS_PER_CASE = 6
 LATE_SHARE = 0.35  # of a compromise's reviews, the most suspect, from which those rows come
 HARMLESS_ROWS = 1200  # that each round adds, at most
 LEAD_COST = 0.2  # of a wrong lead, beside a wrong alert
+SHARED_MISS_COST = 0.2  # of a compromise that another SVM is there to catch
 CENTRES = 512
 UNCERTAINTY = 0.15  # of a score; it keeps a threshold from resting on one case
 NEAR_ALARM = 0.1  # the filter also learns from reviews so far below a threshold
@@ -194,7 +195,7 @@ def asked_of(detector: ChangeDetector, reviews: Reviews) -> Reviews:
         is_anothers = is_attack & ~is_own & ~np.isin(reviews.kinds, (b"suspect_peer", b"old"))
         is_own |= is_anothers
         is_own &= (reviews.column("new_rhythm") + reviews.column("new_upload")) == 0
-        costs = floats(reviews.costs * np.where(is_anothers, LEAD_COST, 1))
+        costs = floats(reviews.costs * np.where(is_anothers, SHARED_MISS_COST, 1))
         reviews = dataclasses.replace(reviews, costs=costs)
     return reviews[is_asked & (is_own | ~is_attack)]
 

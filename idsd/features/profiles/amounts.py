@@ -31,6 +31,8 @@ from cython.cimports.idsd.flows.packet import TCP
 NEW_UPLOAD_SECONDS = cython.declare(cython.double, 3 * DAY)
 LOGIN_SECONDS = cython.declare(cython.double, 2 * DAY)
 
+PEOPLES_SECONDS = cython.declare(cython.double, 3 * DAY)  # to see how much people send here
+
 
 def count_amounts(identities: Identities, people: People, visit: VisitRef) -> cython.int:
     if visit.key.scope == OUTSIDE:
@@ -43,7 +45,7 @@ def count_amounts(identities: Identities, people: People, visit: VisitRef) -> cy
             count_upload(visit, amount)
             visit.is_upload = True
             visit.peoples_upload = people.largest_upload(identities.hosts, visit.now)
-            visit.are_people_new = visit.now < people.workday_from + NEW_UPLOAD_SECONDS
+            visit.are_people_new = visit.now < people.workday_from + PEOPLES_SECONDS
     elif is_login(visit) and visit.is_answered and not visit.row.empty:
         is_file_server: cython.bint = is_file_share(visit) and visit.peer.hosts >= COMMON_HOSTS
         if not visit.channel.has_logged_in and not is_file_server:

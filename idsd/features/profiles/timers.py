@@ -21,6 +21,7 @@ from cython.cimports.idsd.features.profiles.visit import VisitRef, is_stranger
 from cython.cimports.libc.math import INFINITY, fabs, logf, sqrtf
 
 TIMER_RADIUS = cython.declare(cython.float, 0.3)
+CLOSE_RADIUS = cython.declare(cython.float, TIMER_RADIUS / 2)
 PERIOD_WEIGHT = cython.declare(cython.float, 0.1)  # each address of a pool gets fewer calls
 HANDOVER_SECONDS = cython.declare(cython.double, 120)  # for which two connections may overlap
 
@@ -31,20 +32,21 @@ def learn_timer(visit: VisitRef, rhythm: RhythmRef) -> cython.void:
     rhythm.own.users = 0
     rhythm.site = rhythm.own
     # A connection that the host still holds has not moved to this peer.
-    is_held: cython.bint = rhythm.entry.scope == HELD and is_stranger(visit)
-    idle_since: cython.double = visit.row.start + HANDOVER_SECONDS if is_held else INFINITY
+    is_held: cython.bint = rhythm.entry.scope == HELD
+    must_be_idle: cython.bint = is_held and is_stranger(visit)
+    idle_since: cython.double = visit.row.start + HANDOVER_SECONDS if must_be_idle else INFINITY
     own = cython.address(visit.host.timers)
     compare(visit, rhythm, own, idle_since, cython.address(rhythm.own))
     # The site's timers are in sets by port and size. Each is in two, so that a near size finds it.
     size: cython.uint = cython.cast(cython.uint, rhythm.log_sent / (2 * TIMER_RADIUS))
     at: cython.uint
     for at in range(size, size + 2):
-        number = mix(visit.key.port, 2 * at + (rhythm.entry.scope == HELD)) % SITE_TIMER_SETS
+        number = mix(visit.key.port, 2 * at + is_held) % SITE_TIMER_SETS
         compare(visit, rhythm, visit.site_timers + number, INFINITY, cython.address(rhythm.site))
 
 
 def is_usual_timer(rhythm: RhythmRef) -> cython.bint:
-    return rhythm.is_established and rhythm.own.distance < TIMER_RADIUS / 2
+    return rhythm.is_established and rhythm.own.distance < CLOSE_RADIUS
 
 
 def compare(
@@ -74,8 +76,8 @@ def compare(
                 slot, least = at, square
     distance: cython.float = sqrtf(least)
     is_match: cython.bint = distance <= TIMER_RADIUS
-    is_close: cython.bint = distance < TIMER_RADIUS / 2
-    # A service that moves keeps its name, so with a name only a close match counts.
+    is_close: cython.bint = distance < CLOSE_RADIUS
+    # A service that moves keeps its name, so with a name only a match counts.
     if distance < nearest.distance and (is_match or not visit.is_named):
         nearest.distance = distance
         nearest.period_change = fabs(timers.centres[slot * SHAPE_SIZE + 2] - point[2]) / weight

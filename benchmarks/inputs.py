@@ -21,7 +21,7 @@ from benchmarks.sites import ATTACKERS, CLIENTS
 from idsd.capture.files import FileSource
 from idsd.detect.model import load_model
 from idsd.service.pipeline import Pipeline
-from idsd.store.retention import StoreSettings
+from idsd.store.settings import StoreSettings
 from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert, Host, Participants
 

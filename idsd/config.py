@@ -18,11 +18,11 @@ from idsd.history.settings import HistorySettings
 from idsd.netflow.settings import ExportSettings, parse_collect_url
 from idsd.outputs.addresses import OFF
 from idsd.outputs.settings import OUTPUTS, OutputSettings
-from idsd.store.retention import StoreSettings
-from idsd.store.writer import DEFAULT_STATE
+from idsd.store.settings import StoreSettings
 from idsd.triage.settings import TriageSettings
 
 SYSTEM_SETTINGS = Path("/etc/idsd/idsd.yaml")
+DEFAULT_STATE = Path("/var/lib/idsd")
 MAX_FILE_BYTES = 1 << 20
 # A running daemon applies changes to these keys, and to those under them.
 RELOADABLE = (

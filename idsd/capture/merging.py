@@ -1,7 +1,6 @@
 """Merges captures and sorted logs by time, with a bounded number of files open."""
 
 import struct
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ import numpy as np
 
 from idsd.capture.blocks import FRAME, LOG_MESSAGE, Block, FrameBlock, LogBlock
 from idsd.capture.buffers import join_frames
-from idsd.capture.sorting import temporary_file_errors, timed_rows
+from idsd.capture.sorting import temporary_file, temporary_file_errors, timed_rows
 from idsd.common.ordering import Merge, Timed
 from idsd.common.rows import Rows
 
@@ -56,7 +55,7 @@ def merge(captures: Sequence[Capture], logs: Iterable[Iterable[Rows]]) -> Iterat
             if waiting and waiting[0].start <= horizon:
                 if len(files) == MAX_OPEN_FILES:
                     with temporary_file_errors("merge the captures"):
-                        spill = spill or stack.enter_context(tempfile.TemporaryFile())
+                        spill = spill or stack.enter_context(temporary_file())
                         others.add(_spill(files, spill))
                 files.add(waiting.popleft().open(len(files)))
             else:

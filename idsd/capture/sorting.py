@@ -4,7 +4,6 @@ Zeek logs a connection when it ends, so a row can lie a day from its place, and 
 does not fit in memory. Sorted runs go to a nameless temporary file and are merged from there.
 """
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -21,6 +20,12 @@ RUN_BYTES = 24 << 20  # sorted in memory at a time
 BLOCK_ROWS = 4096
 LONG_SECONDS = 10.0  # shorter rows without an ID may look alike and yet be distinct
 IDENTITY = ["start", "src", "dst", "src_port", "dst_port", "protocol"]
+
+
+def temporary_file() -> IO[bytes]:
+    import tempfile  # slow to import, and only a large input needs it
+
+    return tempfile.TemporaryFile()
 
 
 @contextmanager
@@ -76,7 +81,7 @@ class RowSorter:
         if not self._held:
             return
         with temporary_file_errors("sort the logs"):
-            self._spill = self._spill or tempfile.TemporaryFile()  # noqa: SIM115
+            self._spill = self._spill or temporary_file()
             self._spill.write(sorted_rows(self._held).rows.view(np.uint8).data)
             self._spill.flush()
         self._held = []

@@ -20,8 +20,9 @@ from idsd.common.times import expiry_time
 from idsd.detect.verdicts import CLASSES
 from idsd.outputs import incident_csv, incident_text
 from idsd.outputs.mark_text import describe_change
+from idsd.outputs.packet_text import dissect
 from idsd.store import marking
-from idsd.store.evidence import dissect, from_pcap
+from idsd.store.evidence import from_pcap
 from idsd.store.reader import Query
 from idsd.store.related import related_incidents
 from idsd.triage.alerts import SEVERITIES

@@ -6,7 +6,8 @@
 | `run --bus`, `replay --bus` | `TrafficSource` | `Forwarder` |
 | `detect` | `BusSource` | `LocalHandler` |
 
-The fleet's modules are imported only where they are used, since nats-py is optional.
+The fleet's modules are imported only where they are used, since nats-py is optional. So are the
+state folder's, since start-up time counts.
 """
 
 import logging
@@ -27,7 +28,6 @@ from idsd.service.node import Node
 from idsd.service.sinks import Sinks
 from idsd.service.sources.source import Input, Source
 from idsd.service.sources.traffic import TrafficSource
-from idsd.service.state.saver import Saver
 from idsd.triage.alerts import Alert
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from idsd.fleet.receiver import Received
     from idsd.fleet.shards import Shard
     from idsd.service.sources.bus import BusSource
+    from idsd.service.state.saver import Saver
 
 log = logging.getLogger(__name__)
 
@@ -109,12 +110,15 @@ def _open_bus(settings: Settings, is_live: bool) -> "Bus":
     return bus
 
 
-def _saver(settings: Settings, sinks: Sinks, is_live: bool) -> Saver | None:
-    folder = state_folder(settings)
-    return Saver(folder, sinks.store, is_live=is_live) if folder and sinks.store else None
+def _saver(settings: Settings, sinks: Sinks, is_live: bool) -> "Saver | None":
+    if not (sinks.store and (folder := state_folder(settings))):
+        return None
+    from idsd.service.state.saver import Saver
+
+    return Saver(folder, sinks.store, is_live=is_live)
 
 
-def _seed(saver: Saver | None, is_live: bool) -> int:
+def _seed(saver: "Saver | None", is_live: bool) -> int:
     """Seeds the tables' hashes. It is fixed only in a replay that saves nothing, to repeat."""
     return saver.seed if saver else secrets.randbits(63) * is_live
 
@@ -123,7 +127,7 @@ def _resumed(
     source: Source[Input],
     handler: Handler,
     sinks: Sinks,
-    saver: Saver | None,
+    saver: "Saver | None",
     settings: Settings,
     is_live: bool,
     input_parts: Mapping[str, Resumable],

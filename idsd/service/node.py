@@ -18,12 +18,12 @@ from idsd.service.monitoring.telemetry import node_snapshot, output_snapshot
 from idsd.service.sinks import Sinks
 from idsd.service.sources.reader import QUEUED_BLOCKS
 from idsd.service.sources.source import Input, Source, Tables
-from idsd.service.state.saver import Saver
 from idsd.store.health import Totals
-from idsd.store.writer import StoreWriter
 
 if TYPE_CHECKING:
     from idsd.capture.taps import InterfaceStatus
+    from idsd.service.state.saver import Saver
+    from idsd.store.writer import StoreWriter
 
 
 class Node(Generic[Input]):
@@ -38,7 +38,7 @@ class Node(Generic[Input]):
         source: Source[Input],
         handler: Handler,
         sinks: Sinks,
-        saver: Saver | None,
+        saver: "Saver | None",
         name: str,
         *,
         is_live: bool,
@@ -147,7 +147,7 @@ class Node(Generic[Input]):
     def _tables(self) -> Tables:
         return self.source.tables() | self.handler.tables()
 
-    def _record_health(self, store: StoreWriter, inputs: Sequence["InterfaceStatus"]) -> None:
+    def _record_health(self, store: "StoreWriter", inputs: Sequence["InterfaceStatus"]) -> None:
         stats = self.source.stats()
         totals = Totals(
             stats["frames"],
@@ -158,7 +158,7 @@ class Node(Generic[Input]):
         inputs_up = {each.name: each.up for each in inputs}
         store.health.record(self._name, time.time(), totals, self._warnings(store), inputs_up)
 
-    def _warnings(self, store: StoreWriter) -> dict[str, str]:
+    def _warnings(self, store: "StoreWriter") -> dict[str, str]:
         faults = {"store": store.fault, "profiles": self.state_fault}
         found = {name: fault for name, fault in faults.items() if fault}
         return {**self.source.stats()["warnings"], **self.handler.warnings(), **found}

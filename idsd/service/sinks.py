@@ -15,12 +15,12 @@ from idsd.outputs.prometheus import MetricsOutput
 from idsd.service.monitoring.incident_metrics import IncidentMetrics
 from idsd.store.delivered import Delivered
 from idsd.store.evidence import Packet
-from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert
 from idsd.triage.filtering.marks import Mark
 
 if TYPE_CHECKING:
     from idsd.outputs.metrics_server import MetricsServer
+    from idsd.store.writer import StoreWriter
 
 
 class Sinks:
@@ -52,7 +52,9 @@ class Sinks:
         self.store: StoreWriter | None = None
         self._delivered: Delivered | None = None
         if folder := state_folder(settings):
-            self.store = StoreWriter(folder, settings.store, packets, is_live=is_live)
+            from idsd.store import writer  # a replay without a state needs no SQLite
+
+            self.store = writer.StoreWriter(folder, settings.store, packets, is_live=is_live)
             self._delivered = Delivered(folder)
         for name, sink in opened.items():
             self.add_output(name, sink)

@@ -11,8 +11,8 @@ from idsd.common.errors import IdsdError
 from idsd.common.text import printable
 from idsd.detect.hunt import Lead
 from idsd.store.hosts import read_leads
-from idsd.store.leads import mark_of_lead
 from idsd.store.stores import Stores, UnknownIncidentError
+from idsd.triage.filtering.leads import mark_of_lead
 from idsd.triage.filtering.marks import Mark, make_mark
 
 MAX_NOTE_CHARACTERS = 1000

@@ -20,13 +20,13 @@ from idsd.store.evidence import Packet
 from idsd.store.guard import FileWatch, is_still_at, lock_folder
 from idsd.store.health import HealthLog
 from idsd.store.outbox import Outbox
-from idsd.store.retention import AgeClock, StoreSettings, needs_pruning, prune
+from idsd.store.retention import AgeClock, needs_pruning, prune
+from idsd.store.settings import StoreSettings
 from idsd.triage.alerts import Alert, Phase
 from idsd.triage.filtering.marks import Mark
 
 log = logging.getLogger(__name__)
 
-DEFAULT_STATE = Path("/var/lib/idsd")
 BUSY_MILLISECONDS = 100
 TICK_SECONDS = 0.5
 RETRY_SECONDS = 2.0

@@ -63,6 +63,7 @@ def test_heavy_libraries_stay_unloaded(scan):
     loaded = {line.rpartition(" ")[2] for line in lines}
     assert "numpy" in loaded
     assert not loaded & {"sklearn", "pandas", "scapy", "rich", "prometheus_client", "yaml"}
+    assert not loaded & {"sqlite3", "duckdb", "subprocess"}
 
 
 @pytest.mark.parametrize(

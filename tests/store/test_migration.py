@@ -16,8 +16,8 @@ from idsd.store.database import FILE_NAME
 from idsd.store.evidence import from_pcap
 from idsd.store.hosts import read_hosts
 from idsd.store.reader import Query, check_store, open_store
-from idsd.store.retention import StoreSettings
 from idsd.store.schema import VERSION
+from idsd.store.settings import StoreSettings
 from idsd.store.stores import open_stores
 from idsd.store.writer import StoreWriter
 from tests import nodes

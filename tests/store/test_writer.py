@@ -15,7 +15,7 @@ from idsd.store import writer as store_module
 from idsd.store.database import FILE_NAME
 from idsd.store.evidence import MAX_PCAP_BYTES, from_pcap
 from idsd.store.reader import Query, open_store
-from idsd.store.retention import StoreSettings
+from idsd.store.settings import StoreSettings
 from idsd.store.writer import StoreWriter
 from idsd.triage.filtering.marks import make_mark
 from tests.triage.traffic import classes, hosts, records, run, scan, sweep

@@ -21,8 +21,8 @@ from idsd.service.sinks import Sinks
 from idsd.service.sources.source import Source, Tables
 from idsd.service.state.ledger import Ledger
 from idsd.service.state.timelines import Timelines
-from idsd.store.leads import SPARE_LEADS, reviewed
 from idsd.triage.alerts import Alert
+from idsd.triage.filtering.leads import SPARE_LEADS, reviewed
 from idsd.triage.filtering.marks import Mark
 
 if TYPE_CHECKING:

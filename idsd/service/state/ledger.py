@@ -5,14 +5,17 @@ since. Those alerts are in the store, so the incidents keep their IDs, and only 
 """
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
 from idsd.attacks.registry import FAMILY_OF, KIND_BY_NAME
 from idsd.common.saved import Arrays, pack, unpack
-from idsd.store.writer import StoreWriter
 from idsd.triage.alerts import Alert, Incident, Phase
+
+if TYPE_CHECKING:
+    from idsd.store.writer import StoreWriter
 
 MAX_KNOWN_INCIDENTS = 10_000
 MANY = ""  # in place of an address, since the busiest of many hosts may change
@@ -39,7 +42,7 @@ class _Saved(msgspec.Struct):
 
 
 class Ledger:
-    def __init__(self, store: StoreWriter | None) -> None:
+    def __init__(self, store: "StoreWriter | None") -> None:
         self._store = store
         self._known: dict[str, _Known] = {}
         self._told_ids: dict[str, str] = {}  # by the ID that the judge now gives the incident

@@ -75,6 +75,10 @@ class Records:
             return type(self)(observations, self.distinct.T[:, rows].T)
         return type(self)(observations, self.distinct, self.origins[rows])
 
+    def sharing(self, rows: NDArray[np.intp]) -> Self:
+        """Some of the records, without a copy of their attributes."""
+        return type(self)(take_rows(self.observations, rows), self.distinct, self.positions[rows])
+
 
 def joined(batches: Sequence[Records]) -> Records:
     observations = join_rows([batch.observations for batch in batches])

@@ -90,18 +90,21 @@ class Features:
         measured |= self._windows.measure(observations, selection.rows)
         if self._counts:
             measured |= self._counts.measure(selected, selection.weights)
-        records = self._records(selected, measured)
+        spare = self._stand_ins.floods if self._stand_ins else 0
+        columns = np.empty((len(self.attributes), spare + len(selected)), np.float32)
+        records = self._records(selected, measured, columns[:, spare:])
         if self._stand_ins:
-            return self._stand_ins.complete(observations, selection, records)
+            return self._stand_ins.complete(observations, selection, records, columns)
         return records
 
     def identify_ends(self, observations: ObservationArray) -> dict[str, Column]:
         """Runs the first stages, which write into the rows who is at each end."""
         return _measure(self._first_stages, observations)
 
-    def _records(self, observations: ObservationArray, measured: Values) -> Records:
-        """Runs the last stages, and the formulas."""
-        columns = np.empty((len(self.attributes), len(observations)), np.float32)
+    def _records(
+        self, observations: ObservationArray, measured: Values, columns: NDArray[np.float32]
+    ) -> Records:
+        """Runs the last stages, and fills `columns` by the formulas."""
         if len(observations):
             values = _Values(observations, self._fields)
             values.update(measured)

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from idsd.flows.observation import OBSERVATION, ObservationArray
 
-BATCH_ROWS = cython.declare(cython.int, 8192)
+# Each batch costs some milliseconds of Python, and each row about 2 kB while it is judged.
+BATCH_ROWS = cython.declare(cython.int, 12_000)
 SPARE_ROWS = 1024  # one frame may give many rows after the batch has filled
 # An active connection gets another snapshot after this long, or this many packets.
 NEWS_SECONDS = cython.declare(cython.double, 10)
@@ -46,21 +47,24 @@ class Observer:
         self.one_sided_total = self.mid_stream_total = 0
         self.clock = 0.0
         self.sensor_clock = Clock()
-        self.begin_batch()
-
-    def begin_batch(self) -> None:
-        self.rows = self.batch = np.empty(BATCH_ROWS + SPARE_ROWS, OBSERVATION)
         self.count = 0
         self.full = False
+        self.batch: ObservationArray | None = None
+
+    def prepare(self) -> None:
+        """Call it before adding rows. By then an earlier batch's memory is free to use again."""
+        if self.batch is None:
+            self.rows = self.batch = np.empty(BATCH_ROWS + SPARE_ROWS, OBSERVATION)
 
     def turns(self) -> NDArray[np.uint64]:
         """The turn of each row that `take` would give."""
         return np.array(self.row_turns[: self.count], np.uint64)
 
     def take(self) -> ObservationArray:
-        taken = self.batch[: self.count]
-        if self.count:
-            self.begin_batch()
+        if self.batch is None or not self.count:
+            return np.empty(0, OBSERVATION)
+        taken, self.batch = self.batch[: self.count], None
+        self.count, self.full = 0, False
         return taken
 
     def snapshot(

@@ -115,6 +115,7 @@ class Tracker:
     def feed_frames(self, data: Bytes, frames: Bytes, index: cython.Py_ssize_t) -> int:
         """Takes the frames from `index` on, and returns the index of the first one left."""
         count: cython.Py_ssize_t = len(frames) // cython.sizeof(Frame)
+        self.observer.prepare()
         with cython.nogil:
             while index < count:
                 first = cython.cast(FrameRef, cython.address(frames[index * cython.sizeof(Frame)]))
@@ -165,10 +166,12 @@ class Tracker:
         return 0
 
     def prefetch_items(self, group: DecodedRef, size: cython.int) -> cython.int:
+        previous: cython.ulonglong = 0  # a connection's packets often come in a row
         at: cython.int
         for at in range(size):
-            if group[at].step == DECODED:
-                self.lifecycle.prefetch(group[at].packet.key)
+            if group[at].step == DECODED and group[at].packet.key != previous:
+                previous = group[at].packet.key
+                self.lifecycle.prefetch(previous)
                 if group[at].asker_key:
                     self.lookups.resolutions.askers.prefetch_item(group[at].asker_key)
         return 0
@@ -179,6 +182,7 @@ class Tracker:
         """As `feed_frames`, for a log's connections and messages, which it merges by time."""
         size: cython.Py_ssize_t = cython.sizeof(LogRow)
         message_size: cython.Py_ssize_t = cython.sizeof(LogMessage)
+        self.observer.prepare()
         with cython.nogil:
             while not self.observer.full:
                 row_due: cython.double = INFINITY
@@ -211,12 +215,14 @@ class Tracker:
 
     def advance(self, time: cython.double) -> bool:
         """Moves the sensor's clock with no frame, and returns whether it got there."""
+        self.observer.prepare()
         with cython.nogil:
             arrived = self.run_until(time)
         return bool(arrived)
 
     def end_all(self) -> bool:
         """Ends all that is open. Returns False if the observer filled up first."""
+        self.observer.prepare()
         while self.fragments.table.used and not self.observer.full:
             self.take_datagram(self.fragments.waiting.head(0))
         while self.lookups.resolutions.waiting.used and not self.observer.full:

@@ -67,7 +67,9 @@ def select(records: Records, verdicts: Verdicts) -> tuple[Records, Verdicts]:
     """The alarms, and the accepted logins, which may show that guessing succeeded."""
     is_login = records.observations["new_accepted_login"] != 0
     rows = np.flatnonzero((verdicts.classes != NORMAL) | is_login)
-    return (records, verdicts) if len(rows) == len(records) else (records[rows], verdicts[rows])
+    if len(rows) == len(records):
+        return records, verdicts
+    return records.sharing(rows), verdicts[rows]
 
 
 def to_alarms(records: Records, verdicts: Verdicts, home: Home) -> Alarms:

@@ -14,6 +14,7 @@ cdef enum:
     SERVICE_SLOTS = 72
     SERVICE_OCTETS = 9
     WINDOW_ATTRIBUTES = 19
+    BURST_COUNTS = 2  # the first attributes, and the only ones that may pass 255
     REMEMBERED_CONNECTIONS = 1 << 18
 
 
@@ -54,13 +55,14 @@ cdef struct Visit:
     unsigned char error
 
 
-# What a connection's windows were when it began: four counts, and rates in percent.
+# What a connection's windows were when it began.
 cdef struct Remembered:
     unsigned int tag  # tells it from the other connections that share its place
-    unsigned short values[WINDOW_ATTRIBUTES]
+    unsigned short counts[BURST_COUNTS]
+    unsigned char values[WINDOW_ATTRIBUTES - BURST_COUNTS]  # rates are in percent
 
 ctypedef const Py_ssize_t[::1] Positions
-ctypedef unsigned short* WindowValues
+ctypedef unsigned char* WindowValues
 ctypedef Remembered* RememberedRef
 ctypedef Tally* TallyRef
 ctypedef Host* HostRef
@@ -82,7 +84,7 @@ cdef class Windows:
 
     cdef int service_of(self, ObservationRef row) except -1 nogil
     cdef RememberedRef place_of(self, ObservationRef row) except NULL nogil
-    cdef WindowValues values_of(self, ObservationRef row, int service) except NULL nogil
+    cdef RememberedRef values_of(self, ObservationRef row, int service) except NULL nogil
     cdef HostRef add(self, ObservationRef row, double start, int service) except NULL nogil
     cdef VisitRef visit(self, long long number) except NULL nogil
     cdef PastRef past_of(self, int slot) except NULL nogil
@@ -92,7 +94,7 @@ cdef class Windows:
     cdef int slot_of(self, unsigned long long key) except -1 nogil
     cdef int count_burst(self, VisitRef visit, int step) except -1 nogil
     cdef int count_latest(self, VisitRef visit, int step) except -1 nogil
-    cdef void write_burst(self, HostRef host, int service, WindowValues out) noexcept nogil
+    cdef void write_burst(self, HostRef host, int service, RememberedRef kept) noexcept nogil
     cdef void write_history(self, HostRef host, int service, unsigned short port, WindowValues out) noexcept nogil
 
 

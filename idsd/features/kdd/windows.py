@@ -15,6 +15,7 @@ from cython.cimports.idsd.common.table import HashTable
 from cython.cimports.idsd.common.views import Matrix, prefetch
 from cython.cimports.idsd.features.ahead import prefetch_columns, prefetch_later_row
 from cython.cimports.idsd.features.kdd.windows import (
+    BURST_COUNTS,
     HISTORY,
     NO_ERROR,
     REJECT_ERROR,
@@ -97,10 +98,11 @@ class Windows:
                 prefetch_columns(out, done)
                 out[WINDOW_ATTRIBUTES, done] = service
                 if row.has_news:
-                    values: WindowValues = self.values_of(row, service)
-                    for index in range(WINDOW_ATTRIBUTES):
-                        is_count: cython.bint = index in (0, 1, 9, 10)
-                        out[index, done] = values[index] * (1.0 if is_count else 0.01)
+                    kept: RememberedRef = self.values_of(row, service)
+                    out[0, done], out[1, done] = kept.counts[0], kept.counts[1]
+                    for index in range(BURST_COUNTS, WINDOW_ATTRIBUTES):
+                        scale: cython.double = 1.0 if index in (9, 10) else 0.01
+                        out[index, done] = kept.values[index - BURST_COUNTS] * scale
                 done += 1
         return dict(zip(NAMES, columns[:, : len(measured)], strict=True))
 
@@ -119,7 +121,7 @@ class Windows:
         at: cython.Py_ssize_t = number_of(row) % REMEMBERED_CONNECTIONS * cython.sizeof(Remembered)
         return cython.cast(RememberedRef, cython.address(self.remembered[at]))
 
-    def values_of(self, row: ObservationRef, service: cython.int) -> WindowValues:
+    def values_of(self, row: ObservationRef, service: cython.int) -> RememberedRef:
         """A connection keeps its first values. One that no longer has them here enters anew."""
         kept = self.place_of(row)
         tag: cython.uint = number_of(row) // REMEMBERED_CONNECTIONS + 1
@@ -127,9 +129,9 @@ class Windows:
             kept.tag = tag
             start: cython.double = row.start_clock if row.first else row.clock - BURST_SECONDS
             host = self.add(row, start, service)
-            self.write_burst(host, service, kept.values)
+            self.write_burst(host, service, kept)
             self.write_history(host, service, row.src_port, kept.values)
-        return kept.values
+        return kept
 
     def add(self, row: ObservationRef, start: cython.double, service: cython.int) -> HostRef:
         """Takes connections in start order. Gives the entry of this one's host."""
@@ -244,18 +246,19 @@ class Windows:
         count(cython.address(self.latest[visit.service]), visit.error, step, members)
         return 0
 
-    def write_burst(self, host: HostRef, service: cython.int, out: WindowValues) -> cython.void:
+    def write_burst(self, host: HostRef, service: cython.int, kept: RememberedRef) -> cython.void:
         to_host = cython.address(host.burst)
         to_service = cython.address(self.burst[service])
-        out[0] = min(to_host.connections, LARGEST_COUNT)
-        out[1] = min(to_service.connections, LARGEST_COUNT)
-        out[2] = percent(to_host.errors[SYN_ERROR], to_host.connections)
-        out[3] = percent(to_service.errors[SYN_ERROR], to_service.connections)
-        out[4] = percent(to_host.errors[REJECT_ERROR], to_host.connections)
-        out[5] = percent(to_service.errors[REJECT_ERROR], to_service.connections)
-        out[6] = percent(host.past.by_service[service].in_burst, to_host.connections)
-        out[7] = variety(to_host.distinct, to_host.connections)
-        out[8] = variety(to_service.distinct, to_service.connections)
+        kept.counts[0] = min(to_host.connections, LARGEST_COUNT)
+        kept.counts[1] = min(to_service.connections, LARGEST_COUNT)
+        out: WindowValues = kept.values
+        out[0] = percent(to_host.errors[SYN_ERROR], to_host.connections)
+        out[1] = percent(to_service.errors[SYN_ERROR], to_service.connections)
+        out[2] = percent(to_host.errors[REJECT_ERROR], to_host.connections)
+        out[3] = percent(to_service.errors[REJECT_ERROR], to_service.connections)
+        out[4] = percent(host.past.by_service[service].in_burst, to_host.connections)
+        out[5] = variety(to_host.distinct, to_host.connections)
+        out[6] = variety(to_service.distinct, to_service.connections)
 
     def write_history(
         self, host: HostRef, service: cython.int, port: cython.ushort, out: WindowValues
@@ -276,7 +279,7 @@ class Windows:
         reject = reject * room // HISTORY
         of_service: cython.int = total(own.in_history) + borrowed
 
-        out += 9  # past the two-second window's
+        out += 7  # past the two-second window's rates
         out[0] = size
         out[1] = of_service
         out[2] = percent(total(own.in_history), size)

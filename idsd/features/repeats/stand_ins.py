@@ -1,6 +1,7 @@
 """Gives a flood's repeats the attributes of their stand-ins."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from idsd.common.rows import put_rows
 from idsd.features.records import Records
@@ -12,20 +13,24 @@ class StandIns:
     """Keeps the attributes of each flood's latest stand-in from one batch to the next."""
 
     def __init__(self, repeats: Repeats, width: int) -> None:
+        self.floods = len(repeats.stand_ins)
         self._repeats = repeats
-        self._earlier = np.zeros((width, len(repeats.stand_ins)), np.float32)
+        self._earlier = np.zeros((width, self.floods), np.float32)
 
     def complete(
-        self, observations: ObservationArray, selection: Selection, measured: Records
+        self,
+        observations: ObservationArray,
+        selection: Selection,
+        measured: Records,
+        columns: NDArray[np.float32],
     ) -> Records:
-        """A record for each observation, given the records of those that were selected."""
-        earlier, columns = self._earlier, measured.attributes.T
-        floods, stand_ins = earlier.shape[1], np.asarray(self._repeats.stand_ins)
-        if len(replaced := np.flatnonzero(stand_ins >= floods)):
-            self._earlier = earlier.copy()
-            self._earlier[:, replaced] = columns[:, stand_ins[replaced] - floods]
+        """A record for each observation, given the records of those that were selected.
+
+        `columns` holds their attributes, after a free place for each of the `floods`.
+        """
+        columns[:, : self.floods] = self._earlier
+        self._earlier = columns.take(self._repeats.stand_ins, axis=1)
         if len(measured) == len(observations):
             return measured
         put_rows(observations, selection.rows, measured.observations)  # stages write into rows
-        distinct = np.concatenate((earlier, columns), axis=1).T
-        return Records(observations, distinct, selection.origins, measured)
+        return Records(observations, columns.T, selection.origins, measured)

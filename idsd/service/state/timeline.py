@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from idsd.common.fields import contiguous
 from idsd.common.saved import Arrays, save_parts
 from idsd.flows.observation import ObservationArray, Shows
 from idsd.service.judge import Judge
@@ -28,11 +29,13 @@ class Dates(NamedTuple):
 
     seen: Times  # when it was made. A log's row counts as seen at its connection's start
     until: Times  # the same, or its connection's end if that is later
+    offsets: Times  # its clock less `seen`
 
     @classmethod
     def of(cls, rows: ObservationArray) -> "Dates":
-        seen = rows["start"] + (rows["clock"] - rows["start_clock"])
-        return cls(seen, np.maximum(seen, rows["last"]))
+        times = contiguous({name: rows[name] for name in ("clock", "start_clock", "start", "last")})
+        seen = times["start"] + (times["clock"] - times["start_clock"])
+        return cls(seen, np.maximum(seen, times["last"]), times["clock"] - seen)
 
 
 class Span(msgspec.Struct):

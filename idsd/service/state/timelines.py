@@ -96,8 +96,7 @@ class Timelines:
             timeline = self._choose(rows, dates)
             own = timeline.select(dates, self._next_takeover(timeline))
             if not self._is_live:  # rows from after a jump back need `_enter` again
-                offsets = rows["clock"] - dates.seen
-                own &= np.abs(offsets - offsets[0]) <= JUMP_SECONDS
+                own &= np.abs(dates.offsets - dates.offsets[0]) <= JUMP_SECONDS
             taken, rest = rows, rows[:0]
             if not own.all():
                 taken, rest = (take_rows(rows, np.flatnonzero(each)) for each in (own, ~own))

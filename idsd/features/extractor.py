@@ -35,7 +35,7 @@ class Extractor:
         self._finals = FinalRecords(limits.max_flows, width) if final_only else None
 
     def feed(self, block: Block) -> Iterator[Records]:
-        """Yields full batches only. `take` gives the rest."""
+        """Yields the batches that are due. `take` gives the rest."""
         return map(self._records, self.flows.feed(block))
 
     def take(self) -> Records:

@@ -12,7 +12,8 @@ cdef class EvidenceRing:
     cdef double[::1] times
     cdef int[::1] lengths, kept
     cdef Buffer heads
-    cdef Py_ssize_t slots, slot_bytes, written
+    cdef readonly Py_ssize_t slots, written
+    cdef Py_ssize_t slot_bytes
     cdef bint with_payload
 
     cdef int keep(self, Bytes data, PacketRef packet, FlowRef flow, double stamp) except -1 nogil

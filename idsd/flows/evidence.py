@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import cython
 import numpy as np
-from cython.cimports.idsd.common.views import Bytes
+from cython.cimports.idsd.common.views import Bytes, checked
 from cython.cimports.idsd.flows.flow import FlowRef
 from cython.cimports.idsd.flows.packet import PacketRef
+from cython.cimports.libc.string import memcpy
 
 Evidence = Literal["off", "headers", "payload"]
 
@@ -50,7 +51,7 @@ class EvidenceRing:
             return 0
         end: cython.Py_ssize_t = packet.end if self.with_payload else min(packet.at, packet.end)
         size: cython.Py_ssize_t = max(min(end - packet.network_at, self.slot_bytes), 0)
-        slot: cython.Py_ssize_t = self.written % self.slots
+        slot: cython.Py_ssize_t = self.written & (self.slots - 1)
         self.written += 1
         self.flow_ids[slot] = flow.id
         bucket: cython.Py_ssize_t = flow.id & (self.slots - 1)
@@ -59,9 +60,9 @@ class EvidenceRing:
         self.times[slot] = stamp
         self.lengths[slot] = packet.wire_end - packet.network_at
         self.kept[slot] = size
-        index: cython.Py_ssize_t
-        for index in range(size):
-            self.heads[slot * self.slot_bytes + index] = data[packet.network_at + index]
+        if size:
+            head = cython.address(self.heads[slot * self.slot_bytes])
+            memcpy(head, checked(data, packet.network_at, size), size)
         return 0
 
     def packets(self, flow_ids: Iterable[int]) -> list[KeptPacket]:

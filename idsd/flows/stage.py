@@ -17,6 +17,10 @@ from idsd.flows.observer import Observer
 from idsd.flows.tracker import SKIP_REASONS, Tracker
 from idsd.flows.workers import LoneWorker, Task, Workers
 
+# A batch is due when its packets fill this share of the evidence ring. Otherwise they might be
+# overwritten before the batch has been judged.
+EVIDENCE_SHARE = 0.25
+
 
 class Flows:
     """A connection is observed 2 s after its first packet, while it is active, and at its end.
@@ -42,16 +46,22 @@ class Flows:
         ]
         self._first = self._trackers[0]  # speaks for all where they see the same
         self._workers = Workers(self._observers) if workers > 1 else LoneWorker(self._observers[0])
+        self._handed_on_at = 0.0  # `_evidence_laps` at the latest batch
 
     def feed(self, block: Block) -> Iterator[ObservationArray]:
-        """Yields full batches only. `take` gives the rest."""
+        """Yields the batches that are due. `take` gives the rest."""
         # Or the workers' IDs would drift apart, and later stages index rings by them.
         serial = max(tracker.connections.serial for tracker in self._trackers)
         for tracker in self._trackers:
             tracker.connections.serial = serial
-        yield from self._workers.run([_feed(tracker, block) for tracker in self._trackers])
+        for batch in self._workers.run([_feed(tracker, block) for tracker in self._trackers]):
+            self._handed_on_at = self._evidence_laps()
+            yield batch
+        if self._evidence_laps() - self._handed_on_at >= EVIDENCE_SHARE:
+            yield self.take()
 
     def take(self) -> ObservationArray:
+        self._handed_on_at = self._evidence_laps()
         return self._workers.take()
 
     def finish(self) -> Iterator[ObservationArray]:
@@ -116,6 +126,11 @@ class Flows:
             short_snap_length=self._first.cut_short,
             duplicated=self._first.duplicated,
         )
+
+    def _evidence_laps(self) -> float:
+        """How many times the evidence rings have been filled, on average."""
+        rings = [each.evidence for each in self._trackers]
+        return float(sum(it.written for it in rings) / max(sum(it.slots for it in rings), 1))
 
 
 def _feed(tracker: Tracker, block: Block) -> Task:

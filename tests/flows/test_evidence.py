@@ -2,7 +2,9 @@ import pytest
 
 from idsd.features.extractor import Extractor
 from idsd.flows import evidence
-from tests.packets import START, ftp_login, merged, syn_flood, web_visit
+from idsd.flows.limits import Limits
+from idsd.flows.stage import Flows
+from tests.packets import START, block, ftp_login, merged, syn_flood, web_visit
 from tests.records import connections
 
 
@@ -29,3 +31,16 @@ def test_a_ring_that_has_wrapped_gives_the_latest_packets_and_no_others(monkeypa
         flood[34][0],
         flood[49][0],
     ]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_batchs_packets_are_still_there_when_the_next_batch_comes(monkeypatch, workers):
+    monkeypatch.setitem(evidence.RING_SHAPES, "payload", (1024, 1520))
+    flows = Flows(Limits(), evidence="payload", workers=workers)
+    judged, found = [], []
+    for number in range(400):
+        for batch in flows.feed(block(web_visit(sport=40000 + number, time=START + number))):
+            found += [bool(flows.packets([each])) for each in judged]
+            judged = batch["id"].tolist()
+    assert len(found) > 300
+    assert all(found)

@@ -18,7 +18,7 @@ cdef class HashTable:
     cdef int freed_count, hand
 
     cdef inline Item item(self, int slot) except NULL nogil:
-        return &self.items[slot * self.item_size]
+        return &self.items[<size_t>(slot * self.item_size)]
 
     cdef inline int prefetch_entry(self, unsigned long long key) except -1 nogil:
         """Starts to load the key's index word, so that the cache misses of several keys overlap."""

@@ -20,7 +20,7 @@ cdef class Schedule:
     cdef int[::1] lengths
 
     cdef inline LinkRef link(self, int slot) except NULL nogil:
-        return <LinkRef>&self.links[(slot + self.queues) * <Py_ssize_t>sizeof(Link)]
+        return <LinkRef>&self.links[(slot + self.queues) * sizeof(Link)]
 
     cdef inline int head(self, int queue) except -2 nogil:
         """The queue's first slot, or -1."""

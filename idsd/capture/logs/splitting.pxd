@@ -7,7 +7,8 @@ ctypedef int[:, :, ::1] Spans  # by column and row: where the cell starts, and w
 ctypedef unsigned long long[::1] Hashes
 
 cdef enum:
-    KEY_SLOTS = 1021  # several times the wanted columns
+    KEY_BITS = 11
+    KEY_SLOTS = 1 << KEY_BITS  # many times the wanted columns
     UNWANTED = -1  # in place of a column
     NESTED = -2  # likewise: the key of an object that holds wanted keys
     MAX_DEPTH = 3

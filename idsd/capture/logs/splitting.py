@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cython
 import numpy as np
 from cython.cimports.idsd.capture.logs.splitting import (
+    KEY_BITS,
     KEY_SLOTS,
     MAX_DEPTH,
     NESTED,
@@ -12,7 +13,7 @@ from cython.cimports.idsd.capture.logs.splitting import (
     Numbers,
     hash_key,
 )
-from cython.cimports.idsd.common.views import Bytes
+from cython.cimports.idsd.common.views import Bytes, checked
 from cython.cimports.libc.string import memchr
 
 MAX_LINE_BYTES = 1 << 20
@@ -20,6 +21,7 @@ MAX_LINE_BYTES = 1 << 20
 TSV_ROW, JSON_ROW, BAD_JSON = 0, -1, -2
 WHOLE_OBJECT = cython.declare(cython.int, JSON_ROW)
 BROKEN_OBJECT = cython.declare(cython.int, BAD_JSON)
+SPREAD = cython.declare(cython.ulonglong, 0x9E37_79B9_7F4A_7C15)  # for Fibonacci hashing
 
 
 class Splitter:
@@ -104,7 +106,7 @@ class Splitter:
         return self.row, line, at
 
     def key_slot(self, key: cython.ulonglong) -> cython.int:
-        slot: cython.int = key % KEY_SLOTS
+        slot: cython.int = key * SPREAD >> 64 - KEY_BITS
         while self.key_columns[slot] != UNWANTED and self.key_hashes[slot] != key:
             slot = (slot + 1) % KEY_SLOTS
         return slot
@@ -201,11 +203,22 @@ class Splitter:
         return at
 
     def string_end(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
-        while at < end and self.data[at] != ord('"'):
-            if self.data[at] == ord("\\"):
-                at += 1
+        """Finds the first quotation mark that has no odd number of backslashes before it."""
+        start: cython.Py_ssize_t = at
+        while at < end:
+            first = checked(self.data, at, end - at)
+            mark = cython.cast(cython.p_uchar, memchr(first, ord('"'), end - at))
+            if not mark:
+                break
+            skipped: cython.Py_ssize_t = mark - first
+            at += skipped
+            before: cython.Py_ssize_t = at
+            while before > start and self.data[before - 1] == ord("\\"):
+                before -= 1
+            if (at - before) % 2 == 0:
+                return at
             at += 1
-        return min(at, end)
+        return end
 
     def value_end(self, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Finds the comma or brace behind a number, a word, an array or an object."""

@@ -1,4 +1,4 @@
-from idsd.common.views cimport Buffer, Bytes, prefetch
+from idsd.common.views cimport Buffer, Bytes, checked, prefetch
 
 ctypedef const int[:, :] Column  # by row: where the cell starts, and where it ends
 ctypedef int[:, ::1] Spans  # likewise
@@ -23,6 +23,16 @@ cdef inline int prefetch_ahead(Bytes data, Column cells, Py_ssize_t row) except 
     return 0
 
 
-cdef int digits_at(Bytes data, Py_ssize_t at, int count) except -2 nogil
+cdef inline int digits_at(Bytes data, Py_ssize_t at, int count) except -2 nogil:
+    """The number that these characters spell, or -1 if one is not a digit."""
+    cdef const unsigned char* text = checked(data, at, count)
+    cdef int number = 0, index
+    for index in range(count):
+        if not c"0" <= text[index] <= c"9":
+            return -1
+        number = 10 * number + text[index] - c"0"
+    return number
+
+
 cdef double iso_time(Bytes data, Py_ssize_t at, Py_ssize_t end) except -1 nogil
 cdef int parse_address(Bytes data, Py_ssize_t start, Py_ssize_t end, Buffer text, unsigned char* address) except -1 nogil

@@ -11,6 +11,7 @@ from cython.cimports.idsd.capture.logs.values import (
     Doubles,
     Numbers,
     Spans,
+    digits_at,
     inet_pton,
     prefetch_ahead,
 )
@@ -102,17 +103,6 @@ def iso_time(data: Bytes, at: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cyth
     days: cython.longlong = 365 * year + year // 4 - year // 100 + year // 400 - DAYS_TO_1970
     days += (153 * ((month + 9) % 12) + 2) // 5 + day - 1
     return ((24 * days + hour) * 60 + minute - offset) * 60 + second + digits / scale
-
-
-def digits_at(data: Bytes, at: cython.Py_ssize_t, count: cython.int) -> cython.int:
-    """The number that these characters spell, or -1 if one is not a digit."""
-    number: cython.int = 0
-    index: cython.Py_ssize_t
-    for index in range(at, at + count):
-        if not ord("0") <= data[index] <= ord("9"):
-            return -1
-        number = 10 * number + data[index] - ord("0")
-    return number
 
 
 def read_addresses(data: Bytes, cells: Column, addresses: ByteRows, versions: Buffer) -> None:

@@ -50,6 +50,7 @@ SAME_ROW = {
     "json, ISO time with an offset": json_lines([ROW | {"ts": "2023-11-15T00:13:20.5+02:00"}]),
     "json, exponents": json_lines([ROW]).replace(b"1.25", b"125e-2"),
     "json, nested extras": json_lines([{"a": [{"ts": 1}, '"},'], "history": None, **ROW}]),
+    "json, backslashes": json_lines([{"a": "\\", "b": '\\",', "c": ["\\\\", '"\\'], **ROW}]),
     "json, no last line feed": json_lines([ROW]).strip(),
     "json, milliseconds": json_lines([ROW | {"ts": 1700000000500}]),
     "json, underscores": json_lines([ROW]).replace(b'"id.', b'"id_'),

@@ -4,13 +4,10 @@ from idsd.features.profiles.aliases cimport Octets
 from idsd.features.profiles.identity cimport Identities
 from idsd.features.profiles.people cimport People
 from idsd.features.profiles.prefetching cimport Prefetcher
-from idsd.features.profiles.rows cimport ChannelRef, PeerRef
+from idsd.features.profiles.rows cimport PeerRef
 from idsd.features.profiles.tables cimport RowTable, Sightings
 from idsd.features.profiles.visit cimport VisitRef
 from idsd.flows.observation cimport ObservationRef
-
-ctypedef int[::1] Positions
-ctypedef float[::1] Scores
 
 
 @cython.final
@@ -26,7 +23,6 @@ cdef class Learner:
     cdef readonly Sightings sightings
     cdef Prefetcher prefetcher
 
-    cdef int recall(self, ChannelRef channel, VisitRef visit) except -1 nogil
     cdef int observe(self, ObservationRef row, VisitRef visit) except -1 nogil
     cdef int enter(self, Octets address, Octets mac, VisitRef visit) except -1 nogil
     cdef int serve(self, VisitRef visit) except -1 nogil

@@ -11,7 +11,7 @@ from cython.cimports.idsd.features.profiles.amounts import (
     count_unusual,
     decay_upload,
 )
-from cython.cimports.idsd.features.profiles.calls import find_rhythm, keep_rhythms
+from cython.cimports.idsd.features.profiles.calls import keep_rhythms
 from cython.cimports.idsd.features.profiles.clusters import Shape, learn_shape, set_shape
 from cython.cimports.idsd.features.profiles.contacts import count_peer, count_served
 from cython.cimports.idsd.features.profiles.history import (
@@ -21,14 +21,11 @@ from cython.cimports.idsd.features.profiles.history import (
     pass_time,
 )
 from cython.cimports.idsd.features.profiles.identity import Identities
-from cython.cimports.idsd.features.profiles.learner import Positions, Scores
 from cython.cimports.idsd.features.profiles.leases import check_lease
 from cython.cimports.idsd.features.profiles.measures import (
     describe,
     find_age,
     gates_of,
-    hunting_gates_of,
-    take_review,
 )
 from cython.cimports.idsd.features.profiles.people import (
     PAGE_BYTES,
@@ -37,6 +34,7 @@ from cython.cimports.idsd.features.profiles.people import (
     count_burst,
 )
 from cython.cimports.idsd.features.profiles.prefetching import Prefetcher
+from cython.cimports.idsd.features.profiles.reviews import take_review
 from cython.cimports.idsd.features.profiles.rows import (
     ADOPTION_SECONDS,
     COMMON_HOSTS,
@@ -138,64 +136,6 @@ class Learner:
                     described[count].is_due = take_review(cython.address(visit), gates)
                     count += 1
         return count
-
-    def keep_verdicts(
-        self, changes: Changes, described: DescribedRows, detectors: Positions, scores: Scores
-    ) -> None:
-        """Stores the verdicts on the rows that were due, and gives the others their channel's.
-
-        An alarm's `unflagged_connections` are set here, since only now is it known to be one.
-        """
-        at: cython.Py_ssize_t
-        for at in range(described.shape[0]):
-            channel = cython.cast(ChannelRef, self.channels.table.item(described[at].channel))
-            if described[at].is_due:
-                channel.detector, channel.score = detectors[at] + 1, scores[at]
-            detectors[at], scores[at] = channel.detector - 1, channel.score
-            if channel.detector:
-                total = cython.cast(cython.uint, changes[at].channel_connections)
-                earlier: cython.uint = min(channel.alarmed_connections + 1, total)
-                changes[at].unflagged_connections = total - earlier
-                channel.alarmed_connections = total
-
-    def survey(self, start: cython.int, changes: Changes, described: DescribedRows) -> int:
-        """Describes the channels that `hunt` weighs, among as many as there is room for."""
-        visit = cython.declare(Visit)
-        count: cython.Py_ssize_t = 0
-        at: cython.int
-        for at in range(start, min(start + changes.shape[0], self.channels.table.used)):
-            channel = cython.cast(ChannelRef, self.channels.table.item(at))
-            if self.recall(channel, cython.address(visit)):
-                gates = hunting_gates_of(cython.address(visit))
-                if gates:
-                    describe(cython.address(visit), gates, cython.address(changes[count]))
-                    described[count].row, described[count].channel = self.peers.slot, at
-                    described[count].is_due = True
-                    count += 1
-        return count
-
-    def recall(self, channel: ChannelRef, visit: VisitRef) -> cython.int:
-        """Makes a visit without an observation, as the channel's latest one left the rows."""
-        key = cython.declare(Entry)
-        found = cython.declare(cython.p_void)
-        memset(visit, 0, cython.sizeof(Visit))
-        visit.key, visit.channel, visit.is_named = channel.entry, channel, channel.is_named
-        if not self.identities.find_by_number(channel.entry.host):
-            return False
-        visit.host, visit.now = self.identities.host, self.identities.host.entry.last
-        set_service_key(cython.address(key), visit)
-        if not self.services.find(cython.address(key), cython.address(found)):
-            return False
-        visit.service = cython.cast(ServiceRef, found)
-        visit.port_hosts = self.port_hosts[(key.protocol == UDP) << 16 | key.port]
-        set_peer_key(cython.address(key), visit)
-        if not self.peers.find(cython.address(key), cython.address(found)):
-            return False
-        visit.peer = cython.cast(PeerRef, found)
-        visit.is_first_workday = self.people.is_first_workday(channel.entry.first)
-        find_age(visit)
-        find_rhythm(self.rhythms, visit)
-        return True
 
     def main_address(self, address: bytes, tenant: int) -> bytes:
         """That of the host to which this IPv6 address is joined, or else the address itself."""

@@ -18,7 +18,6 @@ cdef int gates_of(VisitRef visit) noexcept nogil
 cdef int hunting_gates_of(VisitRef visit) noexcept nogil
 cdef bint has_signs_to_weigh(VisitRef visit) noexcept nogil
 cdef bint has_new_upload(VisitRef visit) noexcept nogil
-cdef bint take_review(VisitRef visit, int gates) noexcept nogil
 cdef void describe(VisitRef visit, int gates, ChangeRef change) noexcept nogil
 cdef void describe_host(VisitRef visit, ChangeRef change) noexcept nogil
 cdef void describe_peer(VisitRef visit, ChangeRef change) noexcept nogil

@@ -1,7 +1,7 @@
-"""Which channels the judges are asked about and when, and the measures that they are given.
+"""Which channels the judges are asked about, and the measures that they are given.
 
-attributes.py says what each measure means. Nothing here reads the observation, except to time
-a review, so `hunt` can describe a saved channel in the same way.
+attributes.py says what each measure means. Nothing here reads the observation, so `hunt` can
+describe a saved channel in the same way.
 """
 
 import cython
@@ -32,6 +32,7 @@ from cython.cimports.idsd.features.profiles.rows import (
     LEAST_CALLS,
     LEAST_UPLOAD,
     OUTSIDE,
+    SMALL_UPLOAD,
     STEADY_HOURS,
     Change,
     ChangeRef,
@@ -62,13 +63,7 @@ from cython.cimports.libc.string import memset
 
 FEW_PEERS = cython.declare(cython.uint, 10)  # a computer has more, even when it is idle
 LASTING_SECONDS = cython.declare(cython.uint, 300)  # a briefer change may be any update
-SMALL_UPLOAD = cython.declare(cython.float, 1e6)  # any host's usual upload is at least this
 LEAST_SHARE = cython.declare(cython.float, 0.1)  # of a host's uploads, for a peer to be named
-# A channel is reviewed again after a fifth of its age, within these bounds, or when its upload
-# has grown by as much.
-REVIEW_SHARE = cython.declare(cython.float, 0.2)
-SHORTEST_REVIEW = cython.declare(cython.uint, 10)
-LONGEST_REVIEW = cython.declare(cython.uint, 1800)
 
 
 def find_age(visit: VisitRef) -> cython.void:
@@ -135,25 +130,6 @@ def has_new_upload(visit: VisitRef) -> cython.bint:
         return False
     usual: cython.float = max(host.usual_any_upload, visit.peoples_upload * host.is_browsing)
     return host.any_upload >= max(LEAST_UPLOAD, 3 * usual)
-
-
-def take_review(visit: VisitRef, gates: cython.int) -> cython.bint:
-    """Whether the channel is due to be judged. If so, this sets its next review."""
-    channel = visit.channel
-    is_due: cython.bint = (
-        visit.now >= channel.next_review
-        or gates != channel.reviewed_gates
-        or channel.signs != channel.reviewed_signs
-        or channel.upload > (1 + REVIEW_SHARE) * channel.reviewed_upload + SMALL_UPLOAD
-        or (visit.row.final and visit.row.duration > LONGEST_REVIEW)
-    )
-    if is_due:
-        wait: cython.double = cython.cast(cython.double, visit.now) - channel.entry.first
-        wait = min(max(wait * REVIEW_SHARE, SHORTEST_REVIEW), LONGEST_REVIEW)
-        channel.next_review = visit.now + cython.cast(cython.uint, wait)
-        channel.reviewed_upload, channel.reviewed_signs = channel.upload, channel.signs
-        channel.reviewed_gates = gates
-    return is_due
 
 
 def describe(visit: VisitRef, gates: cython.int, change: ChangeRef) -> cython.void:

@@ -23,6 +23,7 @@ cdef enum:
     HABIT_HOURS = 4  # what was used in fewer different hours was only a visit
     LEAST_CALLS = 6  # fewer show no rhythm
     LEAST_UPLOAD = 5_000_000  # bytes; less is not worth a judge's time
+    SMALL_UPLOAD = 1_000_000  # any host's usual upload is at least this
 
 
 # Entry.scope

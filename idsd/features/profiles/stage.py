@@ -11,7 +11,9 @@ from idsd.common.saved import Arrays, pack, unpack
 from idsd.common.table import TableUse
 from idsd.features.columns import Values
 from idsd.features.profiles.learner import Learner
+from idsd.features.profiles.reviews import keep_verdicts
 from idsd.features.profiles.rows import CHANGE, DESCRIBED, Rows, Scope, Tables
+from idsd.features.profiles.survey import survey
 from idsd.features.profiles.tables import RowTable
 from idsd.flows.limits import Limits
 from idsd.flows.observation import ObservationArray
@@ -72,14 +74,14 @@ class Profiles:
 
     def keep_verdicts(self, detectors: NDArray[np.intc], scores: NDArray[np.float32]) -> None:
         """Takes the verdicts on those of `latest` that were due, and fills in the others."""
-        self._learner.keep_verdicts(*self.latest, detectors, scores)
+        keep_verdicts(self._learner.channels, *self.latest, detectors, scores)
 
     def survey(self) -> Iterator[tuple[Rows, Rows]]:
         """The measures of the channels that `hunt` weighs, as they stand now."""
         for start in range(0, len(self._tables["channels"].rows()), SURVEYED_CHANNELS):
             changes = np.empty(SURVEYED_CHANNELS, CHANGE)
             described = np.empty(SURVEYED_CHANNELS, DESCRIBED)
-            count = self._learner.survey(start, changes, described)
+            count = survey(self._learner, start, changes, described)
             yield changes[:count], described[:count]
 
     def main_address(self, address: bytes, tenant: int) -> bytes:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from idsd.attacks.change_detectors import DETECTORS
 from idsd.features.profiles.rows import CHANGE, Rows
 from idsd.training.hosts import Reviews, ranks
 from lab.hosts.reviews import REVIEW, reviews_of
@@ -57,9 +58,13 @@ def write_lab_table(parts: Iterable[Replayed]) -> None:
 
 
 def read_lab_table() -> Iterator[Replayed]:
-    """A measure that the table lacks is 0. The lab trains `suspect peer`, which reads none."""
+    """The table trains `suspect peer`. Any other measure that it lacks is 0."""
+    (detector,) = (each for each in DETECTORS if each.name == "suspect peer")
     with lzma.open(LAB_TABLE, "rt", newline="") as file:
-        for name, lines in groupby(csv.DictReader(file), lambda line: line["recording"]):
+        table = csv.DictReader(file)
+        if missing := {detector.gate, *detector.inputs} - {*(table.fieldnames or ())}:
+            raise ValueError(f"{LAB_TABLE} lacks {sorted(missing)}; record the callers again")
+        for name, lines in groupby(table, lambda line: line["recording"]):
             rows = [
                 (
                     [float(line.get(measure, 0)) for measure in MEASURES],

@@ -26,9 +26,11 @@ from cython.cimports.idsd.flows.roles import FIRST_UNPRIVILEGED_PORT, is_server_
 from cython.cimports.idsd.netflow.connection import ConnectionRef, SideRef
 from cython.cimports.idsd.netflow.record import ALL_FLAGS, TCP_PSH, TWO_WAY, header_bytes
 
-MOST_OPTION_BYTES = cython.declare(cython.int, 24)  # in the SYNs of common systems
-TIMESTAMP_BYTES = cython.declare(cython.int, 12)  # the option that most later packets carry
-SYN_ONLY_BYTES = cython.declare(cython.int, 8)  # a SYN's other options
+from idsd.common import tcp_options
+
+MOST_OPTION_BYTES = cython.declare(cython.int, tcp_options.MOST_OPTION_BYTES)
+TIMESTAMP_BYTES = cython.declare(cython.int, tcp_options.TIMESTAMP_BYTES)
+SYN_ONLY_BYTES = cython.declare(cython.int, tcp_options.SYN_ONLY_BYTES)
 LEAST_PACKETS = cython.declare(cython.int, 3)  # that one end of a TCP conversation sends
 
 

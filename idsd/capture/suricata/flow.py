@@ -11,14 +11,12 @@ from idsd.capture.blocks import HISTORY_LETTERS, LOG_ROW, ONLY_FLAGS, SHOWS_SERV
 from idsd.capture.logs.cells import Cells, Floats, LogType, Mask, Rows
 from idsd.capture.suricata.ends import ENDS, PROTOCOLS, fill_ends
 from idsd.capture.zeek.conn import SERVICE_PORTS, TRANSPORT_HEADER_BYTES
+from idsd.common.tcp_options import MOST_OPTION_BYTES, SYN_ONLY_BYTES, TIMESTAMP_BYTES
 
 FIN, SYN, RST, PSH, ACK = 1, 2, 4, 8, 16
 ZEEK_SERVICES = {"tls": "ssl", "krb5": "krb", "http2": "http", "pgsql": "postgresql"}
 ETHERNET_BYTES, VLAN_BYTES = 14, 4
 PADDING_BYTES = 6  # of a bare TCP header in the shortest Ethernet frame
-MOST_OPTION_BYTES = 24  # in the SYNs of common systems
-TIMESTAMP_BYTES = 12  # the option that most later packets carry
-SYN_ONLY_BYTES = 8  # a SYN's other options
 MOST_PROBES = 2  # a scanner sends a probe again once
 
 Flags = NDArray[np.uint8]

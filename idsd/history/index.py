@@ -54,17 +54,19 @@ class Index:
 
 def may_hold(path: str, addresses: Sequence[str], name: str | None) -> bool:
     """False if the index at this path shows that its file lacks one of these."""
-    domains = [".".join(name.split(".")[-3:])] if name and "." in name else []
+    labels = (name or "").split(".")
+    domains = [".".join(labels[max(len(labels) - 3, 0) :])] if len(labels) > 1 else []
     if not (addresses or domains):
         return True
     try:
         stored = np.frombuffer(bytearray(Path(path).read_bytes()), np.ulonglong)
     except (OSError, ValueError):
         return True
-    if len(stored) < 2 or zlib.crc32(stored[:-1].data, VERSION) != int.from_bytes(stored[-1:]):
+    words, checksum = np.split(stored, [len(stored) - 1])
+    if not len(words) or zlib.crc32(words.data, VERSION) != int.from_bytes(checksum):
         return True
     index: Index = Index(0)
-    index.words = stored[:-1]
+    index.words = words
     for text in (*addresses, *domains):
         letters: Bytes = text.encode(errors="replace")
         if not index.has(key_of(letters, 0, len(letters))):

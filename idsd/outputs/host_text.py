@@ -1,6 +1,7 @@
 """Hosts and leads, for people to read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from click import style
 
@@ -12,8 +13,10 @@ from idsd.features.profiles.inventory import Channel, HostDetails, HostSummary, 
 from idsd.features.profiles.rows import ANY_HIGH_PORT
 from idsd.outputs.eve import local_time
 from idsd.outputs.text_layout import INDENT, minute, section, table
-from idsd.store.rows import Summary
 from idsd.triage.alerts import SEVERITIES
+
+if TYPE_CHECKING:
+    from idsd.store.rows import Summary
 
 Names = Mapping[str, str]  # by address
 BARS = " .:-=+*#"
@@ -38,7 +41,7 @@ def _maker(host: HostSummary) -> str:
     return f"({host.vendor})" if host.vendor else "-"
 
 
-def host_page(details: HostDetails, incidents: Sequence[Summary], names: Names) -> Iterator[str]:
+def host_page(details: HostDetails, incidents: Sequence["Summary"], names: Names) -> Iterator[str]:
     host = details.summary
     yield style(_named(host.address, names), bold=True) + f"  {host.role}"
     status = "learning: it is judged once it has been seen for a day, in 4 hours or more"
@@ -66,7 +69,7 @@ def host_page(details: HostDetails, incidents: Sequence[Summary], names: Names) 
     yield from incident_section(incidents)
 
 
-def incident_section(incidents: Sequence[Summary]) -> Iterator[str]:
+def incident_section(incidents: Sequence["Summary"]) -> Iterator[str]:
     rows = [
         (each.id, minute(each.start), SEVERITIES[each.severity], printable(each.sentence))
         for each in incidents

@@ -6,7 +6,8 @@
 The built package is copied to build/fuzz/tree, and its parsers are compiled again there with
 AddressSanitizer, array bounds checks and coverage counters. targets.py says what each target
 reaches. seeds.py builds the first inputs, which `make test` also runs, and what the fuzzer adds
-stays in build/fuzz/corpus.
+stays in build/fuzz/corpus. Runs that overlap each need a --folder of their own, since a start
+rewrites the modules in the tree.
 
 A fault is a sanitizer report, an exception other than a one-line IdsdError, an input that takes
 20 s or 2 GB, or a broken invariant in targets.py. The command then exits 1, and saves the input in

@@ -124,8 +124,9 @@ def show(
         related = related_incidents(stores, summary)
     if (packets or pcap) and not evidence:
         raise IdsdError(
-            f"incident {summary.id} has no packets: it came from a log, `store.evidence` was off, "
-            "or newer evidence replaced them; show it without --packets and --pcap"
+            f"incident {summary.id} has no packets: it came from a log, or from single messages "
+            "such as lookups, pings or ARP, or `store.evidence` was off, or newer evidence "
+            "replaced them; show it without --packets and --pcap"
         )
     if pcap:
         store_options.save_privately(pcap, evidence, ".pcap")

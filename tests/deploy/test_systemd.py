@@ -39,6 +39,12 @@ def metric(machine, series):
     return float(found[1]) if found else None
 
 
+def connections_by_incident(machine):
+    listed = alerts_in(machine.shell("idsd alerts list --format json"))
+    facts = [each["alert"]["metadata"] for each in listed]
+    return {each["incident_id"][0]: int(each["connections"][0]) for each in facts}
+
+
 def as_shipper(machine, command, status=0):
     return machine.shell(f"runuser -u shipper -- {command}", status=status)
 
@@ -103,7 +109,7 @@ def test_a_shipper_in_the_group_reads_the_log_after_rotation(machine, link):
     machine.shell("usermod -aG idsd shipper; logrotate --force /etc/logrotate.d/idsd")
     assert alerts_in(as_shipper(machine, f"cat {EVE}.1"))
 
-    machine.shell("systemctl restart idsd")  # ends the open incident, which is an alert
+    machine.shell("systemctl restart idsd")  # interrupts the incident, which is an alert
     assert alerts_in(as_shipper(machine, f"cat {EVE}"))
     as_shipper(machine, "ls /var/lib/idsd", status=2)
 
@@ -117,12 +123,14 @@ def test_a_capture_filter_compiles_inside_the_sandbox(machine, link):
     machine.shell(f"cat /root/good >{SETTINGS}")
 
 
-def test_it_is_restarted_after_a_kill_and_detects_again(machine, link):
+def test_it_is_restarted_after_a_kill_and_adds_a_new_scan_to_the_open_incident(machine, link):
+    [(incident, before)] = connections_by_incident(machine).items()
     pid = machine.unit("MainPID")
     machine.shell(f"kill -KILL {pid}")
     await_successor(machine, pid)
     scan(link)
-    eventually(lambda: metric(machine, 'idsd_incidents_total{class="probe"}'))
+    eventually(lambda: connections_by_incident(machine)[incident] > before + 900, 90)
+    assert list(connections_by_incident(machine)) == [incident]
 
 
 def test_the_watchdog_replaces_a_hung_process(machine):

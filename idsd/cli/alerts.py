@@ -22,7 +22,7 @@ from idsd.outputs import incident_csv, incident_text
 from idsd.outputs.mark_text import describe_change
 from idsd.outputs.packet_text import dissect
 from idsd.store import marking
-from idsd.store.evidence import from_pcap
+from idsd.store.evidence import WHY_NO_PACKETS, from_pcap
 from idsd.store.reader import Query
 from idsd.store.related import related_incidents
 from idsd.triage.alerts import SEVERITIES
@@ -124,9 +124,8 @@ def show(
         related = related_incidents(stores, summary)
     if (packets or pcap) and not evidence:
         raise IdsdError(
-            f"incident {summary.id} has no packets: it came from a log, or from single messages "
-            "such as lookups, pings or ARP, or `store.evidence` was off, or newer evidence "
-            "replaced them; show it without --packets and --pcap"
+            f"incident {summary.id} has no packets: {WHY_NO_PACKETS}; "
+            "show it without --packets and --pcap"
         )
     if pcap:
         store_options.save_privately(pcap, evidence, ".pcap")

@@ -10,6 +10,10 @@ RECORD = struct.Struct("<IIII")  # seconds, microseconds, bytes kept, bytes on t
 RECORD_TIME = struct.Struct("<II")
 
 Packet = tuple[float, int, bytes]  # time, length on the wire, bytes from the IP header on
+WHY_NO_PACKETS = (
+    "it came from a log, or from single messages such as lookups, pings or ARP, or the setting "
+    "store.evidence was off, or newer evidence replaced them"
+)
 
 
 def to_pcap(packets: Iterable[Packet], earlier: bytes = b"") -> bytes:

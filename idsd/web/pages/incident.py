@@ -6,7 +6,7 @@ from werkzeug.exceptions import NotFound
 
 from idsd.common.errors import IdsdError
 from idsd.history.queries import open_history
-from idsd.store.evidence import from_pcap
+from idsd.store.evidence import WHY_NO_PACKETS, from_pcap
 from idsd.store.peers import other_users
 from idsd.store.related import related_incidents
 from idsd.web.charts import incident_chart
@@ -42,6 +42,7 @@ def incident_page(prefix: str) -> str:
         incident=incident,
         alerts=alerts,
         packets=packets,
+        why_no_packets=WHY_NO_PACKETS,
         related=related,
         is_cause_kept=is_cause_kept,
         preview=decision,
